@@ -1,0 +1,190 @@
+#include "base/files.h"
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "base/units.h"
+
+#include <array>
+#include <climits>
+#include <dirent.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+
+namespace agtsbx {
+namespace {
+
+std::optional<FileStatus> status_at(int folder, const std::string& path, int flags) {
+    FileStatus status{};
+    if (fstatat(folder, path.c_str(), &status, flags) != 0) {
+        return std::nullopt;
+    }
+    return status;
+}
+
+bool remove_entry(int folder, const std::string& name, int levels_left) {
+    if (unlinkat(folder, name.c_str(), 0) == 0 || errno == ENOENT) {
+        return true;
+    }
+    const Fd inner = open_without_links(name, O_PATH | O_DIRECTORY, folder);
+    if (!inner || levels_left == 0) {
+        return false;
+    }
+    // Whoever made the folder may have closed it to its own user, as Go's module cache does.
+    chmod(path_of_descriptor(inner.get()).c_str(), S_IRWXU);
+    for (const FolderEntry& entry : list_folder(".", inner.get())) {
+        remove_entry(inner.get(), entry.name, levels_left - 1);
+    }
+    return unlinkat(folder, name.c_str(), AT_REMOVEDIR) == 0;
+}
+
+} // namespace
+
+std::optional<FileStatus> status_of(const std::string& path, int folder) {
+    return status_at(folder, path, 0);
+}
+
+std::optional<FileStatus> link_status_of(const std::string& path, int folder) {
+    return status_at(folder, path, AT_SYMLINK_NOFOLLOW);
+}
+
+FileStatus status_of(int descriptor) {
+    FileStatus status{};
+    check(fstat(descriptor, &status), "examine descriptor {}", descriptor);
+    return status;
+}
+
+bool exists(const std::string& path) {
+    return status_of(path).has_value();
+}
+
+bool is_folder(const std::string& path) {
+    const std::optional<FileStatus> status = status_of(path);
+    return status && S_ISDIR(status->st_mode);
+}
+
+std::optional<std::string> read_link(const std::string& path, int folder) {
+    std::array<char, PATH_MAX> target;
+    const ssize_t length = readlinkat(folder, path.c_str(), target.data(), target.size());
+    if (length < 0) {
+        return std::nullopt;
+    }
+    return std::string(target.data(), static_cast<std::size_t>(length));
+}
+
+Fd open_without_links(const std::string& path, int flags, int folder) {
+    open_how how{};
+    how.flags = static_cast<unsigned>(flags | O_CLOEXEC);
+    how.resolve = RESOLVE_NO_SYMLINKS;
+    return Fd(syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how));
+}
+
+std::string path_of_descriptor(int descriptor) {
+    return fmt::format("/proc/self/fd/{}", descriptor);
+}
+
+std::string read_up_to(int descriptor, std::size_t limit) {
+    std::string content;
+    std::array<char, 16 * kib> chunk;
+    while (content.size() < limit) {
+        const ssize_t count = read(descriptor, chunk.data(), std::min(chunk.size(), limit - content.size()));
+        if (count == 0) {
+            break;
+        }
+        if (count > 0 || errno != EINTR) {
+            content.append(chunk.data(), static_cast<std::size_t>(check(count, "read")));
+        }
+    }
+    return content;
+}
+
+std::string read_named_file(const std::string& path, std::string_view what, std::size_t limit) {
+    std::string content;
+    try {
+        const Fd file(check(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY), "open"));
+        content = read_up_to(file.get(), limit + 1);
+    } catch (const SystemError& error) {
+        const std::string cause =
+            error.code() == EISDIR ? "it is a folder, not a file" : describe_errno(error.code());
+        throw InputError("cannot read {} {}: {}", what, path, cause);
+    }
+    if (content.size() > limit) {
+        throw InputError("{} {} is too large: the limit is {} MiB", what, path, limit / mib);
+    }
+    return content;
+}
+
+std::optional<std::string> peek_file(const std::string& path, int folder, std::size_t limit) {
+    const Fd file(openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    try {
+        if (file && S_ISREG(status_of(file.get()).st_mode)) {
+            return read_up_to(file.get(), limit);
+        }
+    } catch (const SystemError&) {
+        return std::nullopt; // A file under /proc stops being readable when its process ends.
+    }
+    return std::nullopt;
+}
+
+bool write_all(int descriptor, std::string_view bytes) {
+    while (!bytes.empty()) {
+        const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+        if (count >= 0) {
+            bytes.remove_prefix(static_cast<std::size_t>(count));
+        } else if (errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool write_setting(int folder, const std::string& path, std::string_view value) {
+    const Fd file(openat(folder, path.c_str(), O_WRONLY | O_CLOEXEC));
+    return file && write_all(file.get(), value);
+}
+
+void create_file(int folder, const std::string& path, std::string_view content, mode_t mode) {
+    const Fd file(openat(folder, path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    check(file && write_all(file.get(), content) ? 0 : -1, "write {}", path);
+}
+
+std::vector<FolderEntry> list_folder(const std::string& path, int folder) {
+    std::vector<FolderEntry> entries;
+    const Fd listed(openat(folder, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    alignas(dirent64) std::array<char, 32 * kib> records;
+    ssize_t size = 0;
+    while (listed && (size = getdents64(listed.get(), records.data(), records.size())) > 0) {
+        for (ssize_t at = 0; at < size;) {
+            const auto* record = reinterpret_cast<const dirent64*>(records.data() + at);
+            at += record->d_reclen;
+            const std::string name = record->d_name;
+            if (name == "." || name == "..") {
+                continue;
+            }
+            const mode_t type = record->d_type != DT_UNKNOWN
+                                    ? DTTOIF(record->d_type)
+                                    : link_status_of(name, listed.get()).value_or(FileStatus{}).st_mode;
+            entries.push_back({name, S_ISDIR(type), S_ISLNK(type)});
+        }
+    }
+    return entries;
+}
+
+void make_folders(const std::string& path, mode_t mode) {
+    if (is_folder(path)) {
+        return;
+    }
+    if (parent_of(path) != path) {
+        make_folders(parent_of(path), mode);
+    }
+    // Another run may make it at the same moment.
+    if (mkdir(path.c_str(), mode) != 0 && !(errno == EEXIST && is_folder(path))) {
+        throw SystemError(errno == EEXIST ? ENOTDIR : errno, "make the folder " + path);
+    }
+}
+
+bool remove_tree(int folder, const std::string& name) {
+    constexpr int deepest = 512;
+    return remove_entry(folder, name, deepest);
+}
+
+} // namespace agtsbx

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "base/clock.h"
+
+#include <string_view>
+
+namespace agtsbx {
+
+enum class LogLevel { error, warning, info, debug };
+
+/// agtsbx's own voice: one escaped line at a time on standard error.
+class Log {
+public:
+    explicit Log(LogLevel level = LogLevel::warning) : level_(level) {}
+
+    [[nodiscard]] bool shows(LogLevel level) const { return level <= level_; }
+    void error(std::string_view text) const { write(LogLevel::error, text); }
+    void warning(std::string_view text) const { write(LogLevel::warning, text); }
+    void info(std::string_view text) const { write(LogLevel::info, text); }
+    /// At the debug level, says that a step is done and how long after the start.
+    void step(std::string_view name) const;
+
+    /// The text as it is printed: prefixed, escaped, with a newline.
+    [[nodiscard]] static std::string line(std::string_view text);
+
+private:
+    void write(LogLevel level, std::string_view text) const;
+
+    LogLevel level_;
+    Instant start_ = Clock::now();
+};
+
+} // namespace agtsbx
