@@ -1,0 +1,8 @@
+# For CI jobs and real builds, which need far more room than a script does.
+name: build
+description: Low risk, with the memory, time and processes that a build needs
+extends: low
+
+resources: {memory: 4g, cpu: unlimited, timeout: 1h}
+execution: {max_processes: 512}
+filesystem: {temp_size: 4g}

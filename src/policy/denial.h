@@ -1,0 +1,37 @@
+#pragma once
+
+#include "base/names.h"
+
+namespace agtsbx {
+
+enum class DenialKind { command, subprocess, syscall, module, path };
+template <>
+inline constexpr std::string_view enum_words<DenialKind> = "command subprocess syscall module path";
+
+/// One thing that the command tried and the policy refused.
+struct Denial {
+    DenialKind kind = DenialKind::command;
+    std::string subject;
+    Strings argv;
+    std::string rule;
+    std::string hint; ///< The option that would allow it; empty if none would.
+    std::uint64_t count = 1;
+};
+
+/// What was denied, by which rule, and how to allow it, on one line.
+[[nodiscard]] std::string describe(const Denial& denial);
+
+/// A run's denials in bounded memory. Repeats are counted; past a bound, attempts are counted without
+/// their arguments, and then without their subject. The counts always add up to the attempts.
+class DenialTally {
+public:
+    void add(Denial denial);
+    [[nodiscard]] const std::vector<Denial>& entries() const { return entries_; }
+
+private:
+    bool count_as_repeat(const Denial& denial);
+
+    std::vector<Denial> entries_;
+};
+
+} // namespace agtsbx

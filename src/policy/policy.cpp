@@ -1,0 +1,250 @@
+#include "policy/policy.h"
+
+#include "base/paths.h"
+#include "base/units.h"
+
+#include <array>
+
+namespace agtsbx {
+namespace {
+
+Language language_of(const std::string& file) {
+    constexpr std::array<std::pair<std::string_view, Language>, 5> endings = {{
+        {"py", Language::python},
+        {"js mjs cjs", Language::node},
+        {"sh bash", Language::bash},
+        {"go", Language::go},
+        {"rs", Language::rust},
+    }};
+    const std::size_t dot = file.rfind('.');
+    for (const auto& [words, language] : endings) {
+        if (dot != std::string::npos && contains(split(words), lowercase(file.substr(dot + 1)))) {
+            return language;
+        }
+    }
+    throw InputError("--code: cannot tell the language of {}; add --language {}", quoted(file),
+                     join(split(enum_words<Language>), "|"));
+}
+
+void complete_job(Job& job) {
+    if (job.shell_string && job.code_file) {
+        throw InputError("-c and --code each say what to run; give one");
+    }
+    if (job.language && !job.code_file) {
+        throw InputError("--language needs --code FILE");
+    }
+    if (job.arguments.empty() && !job.shell_string && !job.code_file) {
+        throw InputError("no command was given; write it after --, or use -c or --code (see agtsbx --help)");
+    }
+    if (job.code_file && !job.language) {
+        job.language = language_of(*job.code_file);
+    }
+}
+
+void override_commands(Profile& profile, const Request& request) {
+    if (request.only_commands) {
+        Strings names = profile.only_commands.value_or(Strings());
+        append(names, *request.only_commands);
+        profile.only_commands = names;
+    }
+    for (const CommandRule& rule : request.denied_commands) {
+        add_rule(profile.denied_commands, rule);
+    }
+    // A denial's hint says to add --allow-command, so that has to win over --deny too. But
+    // "--allow-command git --deny 'git push'" means both.
+    for (const CommandRule& allowed : request.allowed_commands) {
+        at_place("--allow-command", [&] { lift_rule(profile.denied_commands, allowed); });
+        add_once(profile.allowed_commands, allowed.name);
+        for (const CommandRule& rule : request.denied_commands) {
+            if (rule.name == allowed.name && rule.arguments.size() > allowed.arguments.size()) {
+                add_rule(profile.denied_commands, rule);
+            }
+        }
+        if (profile.only_commands) {
+            add_once(*profile.only_commands, allowed.name);
+        }
+    }
+}
+
+/// execution.shell_access is about what the command starts, so it spares a shell that the caller asked for.
+void spare_requested_shell(Profile& profile, const Job& job) {
+    const bool wants_shell = job.shell_string || job.language == Language::bash ||
+                             (!job.code_file && contains(shell_names(), name_of(job.arguments.front())));
+    if (wants_shell) {
+        std::erase_if(profile.denied_commands,
+                      [](const CommandRule& rule) { return rule.key == "execution.shell_access"; });
+    }
+}
+
+void override_profile(Profile& profile, const Request& request) {
+    for (const auto& [kind, value] : request.limits) {
+        profile.limits.*kind->member = {value, fmt::format("--{}", kind->option)};
+    }
+    if (request.workspace_mode) {
+        profile.workspace = {*request.workspace_mode, "--workspace-mode"};
+    } else if (request.workspace && profile.workspace.value == WorkspaceMode::none) {
+        profile.workspace = {WorkspaceMode::read_only, "--workspace"};
+    }
+    for (const std::string& pattern : request.hidden_patterns) {
+        profile.hidden_patterns.push_back({pattern, "--hide"});
+    }
+    for (const std::string& name : request.allowed_modules) {
+        for (auto& [language, rules] : profile.languages) {
+            allow_module(rules, name);
+        }
+    }
+    spare_requested_shell(profile, request.job);
+    override_commands(profile, request);
+}
+
+void check_variables(const Profile& profile, const Request& request) {
+    for (const VariableRequest& variable : request.variables) {
+        if (!profile.custom_variables.value) {
+            throw Refusal("profile_forbids", "--env is refused: environment.allow_custom_env is false ({})",
+                          profile.custom_variables.origin);
+        }
+        const std::string prefix = variable.name.substr(0, variable.name.find('*'));
+        for (const auto& [name, origin] : profile.fixed_variables) {
+            if (name == variable.name || (prefix != variable.name && name.starts_with(prefix))) {
+                throw Refusal("profile_forbids",
+                              "--env {} is refused: environment.restricted_env has {} ({})", variable.name,
+                              name, origin);
+            }
+        }
+    }
+}
+
+void check_language(const Profile& profile, Language language, Ring ring) {
+    const std::string word = word_for(language);
+    if (const auto rules = profile.languages.find(language);
+        rules != profile.languages.end() && !rules->second.enabled.value) {
+        throw Refusal("language_forbidden", "{0} is refused: languages.{0}.enabled is false ({1})", word,
+                      rules->second.enabled.origin);
+    }
+    if (!is_compiled(language)) {
+        return;
+    }
+    if (!profile.compilation.value) {
+        throw Refusal(
+            "language_forbidden",
+            "{} is refused at {} risk: it needs a compiler, and execution.allow_compilation is false ({})",
+            word, word_for(profile.level), profile.compilation.origin);
+    }
+    if (ring == Ring::confined) {
+        throw Refusal("ring_breach",
+                      "{} is refused: a compiler starts other programs, and ring 3 starts none", word);
+    }
+    if (profile.only_commands || profile.noexec_temp) {
+        throw Refusal("language_forbidden", "{} is refused: {} would keep the compiled program from running",
+                      word, profile.only_commands ? "--only (commands.only)" : "filesystem.noexec_tmp");
+    }
+}
+
+void refuse_beyond_ring_3(const Request& request) {
+    const auto refuse = [](std::string_view option, std::string_view instead) {
+        throw Refusal("ring_breach", "{} is refused: ring 3 {}; --ring 2 allows it", option, instead);
+    };
+    constexpr std::string_view read_only = "sees only paths named by --ro, and its results leave by --out";
+    for (const NamedPath& path : request.paths) {
+        if (path.writable) {
+            refuse(path.origin + " " + path.source, read_only);
+        }
+    }
+    if (request.workspace_mode.value_or(WorkspaceMode::none) != WorkspaceMode::none) {
+        refuse("--workspace-mode", read_only);
+    }
+    if (request.workspace && !request.workspace_mode) {
+        refuse("--workspace", read_only);
+    }
+    if (request.kept_home) {
+        refuse("--home", "keeps nothing between runs");
+    }
+    if (!request.devices.empty()) {
+        refuse("--device", "is given no device");
+    }
+}
+
+void cut_down_to_ring_3(Policy& policy) {
+    Profile& profile = policy.standing.profile;
+    if (profile.workspace.value != WorkspaceMode::none) {
+        profile.workspace = {WorkspaceMode::none, "ring 3"};
+    }
+    for (NamedPath& path : profile.paths) {
+        if (std::exchange(path.writable, false)) {
+            policy.notices.push_back(fmt::format("{} ({}) is read-only, because ring 3 writes no host file",
+                                                 path.source, path.origin));
+        }
+    }
+}
+
+Sourced<std::string> choose_profile(const Request& request, std::optional<Score> score) {
+    const bool named_by_option = request.profile && request.profile->origin == "--profile";
+    if (request.level_from_score && named_by_option) {
+        throw InputError("--profile and --risk-level auto each pick the profile; give one");
+    }
+    if (request.profile && (named_by_option || !(request.level || request.level_from_score))) {
+        return *request.profile;
+    }
+    if (request.level) {
+        return {word_for(*request.level), "--risk-level"};
+    }
+    return score ? Sourced<std::string>{word_for(level_for(*score)), "the trust score"}
+                 : Sourced<std::string>{"medium", "the default"};
+}
+
+} // namespace
+
+bool is_compiled(Language language) {
+    return language == Language::go || language == Language::rust;
+}
+
+Standing find_standing(const Request& request, const ProfileSearch& search) {
+    Standing standing;
+    standing.agent_id = request.agent_id.value_or(std::string(anonymous_agent));
+    standing.score = request.score;
+    if (!request.score &&
+        (request.level_from_score || (request.agent_id && !request.level && !request.profile))) {
+        standing.score = new_agent_score;
+    }
+    if (request.consensus && !request.score) {
+        throw InputError("--consensus needs --trust-score");
+    }
+
+    const Sourced<std::string> chosen = choose_profile(request, standing.score);
+    standing.profile = load_profile(chosen.value, search);
+    standing.profile_origin = chosen.origin;
+    if (request.level && *request.level != standing.profile.level) {
+        throw InputError("--risk-level {} disagrees with the profile {}, which is {} risk",
+                         word_for(*request.level), standing.profile.files.back(),
+                         word_for(standing.profile.level));
+    }
+
+    standing.ring = standing.profile.ring;
+    if (request.ring) {
+        standing.ring = {*request.ring, "--ring"};
+    } else if (standing.score) {
+        const auto thousandths = static_cast<std::uint64_t>(standing.score->thousandths);
+        standing.ring = {ring_for(*standing.score, request.consensus),
+                         "the trust score " + format_thousandths(thousandths)};
+    }
+    return standing;
+}
+
+Policy make_policy(const Request& request, const Standing& standing) {
+    Policy policy{request, standing, {}};
+    complete_job(policy.request.job);
+    if (policy.ring() == Ring::confined) {
+        refuse_beyond_ring_3(policy.request);
+    }
+    override_profile(policy.standing.profile, policy.request);
+    check_variables(policy.rules(), request);
+    if (const std::optional<Language> language = policy.request.job.language) {
+        check_language(policy.rules(), *language, policy.ring());
+    }
+    if (policy.ring() == Ring::confined) {
+        cut_down_to_ring_3(policy);
+    }
+    return policy;
+}
+
+} // namespace agtsbx

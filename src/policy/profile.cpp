@@ -1,0 +1,30 @@
+#include "policy/profile.h"
+
+namespace agtsbx {
+
+std::string parse_variable_name(std::string_view text, bool wildcard) {
+    const std::string_view name = wildcard && text.ends_with('*') ? text.substr(0, text.size() - 1) : text;
+    if (!is_word(name, "_.-")) {
+        throw InputError("{} is not a variable's name{}", quoted(text), wildcard ? " or PREFIX_*" : "");
+    }
+    return std::string(text);
+}
+
+std::string parse_module_name(std::string_view text) {
+    if (text.starts_with("node:")) {
+        text.remove_prefix(std::string_view("node:").size());
+    }
+    if (!is_word(text, "_.-/@")) {
+        throw InputError("{} is not a module's name", quoted(text));
+    }
+    return std::string(text);
+}
+
+void allow_module(LanguageRules& rules, const std::string& name) {
+    std::erase(rules.blocked_modules, name);
+    if (rules.allowed_modules) {
+        add_once(*rules.allowed_modules, name);
+    }
+}
+
+} // namespace agtsbx

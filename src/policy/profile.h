@@ -1,0 +1,94 @@
+#pragma once
+
+#include "policy/commands.h"
+#include "policy/limits.h"
+#include "policy/trust.h"
+
+#include <map>
+
+namespace agtsbx {
+
+enum class WorkspaceMode { none, read_only, scratch, read_write };
+template <>
+inline constexpr std::string_view enum_words<WorkspaceMode> = "none ro scratch rw";
+
+/// `standard` is `strict` plus the calls that debuggers and sanitisers need.
+enum class SyscallSet { standard, strict };
+template <>
+inline constexpr std::string_view enum_words<SyscallSet> = "default strict";
+
+enum class Language { python, node, bash, go, rust };
+template <>
+inline constexpr std::string_view enum_words<Language> = "python node bash go rust";
+
+struct LanguageRules {
+    Sourced<bool> enabled{true, ""};
+    Strings blocked_modules;
+    std::optional<Strings> allowed_modules; ///< If given, even empty, every other module is blocked.
+    bool restricted = false;                ///< Node: no eval. Bash: a restricted shell.
+};
+
+struct User {
+    unsigned uid = 0;
+    unsigned gid = 0;
+};
+
+/// A host path that a profile or an option puts into the sandbox.
+struct NamedPath {
+    std::string source;
+    std::string destination; ///< Empty: at the same path.
+    bool writable = false;
+    std::string origin;
+};
+
+/// A key that is understood and changes nothing.
+struct InertKey {
+    std::string key;
+    std::string origin;
+    std::string reason;
+};
+
+/// How risky a job is: a profile file merged with all that it extends.
+struct Profile {
+    std::string name;
+    std::string description;
+    Strings files; ///< Where it was read from, the base first.
+    RiskLevel level = RiskLevel::medium;
+    Sourced<Ring> ring{Ring::confined, ""};
+    Limits limits;
+    Sourced<User> user;
+    Sourced<SyscallSet> syscalls{SyscallSet::strict, ""};
+    Sourced<bool> loopback{true, ""};
+    bool record_output = false;
+
+    Sourced<WorkspaceMode> workspace;
+    std::vector<NamedPath> paths;
+    std::vector<Sourced<std::string>> hidden_patterns;
+    std::vector<Sourced<std::string>> blocked_paths;
+    Sourced<std::optional<Strings>> mountable_folders;
+    bool full_etc = false;
+    bool all_path_folders = false;
+    bool noexec_temp = false;
+
+    CommandRules denied_commands;
+    Strings allowed_commands; ///< Names whose denial was lifted.
+    std::optional<Strings> only_commands;
+    Strings shell_tools;
+    Sourced<bool> compilation{true, ""};
+    std::map<Language, LanguageRules> languages;
+
+    Strings passed_variables;
+    std::map<std::string, std::string> set_variables;
+    Sourced<bool> custom_variables{true, ""};
+    std::vector<Sourced<std::string>> fixed_variables;
+
+    std::vector<InertKey> inert_keys;
+};
+
+/// A variable's name; with `wildcard`, also a prefix followed by "*".
+[[nodiscard]] std::string parse_variable_name(std::string_view text, bool wildcard);
+[[nodiscard]] std::string parse_module_name(std::string_view text);
+/// Lets code import a module although the rules block it or do not list it.
+void allow_module(LanguageRules& rules, const std::string& name);
+
+} // namespace agtsbx

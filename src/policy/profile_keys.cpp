@@ -1,0 +1,397 @@
+#include "policy/profile_keys.h"
+
+#include "base/paths.h"
+#include "base/units.h"
+
+#include <functional>
+
+namespace agtsbx {
+namespace {
+
+/// One setting on its way into a profile.
+struct Change {
+    Profile& profile;
+    const Setting& setting;
+    const std::string& home;
+};
+
+using Apply = std::function<void(const Change&)>;
+
+struct Key {
+    std::string name;
+    Apply apply;
+};
+
+constexpr std::string_view compilers =
+    "cc,c++,gcc,g++,cpp,clang,clang++,tcc,gfortran,as,ld,rustc,cargo,go,gccgo,javac";
+constexpr std::string_view package_installers =
+    "apt,apt-get,dpkg,dnf,yum,apk,pip install,pip3 install,python -m pip install,python3 -m pip install,"
+    "npm install,npm i,npm ci,yarn add,yarn install,pnpm add,pnpm install,gem install,cargo install,go "
+    "install";
+
+void note_inert(const Change& change, std::string_view reason) {
+    change.profile.inert_keys.push_back({change.setting.key(), change.setting.origin(), std::string(reason)});
+}
+
+/// A key that changes nothing. Its value is still checked, so that a mistake shows today.
+template <typename Check>
+Apply inert(Check check_value, std::string_view reason) {
+    return [=](const Change& change) {
+        std::ignore = std::invoke(check_value, change.setting);
+        note_inert(change, reason);
+    };
+}
+
+/// A protection that every run has. A profile may say so, and may not ask for less.
+void always_on(const Change& change) {
+    if (!change.setting.flag()) {
+        throw InputError("this protection cannot be turned off");
+    }
+}
+
+/// As always_on, where "false" asks for nothing that a command could miss.
+Apply on_regardless(std::string_view reason) {
+    return [=](const Change& change) {
+        if (!change.setting.flag()) {
+            note_inert(change, reason);
+        }
+    };
+}
+
+Apply flag(bool Profile::*member) {
+    return [=](const Change& change) { change.profile.*member = change.setting.flag(); };
+}
+
+Apply either(bool Profile::*member, std::string_view off_and_on) {
+    return [=](const Change& change) {
+        change.profile.*member = parse_choice(change.setting.text(), off_and_on) == 1;
+    };
+}
+
+template <typename Enum>
+Apply choice(Sourced<Enum> Profile::*member) {
+    return [=](const Change& change) {
+        change.profile.*member = change.setting.sourced(parse_enum<Enum>(change.setting.text()));
+    };
+}
+
+void add_names(Strings& names, const Setting& setting, std::string (*parse)(std::string_view)) {
+    for (const std::string& text : setting.texts()) {
+        add_once(names, parse(text));
+    }
+}
+
+void deny_all(const Change& change, const Strings& rules) {
+    for (const std::string& text : rules) {
+        add_rule(change.profile.denied_commands,
+                 parse_command_rule(text, change.setting.key(), change.setting.origin()));
+    }
+}
+
+/// A switch that stands for a group of denied commands.
+void permit_group(const Change& change, bool permitted, const Strings& rules) {
+    std::erase_if(change.profile.denied_commands,
+                  [&](const CommandRule& rule) { return rule.key == change.setting.key(); });
+    if (!permitted) {
+        deny_all(change, rules);
+    }
+}
+
+void deny_commands(const Change& change) {
+    deny_all(change, change.setting.texts());
+}
+
+void allow_commands(const Change& change) {
+    for (const std::string& text : change.setting.texts()) {
+        const CommandRule allowed = parse_command_rule(text, "", "");
+        lift_rule(change.profile.denied_commands, allowed);
+        add_once(change.profile.allowed_commands, allowed.name);
+    }
+}
+
+void set_shell_access(const Change& change) {
+    const std::size_t access = parse_choice(change.setting.text(), "none false limited full true");
+    permit_group(change, access >= 2, shell_names());
+    if (access == 2) {
+        note_inert(change, "a shell is bound by the same rules as any other program; 'none' denies shells");
+    }
+}
+
+void set_user(const Change& change) {
+    const Strings ids = split(change.setting.text(), ":");
+    constexpr std::uint64_t highest_id = 0x7fffffff;
+    const std::uint64_t uid = ids.empty() ? 0 : to_unsigned(ids.front()).value_or(0);
+    const std::uint64_t gid = ids.empty() ? 0 : to_unsigned(ids.back()).value_or(0);
+    if (ids.size() > 2 || std::min(uid, gid) == 0 || std::max(uid, gid) > highest_id) {
+        throw InputError("{} is not UID:GID, in numbers other than root's 0", quoted(change.setting.text()));
+    }
+    change.profile.user =
+        change.setting.sourced(User{static_cast<unsigned>(uid), static_cast<unsigned>(gid)});
+}
+
+void refuse_capabilities(const Change& change) {
+    if (!change.setting.texts().empty()) {
+        throw InputError("a sandbox is never given a capability");
+    }
+}
+
+void add_paths(const Change& change, bool writable) {
+    for (const std::string& path : change.setting.texts()) {
+        // Profiles written for containers name the two places that every sandbox has.
+        if (writable && path == "/workspace") {
+            change.profile.workspace = change.setting.sourced(WorkspaceMode::read_write);
+        } else if (!writable || path != "/tmp") {
+            change.profile.paths.push_back(
+                {change.setting.host_path(path, change.home), "", writable, change.setting.origin()});
+        }
+    }
+}
+
+void add_hidden(const Change& change) {
+    for (const std::string& pattern : change.setting.texts()) {
+        change.profile.hidden_patterns.push_back(change.setting.sourced(pattern));
+    }
+}
+
+void add_blocked(const Change& change) {
+    for (const std::string& path : change.setting.texts()) {
+        change.profile.blocked_paths.push_back(
+            change.setting.sourced(change.setting.host_path(path, change.home)));
+    }
+}
+
+void add_mountable(const Change& change) {
+    Strings folders = change.profile.mountable_folders.value.value_or(Strings());
+    for (const std::string& path : change.setting.texts()) {
+        folders.push_back(change.setting.host_path(path, change.home));
+    }
+    change.profile.mountable_folders = change.setting.sourced(std::optional(folders));
+}
+
+void set_network_mode(const Change& change) {
+    if (parse_choice(change.setting.text(), "none bridge allowlist") != 0) {
+        note_inert(change, "this version has no gateway: a sandbox has its own loopback only");
+    }
+}
+
+void add_only(const Change& change) {
+    Strings names = change.profile.only_commands.value_or(Strings());
+    add_names(names, change.setting, parse_command_name);
+    change.profile.only_commands = names;
+}
+
+void add_passed(const Change& change) {
+    for (const std::string& name : change.setting.texts()) {
+        add_once(change.profile.passed_variables, parse_variable_name(name, true));
+    }
+}
+
+void set_variables(const Change& change) {
+    for (const auto& [name, value] : change.setting.pairs()) {
+        change.profile.set_variables[parse_variable_name(name, false)] = value;
+    }
+}
+
+void add_fixed(const Change& change) {
+    for (const std::string& name : change.setting.texts()) {
+        change.profile.fixed_variables.push_back(change.setting.sourced(parse_variable_name(name, false)));
+    }
+}
+
+std::vector<Key> core_keys() {
+    const Apply read_by_the_loader = [](const Change& /*change*/) {};
+    return {
+        {"extends", read_by_the_loader},
+        {"name", [](const Change& c) { c.profile.name = c.setting.text(); }},
+        {"description", [](const Change& c) { c.profile.description = c.setting.text(); }},
+        {"risk_level", [](const Change& c) { c.profile.level = parse_enum<RiskLevel>(c.setting.text()); }},
+        {"ring", [](const Change& c) { c.profile.ring = c.setting.sourced(parse_ring(c.setting.text())); }},
+
+        {"network.mode", set_network_mode},
+        {"network.disable_loopback",
+         [](const Change& c) { c.profile.loopback = c.setting.sourced(!c.setting.flag()); }},
+
+        {"filesystem.writable_paths", [](const Change& c) { add_paths(c, true); }},
+        {"filesystem.read_only", [](const Change& c) { add_paths(c, false); }},
+        {"filesystem.workspace", choice(&Profile::workspace)},
+        {"filesystem.hide", add_hidden},
+        {"filesystem.blocked_paths", add_blocked},
+        {"filesystem.allowed_mounts", add_mountable},
+        {"filesystem.host_etc", either(&Profile::full_etc, "minimal full")},
+        {"filesystem.path_folders", either(&Profile::all_path_folders, "toolchains all")},
+        {"filesystem.noexec_tmp", flag(&Profile::noexec_temp)},
+        {"filesystem.readonly_root", on_regardless("the root is always read-only")},
+
+        {"security.user", set_user},
+        {"security.seccomp", choice(&Profile::syscalls)},
+        {"security.capabilities.add", refuse_capabilities},
+        {"security.capabilities.drop", [](const Change& c) { std::ignore = c.setting.texts(); }}, // All are.
+        {"security.no_new_privileges", always_on},
+        {"security.drop_all_caps", always_on},
+        {"security.disable_setuid", always_on},
+        {"security.read_only_code", always_on},
+        {"security.mask_proc", always_on},
+
+        {"environment.pass", add_passed},
+        {"environment.default_env", set_variables},
+        {"environment.restricted_env", add_fixed},
+        {"environment.allow_custom_env",
+         [](const Change& c) { c.profile.custom_variables = c.setting.sourced(c.setting.flag()); }},
+
+        {"execution.allow_compilation",
+         [](const Change& c) {
+             c.profile.compilation = c.setting.sourced(c.setting.flag());
+             permit_group(c, c.setting.flag(), split(compilers, ","));
+         }},
+        {"execution.allow_package_install",
+         [](const Change& c) { permit_group(c, c.setting.flag(), split(package_installers, ",")); }},
+        {"execution.shell_access", set_shell_access},
+        {"execution.disable_fork_bomb", on_regardless("execution.max_processes always holds")},
+
+        // A file may allow one command out of a group above, and its own denials have the last word.
+        {"commands.allow", allow_commands},
+        {"commands.deny", deny_commands},
+        {"commands.only", add_only},
+        {"commands.shell_tools",
+         [](const Change& c) { add_names(c.profile.shell_tools, c.setting, parse_command_name); }},
+        {"languages.bash.blocked_commands", deny_commands},
+        {"languages.bash.restricted_commands", deny_commands},
+
+        {"logging.record_all_output", flag(&Profile::record_output)},
+        {"logging.enabled", on_regardless("every run leaves a summary")},
+        {"logging.metrics", on_regardless("usage is always recorded")},
+        {"logging.audit_syscalls", on_regardless("refused system calls are always recorded")},
+    };
+}
+
+void add_allowed_modules(LanguageRules& rules, const Setting& setting) {
+    if (const Strings names = setting.texts(); names.size() == 1 && lowercase(names.front()) == "all") {
+        rules.allowed_modules.reset();
+        return;
+    }
+    Strings names = rules.allowed_modules.value_or(Strings());
+    add_names(names, setting, parse_module_name);
+    rules.allowed_modules = names;
+}
+
+void unblock_modules(LanguageRules& rules, const Setting& setting) {
+    for (const std::string& name : setting.texts()) {
+        allow_module(rules, parse_module_name(name));
+    }
+}
+
+void require_listed_modules(LanguageRules& rules, const Setting& setting) {
+    if (setting.flag() && !rules.allowed_modules) {
+        rules.allowed_modules.emplace();
+    }
+}
+
+void add_language_keys(std::vector<Key>& keys, Language language) {
+    const std::string section = "languages." + word_for(language) + ".";
+    const auto add = [&](const char* name, void (*apply)(LanguageRules&, const Setting&)) {
+        keys.push_back(
+            {section + name, [=](const Change& c) { apply(c.profile.languages[language], c.setting); }});
+    };
+    const auto set_restricted = [](LanguageRules& rules, const Setting& s) { rules.restricted = s.flag(); };
+    keys.push_back(
+        {section + "image", inert(&Setting::text, "the native back end uses the host's programs")});
+    add("enabled", [](LanguageRules& rules, const Setting& s) { rules.enabled = s.sourced(s.flag()); });
+    if (language == Language::python || language == Language::node) {
+        add("allowed_modules", add_allowed_modules);
+        add("interpreter_only", require_listed_modules);
+        add("unblocked_modules", unblock_modules);
+        add("blocked_modules", [](LanguageRules& rules, const Setting& s) {
+            add_names(rules.blocked_modules, s, parse_module_name);
+        });
+    }
+    if (language == Language::node || language == Language::bash) {
+        add(language == Language::node ? "restricted" : "restricted_mode", set_restricted);
+    }
+}
+
+std::vector<Key> inert_keys() {
+    constexpr std::string_view no_gateway =
+        "this version has no gateway: a sandbox has its own loopback only";
+    constexpr std::string_view no_quotas = "this version keeps no quotas";
+    constexpr std::string_view no_monitors = "this version has no monitors; limits and denials still hold";
+    const auto count = [](const Setting& setting) { return parse_count(setting.text()); };
+    const auto duration = [](const Setting& setting) { return parse_duration(setting.text()); };
+    const auto size = [](const Setting& setting) { return parse_size(setting.text()); };
+    return {
+        {"resources.storage", inert(size, "it bounds stages, which this version does not have")},
+        {"network.allow", inert(&Setting::texts, no_gateway)},
+        {"network.dns", inert(&Setting::text, no_gateway)},
+        {"network.ports", inert(&Setting::texts, no_gateway)},
+        {"security.apparmor", inert(&Setting::text, "this version enters no AppArmor profile")},
+        {"logging.level", inert(&Setting::text, "the caller chooses it, with --log-level")},
+        {"logging.output", inert(&Setting::text, "the caller chooses it, with --log-dir or $AGTSBX_LOG_DIR")},
+        {"logging.alert_on_violations", inert(&Setting::flag, "this version sends no alerts")},
+        {"rate_limits.max_executions_per_hour", inert(count, no_quotas)},
+        {"rate_limits.max_executions_per_day", inert(count, no_quotas)},
+        {"rate_limits.max_cpu_time_per_hour", inert(duration, no_quotas)},
+        {"rate_limits.cooldown_period", inert(duration, no_quotas)},
+        {"monitoring.detect_anomalies", inert(&Setting::flag, no_monitors)},
+        {"monitoring.syscall_monitoring", inert(&Setting::flag, no_monitors)},
+        {"monitoring.network_attempt_detection", inert(&Setting::flag, no_monitors)},
+        {"monitoring.privilege_escalation_detection", inert(&Setting::flag, no_monitors)},
+        {"monitoring.file_access_monitoring", inert(&Setting::flag, no_monitors)},
+        {"monitoring.pattern_matching", inert(&Setting::texts, no_monitors)},
+        {"kill_switches", inert(&Setting::texts, no_monitors)},
+    };
+}
+
+/// Where one file names a limit by two keys, the stricter wins.
+void add_limit_keys(std::vector<Key>& keys, const LimitKind& kind) {
+    for (const std::string& name : split(kind.keys)) {
+        keys.push_back({name, [&kind](const Change& change) {
+                            const Limit value = parse_limit(kind, change.setting.text());
+                            Sourced<Limit>& limit = change.profile.limits.*kind.member;
+                            if (limit.origin.empty() || stricter(limit.value, value) != limit.value) {
+                                limit = change.setting.sourced(value);
+                            }
+                        }});
+    }
+}
+
+const std::vector<Key>& all_keys() {
+    static const std::vector<Key> table = [] {
+        std::vector<Key> keys = core_keys();
+        for (const LimitKind& kind : limit_kinds()) {
+            add_limit_keys(keys, kind);
+        }
+        for (const std::string& word : split(enum_words<Language>)) {
+            add_language_keys(keys, parse_enum<Language>(word));
+        }
+        append(keys, inert_keys());
+        return keys;
+    }();
+    return table;
+}
+
+} // namespace
+
+const Strings& profile_key_names() {
+    static const Strings names = [] {
+        Strings all;
+        std::ranges::transform(all_keys(), std::back_inserter(all), &Key::name);
+        return all;
+    }();
+    return names;
+}
+
+void apply_settings(Profile& profile, const std::vector<Setting>& settings, const std::string& home) {
+    // This file's limits are gathered apart, so that they may be looser than the inherited ones.
+    const Limits inherited = std::exchange(profile.limits, {});
+    for (const Setting& setting : settings) {
+        const Key& key = *std::ranges::find(all_keys(), setting.key(), &Key::name);
+        std::erase_if(profile.inert_keys, [&](const InertKey& earlier) { return earlier.key == key.name; });
+        at_place(setting.origin() + ": " + key.name, [&] { key.apply({profile, setting, home}); });
+    }
+    for (const LimitKind& kind : limit_kinds()) {
+        if (Sourced<Limit>& limit = profile.limits.*kind.member; limit.origin.empty()) {
+            limit = inherited.*kind.member;
+        }
+    }
+}
+
+} // namespace agtsbx

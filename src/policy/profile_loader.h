@@ -1,0 +1,21 @@
+#pragma once
+
+#include "policy/profile.h"
+
+namespace agtsbx {
+
+/// Where profiles are looked for by name, ahead of the built-in ones. All paths are absolute.
+struct ProfileSearch {
+    Strings folders;
+    std::string home;
+    std::string current_folder;
+};
+
+/// Loads a profile and all that it extends. A reference with a slash or a .yaml or .yml ending is a
+/// file; anything else is a name, and is never looked for in the current folder.
+[[nodiscard]] Profile load_profile(const std::string& reference, const ProfileSearch& search);
+
+/// Every name that load_profile would find, the built-in ones first.
+[[nodiscard]] Strings profile_names(const ProfileSearch& search);
+
+} // namespace agtsbx

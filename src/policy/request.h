@@ -1,0 +1,77 @@
+#pragma once
+
+#include "policy/profile.h"
+
+namespace agtsbx {
+
+enum class Backend { native, landlock };
+template <>
+inline constexpr std::string_view enum_words<Backend> = "native landlock";
+
+enum class Layer {
+    namespaces,
+    seccomp,
+    capabilities,
+    no_new_privileges,
+    landlock,
+    cgroup,
+    apparmor,
+    non_root
+};
+template <>
+inline constexpr std::string_view enum_words<Layer> =
+    "namespaces seccomp capabilities no_new_privileges landlock cgroup apparmor non_root";
+
+/// What is to run. Exactly one of a command, a shell string and a code file is given.
+struct Job {
+    Strings arguments; ///< The command, or the arguments of the shell string or the code.
+    std::optional<std::string> shell_string;
+    std::optional<std::string> code_file; ///< "-" for standard input.
+    std::optional<Language> language;
+};
+
+struct LimitOverride {
+    const LimitKind* kind;
+    Limit value;
+};
+
+/// A variable to pass on from the caller, or to set.
+struct VariableRequest {
+    std::string name;
+    std::optional<std::string> value;
+};
+
+/// What the caller asks for, before any profile or ring is consulted. Paths are as the caller wrote them.
+struct Request {
+    Job job;
+
+    std::optional<RiskLevel> level;
+    bool level_from_score = false;
+    std::optional<Sourced<std::string>> profile;
+    std::optional<Score> score;
+    bool consensus = false;
+    std::optional<Ring> ring;
+    std::optional<std::string> agent_id;
+
+    std::vector<LimitOverride> limits;
+
+    std::optional<std::string> workspace;
+    std::optional<WorkspaceMode> workspace_mode;
+    std::optional<std::string> workdir;
+    std::optional<std::string> out_folder;
+    std::optional<std::string> kept_home;
+    std::vector<NamedPath> paths;
+    Strings hidden_patterns;
+    Strings devices;
+
+    CommandRules denied_commands;
+    CommandRules allowed_commands;
+    std::optional<Strings> only_commands;
+    Strings allowed_modules;
+    std::vector<VariableRequest> variables;
+
+    Backend backend = Backend::native;
+    std::vector<Layer> required_layers;
+};
+
+} // namespace agtsbx

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "base/clock.h"
+#include "policy/request.h"
+
+namespace agtsbx {
+
+namespace exit_status {
+constexpr int negative_answer = 1;
+constexpr int timed_out = 124;
+constexpr int not_run = 125;
+constexpr int denied = 126;
+constexpr int not_found = 127;
+constexpr int first_signal = 128;
+constexpr int killed = 137;
+} // namespace exit_status
+
+enum class Outcome { exited, signalled, timeout, out_of_memory, killed, refused, setup_failed };
+template <>
+inline constexpr std::string_view enum_words<Outcome> =
+    "exited signalled timeout out_of_memory killed refused setup_failed";
+
+/// How a run ended.
+struct Ending {
+    Outcome outcome = Outcome::setup_failed;
+    int exit_code = exit_status::not_run;
+    std::string reason;  ///< A stable word; empty when the command simply ended.
+    std::string message; ///< The line that tells the caller; empty when there is nothing to explain.
+    std::optional<int> signal;
+};
+
+struct Usage {
+    double wall_seconds = 0;
+    double cpu_seconds = 0;
+    std::uint64_t peak_memory_bytes = 0;
+};
+
+struct LayerState {
+    Layer layer = Layer::namespaces;
+    bool enforced = false;
+    std::string note; ///< How it is enforced, or why it is not.
+};
+
+/// The start of one of the command's output streams.
+struct CapturedOutput {
+    std::string bytes;
+    bool truncated = false;
+};
+
+/// Everything that is known about a run once it is over. Level and ring are missing only when the
+/// request was too malformed to have them.
+struct Result {
+    std::string run_id;
+    std::string agent_id;
+    std::optional<RiskLevel> level;
+    std::optional<Ring> ring;
+    std::optional<Score> score;
+    Job job;
+    Strings command;
+    WallTime started_at;
+
+    Ending ending;
+    bool interrupted = false; ///< Ctrl-C reached agtsbx, and the command died of it.
+    Usage usage;
+    std::vector<Denial> denials;
+    std::vector<LayerState> layers; ///< Empty if no sandbox was built.
+    CapturedOutput standard_output;
+    CapturedOutput standard_error;
+    std::string log_file;
+};
+
+} // namespace agtsbx
