@@ -1,0 +1,65 @@
+// Loaded by `node --require`: checks what the script itself requires or imports.
+// This is a guard rail with a clear message. What a script can reach is bounded by the kernel.
+// The file "modules" beside this one has lines of "block NAME", "allow NAME" and "listed-only".
+'use strict';
+
+const fs = require('fs');
+const Module = require('module');
+const path = require('path');
+const url = require('url');
+
+const rules = fs.readFileSync(path.join(__dirname, 'modules'), 'utf8').split('\n').map((line) => line.split(' '));
+/** @type {(verb: string) => string[]} */
+const named = (verb) => rules.filter((rule) => rule[0] === verb).map((rule) => rule[1]);
+
+/** @param {string} request */
+function check(request) {
+  if (/^(\.|\/|file:)/.test(request)) return;
+  const name = request.replace(/^node:/, '');
+  /** @type {(root: string) => boolean} */
+  const isPartOf = (root) => name === root || name.startsWith(`${root}/`);
+  const unlisted = named('listed-only').length > 0 && !named('allow').some(isPartOf);
+  const blocked = named('block').find(isPartOf) || (unlisted && name);
+  if (blocked) {
+    fs.appendFileSync(path.join(__dirname, 'report'), `${blocked}\n`);
+    throw new Error(`agtsbx blocks '${blocked}'; allow it with --allow-module ${blocked}`);
+  }
+}
+
+/** @param {string} script */
+function guardRequire(script) {
+  const load = Module._load;
+  Module._load = function guardedLoad(request, parent, ...rest) {
+    if (parent && parent.filename === script) check(request);
+    return load.call(this, request, parent, ...rest);
+  };
+  const getBuiltinModule = process.getBuiltinModule;
+  if (getBuiltinModule) {
+    process.getBuiltinModule = (request) => {
+      if (new Error().stack.split('\n')[2].includes(script)) check(request);
+      return getBuiltinModule(request);
+    };
+  }
+}
+
+// Node runs the hooks for `import` on a thread of its own, which loads this file again.
+let scriptUrl = '';
+exports.initialize = (data) => {
+  scriptUrl = data;
+};
+exports.resolve = (request, context, next) => {
+  if (context.parentURL === scriptUrl) check(request);
+  return next(request, context);
+};
+
+/** @param {string} script */
+function guardImport(script) {
+  if (!Module.register) throw new Error('agtsbx needs Node 18.19 or later to check a script that uses import');
+  Module.register(url.pathToFileURL(__filename), { data: url.pathToFileURL(script).href });
+}
+
+if (require('worker_threads').isMainThread) {
+  const script = process.argv[1];
+  guardRequire(script);
+  if (/\bimport\b|\bexport\b.*\bfrom\b/.test(fs.readFileSync(script, 'utf8'))) guardImport(script);
+}

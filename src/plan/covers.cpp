@@ -1,0 +1,217 @@
+// What is taken away again: hidden and blocked paths, and agtsbx's own files.
+
+#include "plan/covers.h"
+
+#include "base/paths.h"
+#include "plan/glob.h"
+#include "plan/named_paths.h"
+
+namespace agtsbx {
+namespace {
+
+using Kind = Node::Kind;
+
+void hide_place(View& view, const std::string& place, bool is_folder, const std::string& why) {
+    // A path that an option names stays reachable beneath the hidden folder.
+    view.erase_within(place, [](const Node& node) { return !node.essential; });
+    const Kind kind = view.has_nodes_beneath(place) ? Kind::veil : Kind::hidden;
+    view.cover(place, {.kind = kind, .why = why, .is_folder = is_folder});
+}
+
+bool is_named_by_option(const View& view, const std::string& source) {
+    return std::ranges::any_of(view.nodes(), [&](const auto& entry) {
+        return entry.second.essential && entry.second.is_from_host() && entry.second.source == source;
+    });
+}
+
+/// A relative pattern applies in the workspace. A caller's own also applies where the caller stands.
+Strings absolute_patterns(const Draft& draft, const std::string& pattern, bool by_option) {
+    Strings folders;
+    if (!draft.plan.places.workspace.empty()) {
+        folders.push_back(draft.plan.places.workspace);
+    }
+    const std::string& here = draft.host.current_folder;
+    const bool shows_anything_here = draft.plan.view.shows(here) || draft.plan.view.has_nodes_beneath(here);
+    const std::string expanded = expand_tilde(pattern, escape_glob(draft.host.home));
+    if (expanded.starts_with('/') || (by_option ? shows_anything_here : draft.plan.view.shows(here))) {
+        add_once(folders, here);
+    }
+    Strings patterns;
+    for (const std::string& folder : folders) {
+        add_once(patterns, join_path(escape_glob(folder), expanded));
+    }
+    return patterns;
+}
+
+void hide_patterns(Draft& draft) {
+    std::map<std::string, std::string> origins;
+    for (const auto& [text, origin] : draft.rules().hidden_patterns) {
+        const bool spares = text.starts_with('!');
+        for (const std::string& pattern :
+             absolute_patterns(draft, text.substr(spares ? 1 : 0), origin == "--hide")) {
+            if (spares) {
+                std::erase_if(origins, [&](const auto& entry) { return matches_glob(pattern, entry.first); });
+                continue;
+            }
+            for (const std::string& path : expand_glob(pattern)) {
+                origins[path] = origin;
+            }
+        }
+    }
+    for (const auto& [path, origin] : origins) {
+        const std::string source = resolve(path).path;
+        // ".env" is also a common name for a virtual environment.
+        const bool is_venv = name_of(path) == ".env" && exists(path + "/pyvenv.cfg");
+        if (origin == "--hide" || !(is_venv || is_named_by_option(draft.plan.view, source))) {
+            // A link may have been planted, so what it leads to is hidden only if the workspace holds it.
+            const std::string link = join_path(resolve(parent_of(path)).path, name_of(path));
+            const bool planted =
+                is_within_any(link, draft.untrusted) && !is_within_any(source, draft.untrusted);
+            hide(draft, planted ? link : source,
+                 origin == "--hide" ? origin : "filesystem.hide (" + origin + ")");
+        }
+    }
+}
+
+/// Puts back, beneath a blocked folder, what the command needs in order to start.
+void restore_needed(Draft& draft, const View& before, const std::string& folder) {
+    Strings needed = draft.needed;
+    append(needed, split("/etc/ld.so.cache /usr/lib /usr/lib64"));
+    for (const std::string& path : needed) {
+        const std::optional<std::string> source = before.source_of(path);
+        const Node* planned = before.find(path);
+        if (!is_within(path, folder) || (!source && planned == nullptr)) {
+            continue;
+        }
+        const std::string why = "the command needs it to start";
+        const std::optional<std::string> target = source ? read_link(*source) : std::nullopt;
+        std::optional<Node> node = planned != nullptr ? *planned
+                                   : target           ? link_node(*target, why)
+                                                      : host_node(*source, why);
+        if (node) {
+            node->essential = true;
+            draft.plan.view.put(path, *node);
+        }
+    }
+}
+
+/// Programs find their libraries through /proc/self/exe, so a blocked /proc keeps that much.
+void keep_own_path(Draft& draft) {
+    const std::vector<Step>& steps = draft.plan.steps;
+    if (steps.size() > 1) {
+        draft.plan.view.put("/proc",
+                            {.kind = Kind::processes, .source = "subset", .why = "compilers need it"});
+    } else if (!steps.empty()) {
+        draft.plan.view.put("/proc/self/exe", link_node(draft.plan.view.resolve(steps.front().program).path,
+                                                        "the command needs it to start"));
+    }
+}
+
+void block(Draft& draft, const std::string& path, const std::string& origin) {
+    View& view = draft.plan.view;
+    const View before = view;
+    const std::string place = view.resolve(path).path;
+    const auto* provider = view.provider_of(parent_of(place));
+    const bool in_proc = provider != nullptr && provider->second.kind == Kind::processes;
+
+    view.erase_within(place, [](const Node& node) { return !node.essential; });
+    restore_needed(draft, before, place);
+    const std::optional<std::string> source = view.source_of(place);
+    if (place == "/proc" && draft.has_namespaces()) {
+        keep_own_path(draft);
+    } else if (view.find(place) == nullptr &&
+               (in_proc || (source && exists(*source)))) {
+        hide_place(view, place, is_folder(source.value_or(place)),
+                   "filesystem.blocked_paths (" + origin + ")");
+    }
+}
+
+void hide_own_folder(Draft& draft, const std::string& path) {
+    const std::string folder = resolve(path).path;
+    const bool is_state = path != draft.host.own.logs;
+    for (const auto& [place, node] : draft.plan.view.nodes()) {
+        const bool is_log = parent_of(node.source) == folder && node.source.ends_with(".log");
+        if (node.is_from_host() && !node.kept &&
+            (node.source == folder || is_log || (is_state && is_within(node.source, folder)))) {
+            throw Refusal("unsafe_path",
+                          "{}: {} holds agtsbx's {}, which no sandbox may read; keep those in a "
+                          "folder of their own",
+                          node.why, node.source, is_state ? "records" : "logs");
+        }
+    }
+    protect(draft, path, "agtsbx's own records", false);
+    hide(draft, folder, "agtsbx's own records");
+}
+
+void protect_own_files(Draft& draft) {
+    for (const std::string& folder : draft.host.own.settings) {
+        protect(draft, folder, "agtsbx's own profiles", false);
+    }
+    for (const std::string& file : draft.rules().files) {
+        if (file.starts_with('/')) {
+            protect(draft, file, "this run's profile", false);
+        }
+    }
+    protect(draft, draft.host.executable, "agtsbx itself", false);
+    for (const std::string& file : draft.inputs.output_files) {
+        protect(draft, file, "agtsbx writes it", true);
+    }
+    for (const std::string& folder : draft.host.own.unreadable) {
+        hide_own_folder(draft, folder);
+    }
+}
+
+} // namespace
+
+bool can_change(const View& view, const std::string& source) {
+    return std::ranges::any_of(view.places_of(source), [&](const std::string& place) {
+        return view.provider_of(place)->second.kind == Kind::host && view.is_writable(place);
+    });
+}
+
+void protect(Draft& draft, const std::string& path, const std::string& why, bool guard_rail) {
+    View& view = draft.plan.view;
+    const Resolution resolution = resolve(path);
+    Strings sources = {resolution.path};
+    std::ranges::transform(resolution.links, std::back_inserter(sources), &Link::path);
+    for (const std::string& source : sources) {
+        const std::optional<FileStatus> status = link_status_of(source);
+        if (path.empty() || !status || !can_change(view, source)) {
+            continue;
+        }
+        for (const std::string& place : view.places_of(source)) {
+            const Node* there = view.find(place);
+            if (there == nullptr || there->kind == Kind::pinned) {
+                view.cover(place, {.kind = Kind::pinned,
+                                   .why = why,
+                                   .is_folder = S_ISDIR(status->st_mode),
+                                   .guard_rail = guard_rail});
+            } else if (!guard_rail) { // A caller may lift a guard rail, by naming its path with --rw.
+                Node read_only = *there;
+                read_only.writable = false;
+                view.put(place, read_only);
+            }
+        }
+    }
+}
+
+void hide(Draft& draft, const std::string& source, const std::string& why) {
+    View& view = draft.plan.view;
+    const std::optional<FileStatus> status = link_status_of(source);
+    if (!status) {
+        return;
+    }
+    for (const std::string& place : view.places_of(source)) {
+        hide_place(view, place, S_ISDIR(status->st_mode), why);
+    }
+}
+
+void plan_covers(Draft& draft) {
+    for (const auto& [path, origin] : draft.rules().blocked_paths) {
+        block(draft, path, origin);
+    }
+    hide_patterns(draft);
+    protect_own_files(draft);
+}
+
+} // namespace agtsbx

@@ -1,0 +1,42 @@
+#pragma once
+
+// The steps that make a plan. make_plan calls them in the order in which they are declared here.
+
+#include "plan/plan.h"
+
+namespace agtsbx {
+
+/// A plan in the making.
+struct Draft {
+    const Policy& policy;
+    const Host& host;
+    const RunInputs& inputs;
+    Plan plan = {};
+
+    /// Host folders that an earlier run may have written. A link in one of them picks no mount.
+    Strings untrusted = {};
+    /// The command's PATH, without the shims' folder.
+    Strings path = {};
+    /// Paths inside without which the command could not start.
+    Strings needed = {};
+    /// Files that must be executable when only listed programs are: interpreters and the loader.
+    Strings interpreters = {};
+
+    [[nodiscard]] const Profile& rules() const { return policy.rules(); }
+    [[nodiscard]] const Request& request() const { return policy.request; }
+    [[nodiscard]] bool has_namespaces() const { return plan.backend == Backend::native; }
+};
+
+void plan_places(Draft& draft);      // private_space.cpp: /tmp, HOME, --out
+void plan_system(Draft& draft);      // system_view.cpp: /usr, /etc, /dev, /proc
+void plan_host_paths(Draft& draft);  // host_paths.cpp: the workspace, named paths, devices
+void plan_git(Draft& draft);         // git.cpp: worktrees, identity, hooks
+void plan_toolchains(Draft& draft);  // toolchains.cpp: PATH and what it leads to
+void plan_environment(Draft& draft); // variables.cpp
+void plan_steps(Draft& draft);       // steps.cpp: the command, or a language's
+void plan_denylist(Draft& draft);    // denylist.cpp: shims, --only, ring 3
+void plan_covers(Draft& draft);      // covers.cpp: hidden, blocked and protected paths
+void plan_identity(Draft& draft);    // identity.cpp
+void plan_grants(Draft& draft);      // grants.cpp: Landlock
+
+} // namespace agtsbx

@@ -1,0 +1,133 @@
+#include "plan/host.h"
+
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/resolve.h"
+
+#include <array>
+#include <climits>
+#include <linux/capability.h>
+#include <linux/landlock.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+namespace agtsbx {
+namespace {
+
+constexpr const char* system_state = "/var/lib/agtsbx";
+constexpr const char* system_logs = "/var/log/sandbox";
+
+std::string current_folder() {
+    std::array<char, PATH_MAX> path{};
+    check(getcwd(path.data(), path.size()) != nullptr ? 0 : -1, "find the current folder");
+    return path.data();
+}
+
+bool may_change_user() {
+    __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+    constexpr unsigned needed = 1U << CAP_SETUID | 1U << CAP_SETGID;
+    return syscall(SYS_capget, &header, sets.data()) == 0 && (sets[0].effective & needed) == needed;
+}
+
+bool is_mapped(const std::string& map, std::uint64_t id) {
+    const Strings numbers = split(map, " \n");
+    for (std::size_t at = 0; at + 2 < numbers.size(); at += 3) {
+        const std::uint64_t first = to_unsigned(numbers[at]).value_or(0);
+        if (id >= first && id - first < to_unsigned(numbers[at + 2]).value_or(0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+std::optional<User> find_spare_user() {
+    if (geteuid() != 0 || !may_change_user()) {
+        return std::nullopt;
+    }
+    // Daemons run as nobody, so an id above every range that distributions hand out is better. A
+    // container may have only the low ones.
+    constexpr unsigned unassigned = 1'900'000'000;
+    constexpr unsigned nobody = 65534;
+    const std::string users = peek_file("/proc/self/uid_map").value_or("");
+    const std::string groups = peek_file("/proc/self/gid_map").value_or("");
+    for (const unsigned id : {unassigned, nobody}) {
+        if (is_mapped(users, id) && is_mapped(groups, id)) {
+            return User{id, id};
+        }
+    }
+    return std::nullopt;
+}
+
+/// Read from the file, because a static binary cannot load the name service's modules.
+std::string home_from_passwd(unsigned uid) {
+    for (const std::string& line : split(peek_file("/etc/passwd").value_or(""), "\n")) {
+        const Strings fields = split(line, ":");
+        constexpr std::size_t fewest_fields = 6; // The comment may be empty.
+        if (fields.size() >= fewest_fields && to_unsigned(fields[2]) == uid) {
+            return fields[fields.size() - 2];
+        }
+    }
+    return "";
+}
+
+bool can_write_system_logs() {
+    return access(exists(system_logs) ? system_logs : "/var/log", W_OK | X_OK) == 0;
+}
+
+OwnFolders find_own_folders(const Host& host, const std::optional<std::string>& log_folder) {
+    const auto chosen = [&](const std::string& path) {
+        return path.empty() ? path : join_path(host.current_folder, path);
+    };
+    const auto from_variable = [&](const char* name) { return chosen(value_of(host.environment, name)); };
+    const std::string user_state = host.home.empty() ? "" : join_path(host.home, ".local/state/agtsbx");
+
+    OwnFolders own;
+    own.state = from_variable("AGTSBX_STATE_DIR");
+    if (own.state.empty()) {
+        own.state = host.caller.uid == 0 ? system_state : user_state;
+    }
+    own.logs = log_folder ? chosen(*log_folder) : from_variable("AGTSBX_LOG_DIR");
+    if (own.logs.empty() && (can_write_system_logs() || !user_state.empty())) {
+        own.logs = can_write_system_logs() ? system_logs : user_state + "/log";
+    }
+    own.unreadable = {own.state, own.logs, system_state, system_logs, user_state};
+    own.settings = {from_variable("AGTSBX_PROFILE_DIR"),
+                    host.home.empty() ? "" : join_path(host.home, ".config/agtsbx/profiles"),
+                    "/etc/agtsbx/profiles"};
+    std::erase(own.unreadable, "");
+    std::erase(own.settings, "");
+    return own;
+}
+
+} // namespace
+
+Host inspect_host(const std::optional<std::string>& log_folder) {
+    Host host;
+    host.environment = current_environment();
+    host.current_folder = current_folder();
+    host.caller = {geteuid(), getegid()};
+    std::string home = value_of(host.environment, "HOME");
+    if (!home.starts_with('/')) {
+        home = home_from_passwd(host.caller.uid);
+    }
+    host.home = home.starts_with('/') ? resolve(home).path : "";
+    host.executable = read_link("/proc/self/exe").value_or("");
+    host.spare_user = find_spare_user();
+
+    cpu_set_t cpus{};
+    host.cpus =
+        sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? static_cast<unsigned>(CPU_COUNT(&cpus)) : CPU_SETSIZE;
+    rlimit open_files{};
+    check(getrlimit(RLIMIT_NOFILE, &open_files), "read the limit on open files");
+    host.most_open_files = open_files.rlim_max;
+    host.landlock_abi = std::max(0, static_cast<int>(syscall(SYS_landlock_create_ruleset, nullptr, 0,
+                                                             LANDLOCK_CREATE_RULESET_VERSION)));
+
+    host.own = find_own_folders(host, log_folder);
+    host.profile_search = {host.own.settings, host.home, host.current_folder};
+    return host;
+}
+
+} // namespace agtsbx

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "base/environment.h"
+#include "policy/profile_loader.h"
+
+namespace agtsbx {
+
+/// Where agtsbx keeps its own files. No sandbox may write any of them.
+struct OwnFolders {
+    std::string state;
+    std::string logs;
+    Strings unreadable; ///< State and logs: the ones in use, and the default ones.
+    Strings settings;   ///< Folders that profiles are read from.
+};
+
+/// What planning needs to know about the machine and the caller, apart from the file tree.
+struct Host {
+    Environment environment;
+    std::string current_folder; ///< Free of links, like `home`.
+    std::string home;           ///< Empty if the caller has none.
+    std::string executable;
+    User caller;
+    /// An unprivileged host user that the caller is able to become; only root has one.
+    std::optional<User> spare_user;
+    /// False once it is known that this run's mounts cannot be idmapped.
+    bool can_idmap = true;
+    unsigned cpus = 1;
+    std::uint64_t most_open_files = 0;
+    int landlock_abi = 0; ///< 0: no Landlock.
+    OwnFolders own;
+    ProfileSearch profile_search;
+};
+
+/// Looks at the host and changes nothing.
+[[nodiscard]] Host inspect_host(const std::optional<std::string>& log_folder = std::nullopt);
+
+} // namespace agtsbx

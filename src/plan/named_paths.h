@@ -1,0 +1,26 @@
+#pragma once
+
+// Which host paths a caller may name, and what a name is taken to mean.
+
+#include "base/resolve.h"
+#include "plan/host.h"
+#include "policy/policy.h"
+
+namespace agtsbx {
+
+/// Why a link-free path is too much to show whole below ring 1, such as "a home folder"; else nothing.
+[[nodiscard]] std::optional<std::string> too_broad(const std::string& path, const Host& host);
+
+/// The folder that is the workspace if the run has one. Nothing if the caller named none and stands
+/// somewhere too broad.
+[[nodiscard]] std::optional<std::string> workspace_folder(const Request& request, const Host& host);
+
+/// The first link on the way that lies in one of the folders.
+[[nodiscard]] const Link* first_link_within(const Resolution& resolution, const Strings& folders);
+
+/// Resolves a path that the caller wrote. An earlier run may have planted a link in the workspace, so
+/// one that leads out of it is refused.
+[[nodiscard]] Resolution resolve_named(const std::string& path, std::string_view origin,
+                                       const Request& request, const Host& host);
+
+} // namespace agtsbx

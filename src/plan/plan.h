@@ -1,0 +1,113 @@
+#pragma once
+
+#include "plan/host.h"
+#include "plan/view.h"
+#include "policy/policy.h"
+#include "policy/result.h"
+
+namespace agtsbx {
+
+/// Where things are, as the command sees them.
+struct Places {
+    std::string own = "/.agtsbx"; ///< What agtsbx provides: shims, module guards, code from standard input.
+    std::string temp = "/tmp";
+    std::string home = "/home/sandbox";
+    std::string out;       ///< Empty without --out.
+    std::string workspace; ///< Empty without one.
+    std::string start;     ///< The command's first folder.
+    /// Without namespaces, the host folder that is made for the run and holds the first four.
+    std::string run_folder;
+};
+
+/// Who the command is inside, and who that is on the host.
+struct Identity {
+    User inside;
+    User outside;
+    bool switched = false; ///< The caller is root, and becomes `outside`.
+    bool idmapped = false; ///< Nodes that are used `as_owner` get an idmap.
+};
+
+/// One program that init starts. Each runs only if the one before it succeeded; the last is the command.
+struct Step {
+    std::string program;
+    Strings argv;
+};
+
+/// What the supervisor does about programs that the command tries to start.
+struct ExecRules {
+    enum class Mode { any, listed, none };
+    Mode mode = Mode::any;
+    CommandRules denied;
+    Strings listed_names;
+    Strings listed_files; ///< What those names lead to, inside.
+    std::optional<Strings> only;
+    bool confined = false; ///< Ring 3.
+    /// Where the shim stands, and for which denied name.
+    std::map<std::string, std::string> shims;
+};
+
+/// What Landlock grants beneath a path inside.
+struct PathGrant {
+    std::string path;
+    bool list = false;
+    bool read = false;
+    bool write = false;
+    bool execute = false;
+};
+
+/// A host path that git would obey, and that cannot be covered because it does not exist.
+struct AbsentPath {
+    std::string path;
+    std::string rule;
+};
+
+/// The rules for the code's own imports.
+struct ModuleGuard {
+    Language language;
+    LanguageRules rules;
+};
+
+/// All that a launch will do. The launcher and the preview read this and nothing else.
+struct Plan {
+    Backend backend = Backend::native;
+    Strings command; ///< As the caller would write it.
+    std::vector<Step> steps;
+    /// Set when the command is denied or missing, so that there is nothing to launch.
+    std::optional<Ending> obstacle;
+    std::optional<Denial> obstacle_denial;
+
+    Identity identity;
+    Places places;
+    View view;
+    Environment environment;
+    Limits limits;
+    unsigned cpus = 0; ///< How many processors the command is shown; 0: all.
+    bool loopback = false;
+    SyscallSet syscalls = SyscallSet::strict;
+    ExecRules exec;
+    int landlock_abi = 0; ///< 0: Landlock is not used.
+    std::string landlock_note;
+    std::vector<PathGrant> grants;
+    std::optional<ModuleGuard> module_guard;
+    std::vector<AbsentPath> kept_absent;
+    std::vector<Layer> required_layers;
+    bool record_output = false;
+
+    Strings notices;  ///< Said to the caller before the run.
+    Strings not_held; ///< What the policy asks for and this back end cannot do.
+};
+
+/// What a run brings besides its policy.
+struct RunInputs {
+    std::string run_id;
+    std::string code;     ///< The content of --code.
+    Strings output_files; ///< Host files that agtsbx writes for this run, which the command must not.
+};
+
+/// Reads the host and changes nothing. Throws InputError or Refusal.
+[[nodiscard]] Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs);
+
+/// The host folder that holds a kept HOME.
+[[nodiscard]] std::string kept_home_folder(const Policy& policy, const Host& host);
+
+} // namespace agtsbx

@@ -1,0 +1,79 @@
+// The writable places that belong to the run alone.
+
+#include "base/paths.h"
+#include "plan/draft.h"
+
+namespace agtsbx {
+namespace {
+
+void add_temporary(Draft& draft, const std::string& path, const std::string& name, const std::string& why) {
+    // Where only listed programs may run, none may be written and then run either.
+    const bool executable = !draft.rules().noexec_temp && !draft.rules().only_commands;
+    draft.plan.view.put(path, {.kind = Node::Kind::temporary,
+                               .source = name,
+                               .why = why,
+                               .writable = true,
+                               .executable = executable,
+                               .essential = name == "out"});
+}
+
+void add_kept_home(Draft& draft) {
+    const std::string folder = resolve(kept_home_folder(draft.policy, draft.host)).path;
+    // A preview makes nothing, so the folder may not be there.
+    Node home = host_node(folder, "").value_or(Node{.kind = Node::Kind::host, .source = folder});
+    home.why = "--home";
+    home.writable = home.as_owner = home.essential = home.kept = true;
+    home.executable = !draft.rules().noexec_temp;
+    if (!draft.has_namespaces()) {
+        draft.plan.places.home = folder;
+    }
+    draft.plan.view.put(draft.plan.places.home, home);
+}
+
+} // namespace
+
+std::string kept_home_folder(const Policy& policy, const Host& host) {
+    if (host.own.state.empty()) {
+        throw InputError("--home needs a state folder; set HOME or AGTSBX_STATE_DIR");
+    }
+    // The longest agent id is longer than a file's name may be. No id holds a "+".
+    constexpr std::size_t longest_part = 200;
+    std::string agent = policy.standing.agent_id;
+    if (agent.size() > longest_part) {
+        agent.insert(longest_part, "+/+");
+    }
+    return fmt::format("{}/homes/v1/{}/{}/{}", host.own.state, word_for(policy.rules().level), agent,
+                       policy.request.kept_home.value_or(""));
+}
+
+void plan_places(Draft& draft) {
+    Places& places = draft.plan.places;
+    std::string out = places.own + "/out";
+    if (!draft.has_namespaces()) {
+        const std::string chosen = value_of(draft.host.environment, "TMPDIR");
+        const std::string parent = resolve(chosen.starts_with('/') ? chosen : "/tmp").path;
+        places.run_folder = join_path(parent, "agtsbx-run-" + draft.inputs.run_id);
+        places.own = places.run_folder + "/own";
+        places.temp = places.run_folder + "/tmp";
+        places.home = places.run_folder + "/home";
+        out = places.run_folder + "/out";
+        draft.plan.environment["TMPDIR"] = places.temp;
+        draft.plan.not_held.emplace_back(
+            "the limit on temporary space, which is a folder on the host's disk");
+    } else {
+        add_temporary(draft, "/dev/shm", "shm", "shared memory");
+    }
+    add_temporary(draft, places.temp, "tmp", "temporary files");
+    if (draft.request().kept_home) {
+        add_kept_home(draft);
+    } else {
+        add_temporary(draft, places.home, "home", "HOME");
+    }
+    if (draft.request().out_folder) {
+        places.out = out;
+        add_temporary(draft, out, "out", "--out");
+        draft.plan.environment["AGTSBX_OUT"] = out;
+    }
+}
+
+} // namespace agtsbx

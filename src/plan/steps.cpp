@@ -1,0 +1,161 @@
+// What init starts: the caller's command, a shell for -c, or a language's compiler and interpreter.
+
+#include "base/embedded.h"
+#include "base/paths.h"
+#include "plan/named_paths.h"
+#include "plan/programs.h"
+
+#include <array>
+
+namespace agtsbx {
+namespace {
+
+void stop_at_denial(Plan& plan, const Denial& denial) {
+    plan.obstacle = {Outcome::refused, exit_status::denied, "command_denied", describe(denial), {}};
+    plan.obstacle_denial = denial;
+}
+
+/// Adds the step for the first of the names that is installed. `own_choice` is true for a program that
+/// the caller named, as against a shell or an interpreter that the caller's job implies.
+void add_step(Draft& draft, const Strings& names, Strings argv, bool own_choice) {
+    Plan& plan = draft.plan;
+    std::optional<std::string> program;
+    for (const std::string& name : names) {
+        program = find_program(draft, name);
+        if (program) {
+            argv.front() = name;
+            break;
+        }
+    }
+    const std::string name = name_of(argv.front());
+    const std::string real_name = program ? name_of(plan.view.resolve(*program).path) : name;
+    const std::optional<Strings>& only = draft.rules().only_commands;
+    if (const std::optional<Denial> denial =
+            judge_command(draft.rules().denied_commands, {name, real_name}, argv)) {
+        stop_at_denial(plan, *denial);
+    } else if (own_choice && only && !contains(*only, name)) {
+        stop_at_denial(plan, denial_by_only(name, argv));
+    } else if (!program) {
+        const std::string path = join_path(plan.places.start, argv.front());
+        const bool out_of_sight = contains(argv.front(), '/') && exists(path);
+        const std::string cause =
+            out_of_sight ? "it is not in the sandbox; add --ro " + resolve(path).path : "command not found";
+        plan.obstacle = {Outcome::setup_failed,
+                         exit_status::not_found,
+                         "not_found",
+                         fmt::format("{}: {}", quoted(argv.front()), cause),
+                         {}};
+    } else {
+        plan.steps.push_back(prepare_step(draft, *program, std::move(argv)));
+    }
+}
+
+/// The code is shown at its own path, but from the bytes that were read, so it cannot change.
+std::string place_code(Draft& draft, const std::string& file, Language language) {
+    Plan& plan = draft.plan;
+    const std::array<const char*, 5> names = {"main.py", "main.js", "main.sh", "main.go", "main.rs"};
+    std::string path = join_path(plan.places.own + "/code", names.at(static_cast<std::size_t>(language)));
+    Node node = file_node(draft.inputs.code, "--code");
+    node.essential = true;
+    if (file != "-") {
+        const Resolution source = resolve_named(file, "--code", draft.request(), draft.host);
+        const std::optional<Node> original = host_node(source.path, "--code");
+        const bool misnamed = language == Language::go && !source.path.ends_with(".go");
+        const bool by_descriptor = first_link_within(source, {"/proc"}) != nullptr;
+        if (original && S_ISREG(original->status.st_mode) && !misnamed && !by_descriptor) {
+            path = source.path;
+            node.status = original->status;
+            if (!draft.has_namespaces()) {
+                plan.view.show(path, "--code");
+                return path;
+            }
+            plan.view.mirror(source.links, "--code");
+        }
+    }
+    plan.view.put(path, node);
+    return path;
+}
+
+/// Returns the guard's path, or nothing if no module is blocked.
+std::optional<std::string> add_module_guard(Draft& draft, Language language, const LanguageRules& rules) {
+    if (rules.blocked_modules.empty() && !rules.allowed_modules) {
+        return std::nullopt;
+    }
+    std::string text = rules.allowed_modules ? "listed-only\n" : "";
+    for (const std::string& module : rules.blocked_modules) {
+        text += "block " + module + "\n";
+    }
+    for (const std::string& module : rules.allowed_modules.value_or(Strings())) {
+        text += "allow " + module + "\n";
+    }
+    Plan& plan = draft.plan;
+    const std::string folder = plan.places.own + "/guard/";
+    const std::string name = language == Language::node ? "guard.cjs" : "guard.py";
+    plan.view.put(folder + name, file_node(std::string(embedded_file(name)), "blocked modules"));
+    plan.view.put(folder + "modules", file_node(text, "blocked modules"));
+    plan.view.put(folder + "report",
+                  {.kind = Node::Kind::fifo, .why = "blocked modules", .is_folder = false});
+    plan.module_guard = {language, rules};
+    return folder + name;
+}
+
+void add_compiled_steps(Draft& draft, Language language, const std::string& code) {
+    Plan& plan = draft.plan;
+    const std::string built = plan.places.temp + "/.agtsbx-program";
+    const Strings compile = language == Language::go
+                                ? Strings{"go", "build", "-o", built, code}
+                                : Strings{"rustc", "--edition=2021", "--crate-name=main", "-o", built, code};
+    add_step(draft, {compile.front()}, compile, false);
+    plan.command = {built};
+    append(plan.command, draft.request().job.arguments);
+    plan.steps.push_back({built, plan.command});
+}
+
+void add_interpreted_step(Draft& draft, Language language, const std::string& code) {
+    const auto found = draft.rules().languages.find(language);
+    const LanguageRules rules = found == draft.rules().languages.end() ? LanguageRules() : found->second;
+    const Strings names = language == Language::python ? Strings{"python3", "python"}
+                          : language == Language::node ? Strings{"node", "nodejs"}
+                                                       : Strings{"bash"};
+    Strings argv = {names.front()};
+    if (rules.restricted) {
+        argv.emplace_back(language == Language::node ? "--disallow-code-generation-from-strings"
+                                                     : "--restricted");
+    }
+    Strings tail = {code};
+    append(tail, draft.request().job.arguments);
+    draft.plan.command = argv;
+    append(draft.plan.command, tail);
+
+    if (const std::optional<std::string> guard = add_module_guard(draft, language, rules)) {
+        append(argv, language == Language::node ? Strings{"--require", *guard} : Strings{*guard});
+    }
+    append(argv, tail);
+    add_step(draft, names, argv, false);
+}
+
+} // namespace
+
+void plan_steps(Draft& draft) {
+    const Job& job = draft.request().job;
+    if (job.code_file && job.language) {
+        const std::string code = place_code(draft, *job.code_file, *job.language);
+        if (is_compiled(*job.language)) {
+            add_compiled_steps(draft, *job.language, code);
+        } else {
+            add_interpreted_step(draft, *job.language, code);
+        }
+    } else if (job.shell_string) {
+        draft.plan.command = {"bash", "-c", *job.shell_string};
+        append(draft.plan.command, job.arguments);
+        add_step(draft, {"bash", "sh"}, draft.plan.command, false);
+        if (!draft.plan.steps.empty()) {
+            draft.plan.command = draft.plan.steps.front().argv;
+        }
+    } else {
+        draft.plan.command = job.arguments;
+        add_step(draft, {job.arguments.front()}, job.arguments, true);
+    }
+}
+
+} // namespace agtsbx

@@ -1,0 +1,175 @@
+#include "plan/view.h"
+
+#include "base/paths.h"
+
+namespace agtsbx {
+
+using Kind = Node::Kind;
+
+std::optional<Node> host_node(const std::string& source, std::string why) {
+    const std::optional<FileStatus> status = link_status_of(source);
+    if (!status || S_ISLNK(status->st_mode)) {
+        return std::nullopt;
+    }
+    return Node{.kind = Kind::host,
+                .source = source,
+                .why = std::move(why),
+                .is_folder = S_ISDIR(status->st_mode),
+                .status = *status};
+}
+
+Node file_node(std::string content, std::string why) {
+    return {.kind = Kind::file, .source = std::move(content), .why = std::move(why), .is_folder = false};
+}
+
+Node link_node(std::string target, std::string why) {
+    return {.kind = Kind::link, .source = std::move(target), .why = std::move(why), .is_folder = false};
+}
+
+const Node* View::find(const std::string& path) const {
+    const auto found = nodes_.find(path);
+    return found == nodes_.end() ? nullptr : &found->second;
+}
+
+void View::put(const std::string& path, Node node) {
+    constexpr std::size_t most_nodes = 10'000;
+    if (nodes_.size() >= most_nodes) {
+        throw InputError(
+            "too many paths to mount or hide: the limit is {}; name a folder instead of its files",
+            most_nodes);
+    }
+    nodes_.insert_or_assign(path, std::move(node));
+}
+
+void View::erase_within(const std::string& path, const std::function<bool(const Node&)>& doomed) {
+    for (auto at = nodes_.lower_bound(path); at != nodes_.end() && at->first.starts_with(path);) {
+        at = is_within(at->first, path) && doomed(at->second) ? nodes_.erase(at) : std::next(at);
+    }
+}
+
+void View::show(const std::string& source, const std::string& why, bool as_owner) {
+    if (source_of(source) || find(source) != nullptr) {
+        return;
+    }
+    if (std::optional<Node> node = host_node(source, why)) {
+        node->as_owner = as_owner;
+        put(source, *node);
+    }
+}
+
+void View::mirror(const std::vector<Link>& links, const std::string& why) {
+    for (const auto& [path, target] : links) {
+        const auto* provider = provider_of(path);
+        const bool in_proc = provider != nullptr && provider->second.kind == Kind::processes;
+        if (!in_proc && !source_of(path) && find(path) == nullptr && !has_nodes_beneath(path)) {
+            put(path, link_node(target, why));
+        }
+    }
+}
+
+void View::cover(const std::string& path, Node node) {
+    const auto* provider = provider_of(parent_of(path));
+    if (provider != nullptr && provider->second.kind == Kind::host) {
+        for (std::string folder = parent_of(path); folder != provider->first; folder = parent_of(folder)) {
+            if (find(folder) == nullptr && is_writable(folder)) {
+                put(folder, {.kind = Kind::pinned,
+                             .why = "holds " + name_of(path),
+                             .writable = true,
+                             .optional = true});
+            }
+        }
+    }
+    node.optional = true;
+    put(path, std::move(node));
+}
+
+const View::Nodes::value_type* View::provider_of(const std::string& path) const {
+    for (std::string at = path;; at = parent_of(at)) {
+        const auto found = nodes_.find(at);
+        if (found != nodes_.end() && found->second.kind != Kind::pinned &&
+            found->second.kind != Kind::folder) {
+            return &*found;
+        }
+        if (at.size() <= 1) {
+            return nullptr;
+        }
+    }
+}
+
+std::optional<std::string> View::source_of(const std::string& path) const {
+    const auto* provider = provider_of(path);
+    if (provider == nullptr || !provider->second.is_from_host()) {
+        return std::nullopt;
+    }
+    return rebase(path, provider->first, provider->second.source);
+}
+
+Strings View::places_of(const std::string& source) const {
+    Strings places;
+    for (const auto& [path, node] : nodes_) {
+        if (node.is_from_host() && is_within(source, node.source)) {
+            const std::string place = rebase(source, node.source, path);
+            if (source_of(place) == source) {
+                add_once(places, place);
+            }
+        }
+    }
+    return places;
+}
+
+bool View::has_nodes_beneath(const std::string& path) const {
+    const std::string prefix = path == "/" ? path : path + "/";
+    const auto next = nodes_.lower_bound(prefix);
+    return next != nodes_.end() && next->first.starts_with(prefix);
+}
+
+bool View::is_writable(const std::string& path) const {
+    for (std::string at = path; at.size() > 1; at = parent_of(at)) {
+        if (const Node* node = find(at); node != nullptr && node->kind != Kind::folder) {
+            return node->writable;
+        }
+    }
+    return false;
+}
+
+bool View::has(const std::string& path) const {
+    if (const std::optional<std::string> source = source_of(path)) {
+        return link_status_of(*source).has_value();
+    }
+    return find(path) != nullptr || has_nodes_beneath(path);
+}
+
+Resolution View::resolve(const std::string& path) const {
+    return agtsbx::resolve(path, [&](const std::string& candidate) -> std::optional<std::string> {
+        if (const Node* node = find(candidate); node != nullptr && node->kind != Kind::pinned) {
+            return node->kind == Kind::link ? std::optional(node->source) : std::nullopt;
+        }
+        const std::optional<std::string> source = source_of(candidate);
+        return source ? read_link(*source) : std::nullopt;
+    });
+}
+
+void View::settle() {
+    for (auto& [path, node] : nodes_) {
+        const auto* below = provider_of(parent_of(path));
+        if (below == nullptr || below->second.kind == Kind::veil || below->second.kind == Kind::cgroups) {
+            continue;
+        }
+        const Node& ground = below->second;
+        const bool is_own = ground.kind == Kind::temporary || ground.kind == Kind::scratch || ground.kept;
+        node.ground = is_own ? Node::Ground::writable : Node::Ground::foreign;
+        if (node.ground == Node::Ground::writable || node.optional) {
+            continue;
+        }
+        const std::optional<FileStatus> there =
+            ground.is_from_host() ? link_status_of(rebase(path, below->first, ground.source)) : std::nullopt;
+        if (!there || S_ISDIR(there->st_mode) != node.is_folder) {
+            throw InputError(
+                "{}: there is no {} at {} to mount it on, and agtsbx creates nothing in {}; choose "
+                "another destination",
+                node.why, node.is_folder ? "folder" : "file", path, below->first);
+        }
+    }
+}
+
+} // namespace agtsbx

@@ -1,0 +1,106 @@
+#pragma once
+
+#include "base/files.h"
+#include "base/names.h"
+#include "base/resolve.h"
+
+#include <map>
+
+namespace agtsbx {
+
+/// One thing in the sandbox's file tree, which starts out empty.
+struct Node {
+    enum class Kind {
+        host,      ///< The host's file or folder at `source`.
+        scratch,   ///< The host's folder at `source`, with writes going to temporary space.
+        device,    ///< The host's device at `source`.
+        temporary, ///< The folder named `source` in the run's temporary space.
+        processes, ///< A fresh /proc; with `source` "subset", nothing but the processes.
+        terminals, ///< A fresh /dev/pts.
+        cgroups, ///< An unreachable cgroup mount, for runtimes that look for one before they read its files.
+        folder,  ///< An empty folder.
+        file,    ///< A file that holds `source`.
+        link,    ///< A link to `source`.
+        fifo,    ///< A pipe to the supervisor.
+        shim,    ///< The shim, in place of the denied program named `source`.
+        hidden,  ///< Something that cannot be opened.
+        veil,    ///< A folder that cannot be listed, and holds only the nodes beneath it.
+        pinned,  ///< What is there already, mounted on itself so that it cannot be renamed or removed.
+    };
+
+    /// What a node lies on, which decides whether it is made in place or mounted over something.
+    enum class Ground { sealed, writable, foreign };
+
+    Kind kind = Kind::folder;
+    std::string source = {};
+    std::string why = {};
+    bool is_folder = true;
+    bool writable = false;
+    bool executable = true;
+    bool as_owner = false;   ///< Root's sandbox uses it with the rights of its owner, through an idmap.
+    bool essential = false;  ///< It stays even beneath a blocked path.
+    bool guard_rail = false; ///< A back end that cannot hold it may say so and go on.
+    bool kept = false;       ///< A kept HOME: on the host's disk, but agtsbx's own.
+    bool optional = false;   ///< A cover whose target may turn out not to be there.
+    FileStatus status = {};  ///< Of the host's `source`, when it was planned.
+    Ground ground = Ground::sealed;
+
+    [[nodiscard]] bool is_from_host() const {
+        return kind == Kind::host || kind == Kind::scratch || kind == Kind::device;
+    }
+};
+
+template <>
+inline constexpr std::string_view enum_words<Node::Kind> =
+    "host scratch device temporary proc devpts cgroup folder file link fifo shim hidden veil pinned";
+
+/// The host's file or folder at a link-free path, read-only; nothing if it is not there.
+[[nodiscard]] std::optional<Node> host_node(const std::string& source, std::string why);
+[[nodiscard]] Node file_node(std::string content, std::string why);
+[[nodiscard]] Node link_node(std::string target, std::string why);
+
+/// The sandbox's file tree as a value. Paths are link-free, so a parent sorts before its children, and
+/// that is the order in which the tree is built.
+class View {
+public:
+    using Nodes = std::map<std::string, Node>;
+
+    [[nodiscard]] const Nodes& nodes() const { return nodes_; }
+    [[nodiscard]] const Node* find(const std::string& path) const;
+
+    /// Replaces whatever node was at the path.
+    void put(const std::string& path, Node node);
+    /// Removes the node at the path and those beneath it, if `doomed` says so.
+    void erase_within(const std::string& path, const std::function<bool(const Node&)>& doomed);
+
+    /// Shows a host path read-only at the same path, unless it is missing or shown already.
+    void show(const std::string& source, const std::string& why, bool as_owner = false);
+    /// Recreates those of the host's links that the tree lacks, so that a path works as it was written.
+    void mirror(const std::vector<Link>& links, const std::string& why);
+    /// Mounts a cover on a path. Between it and a writable mount, each folder is pinned, since renaming
+    /// one would carry the cover away.
+    void cover(const std::string& path, Node node);
+
+    /// The mount or node that provides the path: the nearest at or above it, pins aside.
+    [[nodiscard]] const Nodes::value_type* provider_of(const std::string& path) const;
+    /// The host's path for what is at this path inside, if it comes from the host.
+    [[nodiscard]] std::optional<std::string> source_of(const std::string& path) const;
+    /// Every path inside at which the host's path appears.
+    [[nodiscard]] Strings places_of(const std::string& source) const;
+    [[nodiscard]] bool shows(const std::string& source) const { return source_of(source) == source; }
+    [[nodiscard]] bool has_nodes_beneath(const std::string& path) const;
+    [[nodiscard]] bool is_writable(const std::string& path) const;
+    /// Whether the command would find anything at the path.
+    [[nodiscard]] bool has(const std::string& path) const;
+
+    /// Resolves a path as the command would.
+    [[nodiscard]] Resolution resolve(const std::string& path) const;
+
+    /// Works out each node's ground. Throws InputError if one would need a mount point in a host folder.
+    void settle();
+
+private:
+    Nodes nodes_;
+};
+
+} // namespace agtsbx
