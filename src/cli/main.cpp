@@ -1,0 +1,50 @@
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "policy/result.h"
+
+#include <csignal>
+#include <fcntl.h>
+
+namespace agtsbx {
+namespace {
+
+/// Undoes what a careless parent may have left: a closed standard descriptor would be taken by the next
+/// file opened, and with SIGCHLD ignored no child could be waited for.
+void settle_process() {
+    for (int stream = 0; stream <= 2; ++stream) {
+        if (fcntl(stream, F_GETFD) < 0) {
+            check(open("/dev/null", O_RDWR), "open /dev/null");
+        }
+    }
+    std::ignore = signal(SIGCHLD, SIG_DFL);
+}
+
+int dispatch(const Strings& arguments) {
+    const std::string first = arguments.empty() ? "" : arguments.front();
+    const Strings rest(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
+    if (first == "--version") {
+        print("agtsbx " AGTSBX_VERSION "\n");
+        return 0;
+    }
+    if (first == "profile") {
+        return profile_command(rest);
+    }
+    if (first == "doctor") {
+        return doctor_command(rest);
+    }
+    return run_command(first == "run" ? rest : first == "help" ? Strings{"--help"} : arguments);
+}
+
+} // namespace
+} // namespace agtsbx
+
+int main(int argc, char** argv) {
+    try {
+        agtsbx::settle_process();
+        return agtsbx::dispatch({argv + std::min(argc, 1), argv + argc});
+    } catch (const std::exception& error) {
+        agtsbx::Log().error(error.what());
+        return agtsbx::exit_status::not_run;
+    }
+}

@@ -1,0 +1,57 @@
+#include "cli/page.h"
+
+namespace agtsbx {
+
+void Page::heading(std::string_view title) {
+    text_ += fmt::format("{}{}\n", text_.empty() ? "" : "\n", escape(title));
+}
+
+void Page::row(std::string_view label, std::string_view value, std::string_view note) {
+    const std::string row =
+        fmt::format("  {:<18}{:<46}  {}", escape(label) + " ", escape(value), escape(note));
+    text_ += row.substr(0, row.find_last_not_of(' ') + 1) + "\n";
+}
+
+void Page::list(std::string_view label, const Strings& items, std::string_view note) {
+    constexpr std::size_t width = 46;
+    std::string current;
+    for (const std::string& item : items) {
+        if (!current.empty() && current.size() + item.size() + 2 > width) {
+            row(std::exchange(label, ""), std::exchange(current, ""), std::exchange(note, ""));
+        }
+        current += (current.empty() ? "" : " ") + item + (&item == &items.back() ? "" : ",");
+    }
+    if (!current.empty()) {
+        row(label, current, note);
+    }
+}
+
+void Page::line(std::string_view text) {
+    text_ += "  " + escape(text) + "\n";
+}
+
+void Page::limits(const Limits& limits) {
+    heading("Limits");
+    for (const LimitKind& kind : limit_kinds()) {
+        const Sourced<Limit>& limit = limits.*kind.member;
+        row(kind.title, format_limit(kind, limit.value), limit.origin);
+    }
+}
+
+void Page::denied_commands(const CommandRules& rules) {
+    Strings origins;
+    for (const CommandRule& rule : rules) {
+        add_once(origins, rule.origin);
+    }
+    for (const std::string& origin : origins) {
+        Strings texts;
+        for (const CommandRule& rule : rules) {
+            if (rule.origin == origin) {
+                texts.push_back(text_of(rule));
+            }
+        }
+        list("denied", texts, origin);
+    }
+}
+
+} // namespace agtsbx

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "policy/profile.h"
+
+namespace agtsbx {
+
+/// A page of headings and aligned rows, for people. All text in it is escaped.
+class Page {
+public:
+    void heading(std::string_view title);
+    /// `note` says where the value came from, or why it is there.
+    void row(std::string_view label, std::string_view value, std::string_view note = "");
+    /// A row whose items are wrapped over as many lines as they need.
+    void list(std::string_view label, const Strings& items, std::string_view note = "");
+    void line(std::string_view text);
+
+    void limits(const Limits& limits);
+    /// One list for each place that rules came from.
+    void denied_commands(const CommandRules& rules);
+
+    [[nodiscard]] const std::string& text() const { return text_; }
+
+private:
+    std::string text_;
+};
+
+} // namespace agtsbx

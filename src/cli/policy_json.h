@@ -1,0 +1,11 @@
+#pragma once
+
+#include "policy/profile.h"
+#include "store/json.h"
+
+namespace agtsbx {
+
+/// Sets "limits" and "denied_commands", and adds where each limit came from to "origins".
+void add_limits_and_commands(Json& object, const Limits& limits, const CommandRules& rules);
+
+} // namespace agtsbx

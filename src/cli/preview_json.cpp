@@ -1,0 +1,82 @@
+#include "cli/policy_json.h"
+#include "cli/preview.h"
+
+namespace agtsbx {
+namespace {
+
+/// A whole number stays one, so that a program can compare it as text.
+Json from_thousandths(Limit value) {
+    if (!value) {
+        return {};
+    }
+    return *value % 1000 == 0 ? Json(*value / 1000) : Json(static_cast<double>(*value) / 1000);
+}
+
+Json mounts_json(const Plan& plan) {
+    Json mounts = Json::array();
+    for (const auto& [path, node] : plan.view.nodes()) {
+        mounts.push_back(
+            {{"path", path},
+             {"kind", word_for(node.kind)},
+             {"source", node.is_from_host() || node.kind == Node::Kind::link ? Json(node.source) : Json()},
+             {"writable", node.writable},
+             {"why", node.why}});
+    }
+    return mounts;
+}
+
+} // namespace
+
+void add_limits_and_commands(Json& object, const Limits& limits, const CommandRules& rules) {
+    const auto add = [&](const char* name, const Sourced<Limit>& limit, bool in_thousandths) {
+        object["limits"][name] = in_thousandths ? from_thousandths(limit.value) : or_null(limit.value);
+        object["origins"][name] = limit.origin;
+    };
+    add("memory_bytes", limits.memory_bytes, false);
+    add("cpu", limits.cpu_thousandths, true);
+    add("timeout_seconds", limits.timeout_ms, true);
+    add("max_processes", limits.processes, false);
+    add("max_open_files", limits.open_files, false);
+    add("tmp_bytes", limits.temp_bytes, false);
+    add("max_file_bytes", limits.file_bytes, false);
+    object["denied_commands"] = Json::array();
+    for (const CommandRule& rule : rules) {
+        object["denied_commands"].push_back(text_of(rule));
+    }
+}
+
+std::string preview_json(const Preview& preview) {
+    const Plan& plan = preview.plan;
+    const Standing& standing = preview.policy.standing;
+    Json object = {
+        {"schema", 1},
+        {"risk_level", word_for(standing.profile.level)},
+        {"ring", number_of(standing.ring.value)},
+        {"profile", standing.profile.name},
+        {"agent_id", standing.agent_id},
+        {"trust_score", score_json(standing.score)},
+        {"backend", word_for(plan.backend)},
+        {"command", plan.command},
+        {"workdir", plan.places.start},
+        {"workspace", plan.places.workspace.empty() ? Json() : Json(plan.places.workspace)},
+        {"workspace_mode",
+         plan.places.workspace.empty() ? "none" : word_for(standing.profile.workspace.value)},
+        {"network", {{"mode", "none"}, {"loopback", plan.loopback}}},
+        {"origins", {{"risk_level", standing.profile_origin}, {"ring", standing.ring.origin}}},
+    };
+    add_limits_and_commands(object, plan.limits, plan.exec.denied);
+    object["only_commands"] = plan.exec.mode == ExecRules::Mode::any ? Json() : Json(plan.exec.listed_names);
+    object["blocked_modules"] = plan.module_guard ? plan.module_guard->rules.blocked_modules : Strings();
+    object["environment"] = Json::array();
+    for (const auto& [name, value] : plan.environment) {
+        object["environment"].push_back(name);
+    }
+    object["mounts"] = mounts_json(plan);
+    add_layers(object, preview.layers);
+    object["not_held"] = plan.not_held;
+    object["notices"] = plan.notices;
+    object["obstacle"] = plan.obstacle ? Json(plan.obstacle->message) : Json();
+    return to_line(object);
+}
+
+} // namespace agtsbx

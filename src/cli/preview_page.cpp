@@ -1,0 +1,116 @@
+#include "base/paths.h"
+#include "cli/page.h"
+#include "cli/preview.h"
+
+namespace agtsbx {
+namespace {
+
+using Kind = Node::Kind;
+
+/// How the command may use a node; empty for those that are only scaffolding.
+std::string access_to(const std::string& path, const Node& node, const Places& places) {
+    switch (node.kind) {
+    case Kind::host: return node.writable ? "writable" : "read-only";
+    case Kind::scratch: return "scratch";
+    case Kind::device: return "device";
+    case Kind::temporary: return node.executable ? "private" : "private, noexec";
+    case Kind::processes:
+    case Kind::terminals: return "private";
+    case Kind::hidden:
+    case Kind::veil: return "hidden";
+    case Kind::pinned: return node.writable ? "" : "read-only";
+    case Kind::shim: return is_within(path, places.own) ? "" : "covered";
+    case Kind::file: return node.why == "--code" ? "read-only" : is_within(path, "/etc") ? "generated" : "";
+    case Kind::cgroups:
+    case Kind::folder:
+    case Kind::link:
+    case Kind::fifo: break;
+    }
+    return "";
+}
+
+void add_files(Page& page, const Plan& plan) {
+    // Grouped by access and reason, with what the caller is most likely to care about first.
+    const Strings order = {"writable",  "scratch", "read-only", "private", "private, noexec",
+                           "generated", "device",  "hidden",    "covered"};
+    std::map<std::tuple<std::ptrdiff_t, bool, std::string>, Strings> groups;
+    for (const auto& [path, node] : plan.view.nodes()) {
+        const auto rank = std::ranges::find(order, access_to(path, node, plan.places));
+        if (rank != order.end()) {
+            const std::string why = node.kind == Kind::shim ? "denied programs" : node.why;
+            const bool moved = node.is_from_host() && node.source != path;
+            groups[{rank - order.begin(), !node.as_owner, why}].push_back(
+                moved ? path + " (" + node.source + ")" : path);
+        }
+    }
+    page.heading("Files (nothing else of the host can be read)");
+    for (const auto& [key, paths] : groups) {
+        page.list(order.at(static_cast<std::size_t>(std::get<0>(key))), paths, std::get<2>(key));
+    }
+}
+
+void add_commands(Page& page, const Plan& plan) {
+    page.heading("Programs that the command starts");
+    const ExecRules& exec = plan.exec;
+    if (exec.mode == ExecRules::Mode::listed) {
+        page.list("only", exec.listed_names,
+                  exec.confined ? "ring 3: commands.shell_tools" : "--only (commands.only)");
+    } else {
+        page.row("allowed", exec.mode == ExecRules::Mode::none ? "none" : "any but the denied",
+                 exec.confined ? "ring 3" : "");
+    }
+    page.denied_commands(exec.denied);
+    if (plan.module_guard) {
+        page.list("blocked modules", plan.module_guard->rules.blocked_modules);
+        page.list("allowed modules", plan.module_guard->rules.allowed_modules.value_or(Strings()));
+    }
+}
+
+void add_remarks(Page& page, const char* title, const Strings& remarks) {
+    if (!remarks.empty()) {
+        page.heading(title);
+    }
+    for (const std::string& remark : remarks) {
+        page.line(remark);
+    }
+}
+
+} // namespace
+
+std::string preview_page(const Preview& preview) {
+    const Plan& plan = preview.plan;
+    const Standing& standing = preview.policy.standing;
+    Page page;
+    page.heading("Would run: " + command_line(plan.command));
+    page.row("risk level",
+             fmt::format("{} (profile {})", word_for(standing.profile.level), standing.profile.name),
+             standing.profile_origin);
+    page.row("ring", std::to_string(number_of(standing.ring.value)), standing.ring.origin);
+    page.row("agent", standing.agent_id);
+    page.row("user", fmt::format("{}:{}", plan.identity.inside.uid, plan.identity.inside.gid),
+             plan.backend == Backend::native ? standing.profile.user.origin : "the caller");
+    page.row("starts in", plan.places.start);
+    page.row("workspace", plan.places.workspace.empty() ? "none" : word_for(standing.profile.workspace.value),
+             standing.profile.workspace.origin);
+    page.row("network", plan.loopback ? "its own loopback only" : "none", standing.profile.loopback.origin);
+    Strings variables;
+    for (const auto& [name, value] : plan.environment) {
+        variables.push_back(name);
+    }
+    page.list("variables", variables);
+
+    page.limits(plan.limits);
+    add_files(page, plan);
+    add_commands(page, plan);
+    page.heading("Layers");
+    for (const LayerState& state : preview.layers) {
+        page.row(word_for(state.layer),
+                 fmt::format("{}: {}", state.enforced ? "enforced" : "unavailable", state.note));
+    }
+    add_remarks(page, "Not held by this back end", plan.not_held);
+    add_remarks(page, "Notes", plan.notices);
+    add_remarks(page, "It would not start", plan.obstacle ? Strings{plan.obstacle->message} : Strings());
+    return page.text();
+}
+
+} // namespace agtsbx

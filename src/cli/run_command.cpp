@@ -1,0 +1,79 @@
+#include "cli/commands.h"
+#include "cli/preview.h"
+#include "cli/run_options.h"
+#include "sandbox/signals.h"
+#include "store/result_json.h"
+#include "store/summary.h"
+
+namespace agtsbx {
+namespace {
+
+constexpr std::string_view usage = R"(Runs a command that you do not fully trust in a sandbox.
+
+Usage:
+  agtsbx [run] [OPTIONS] -- COMMAND [ARG...]
+  agtsbx [run] [OPTIONS] -c 'SHELL COMMANDS'
+  agtsbx [run] [OPTIONS] --code FILE [-- ARG...]
+  agtsbx profile list | show NAME | check FILE
+  agtsbx doctor
+  agtsbx --version
+)";
+
+constexpr std::string_view exit_statuses = R"(
+Exit status: the command's own; 124 timed out; 125 not run; 126 denied; 127 not found; 137 killed.
+See agtsbx(1) and agtsbx-profile(5).
+)";
+
+void complete_request(Request& request, ParsedArguments& parsed) {
+    request.job.arguments = parsed.after_dashes;
+    if (request.job.shell_string || request.job.code_file) {
+        request.job.arguments.insert(request.job.arguments.begin(), parsed.operands.begin(),
+                                     parsed.operands.end());
+    } else if (!parsed.operands.empty() && !parsed.complaint) {
+        // Without the dashes, a later version's subcommand could take the place of someone's command.
+        parsed.complaint =
+            InputError("{} is no subcommand or option; to run it, put it after --: agtsbx -- {}",
+                       quoted(parsed.operands.front()), command_line({parsed.operands.front()}));
+    }
+    if (const std::string name = value_of(current_environment(), "AGTSBX_PROFILE");
+        !name.empty() && !request.profile) {
+        request.profile = {name, "$AGTSBX_PROFILE"};
+    }
+}
+
+} // namespace
+
+int run_command(const Strings& arguments) {
+    RunArguments run;
+    const std::vector<OptionGroup> options = run_options(run);
+    ParsedArguments parsed = parse_arguments(arguments, options, true);
+    if (run.help && !parsed.complaint) {
+        print(fmt::format("{}{}{}", usage, describe_options(options), exit_statuses));
+        return 0;
+    }
+    complete_request(run.request, parsed);
+
+    if (run.dry_run) {
+        if (parsed.complaint) {
+            throw Error(*parsed.complaint);
+        }
+        const Preview preview = preview_request(run.request, run.reporting);
+        print(run.json ? preview_json(preview) : preview_page(preview));
+        return 0;
+    }
+
+    run.reporting.capture_output = run.json;
+    const Result result = run_request(run.request, run.reporting, Log(run.log_level), parsed.complaint);
+    if (run.summary && !result.log_file.empty()) {
+        std::ignore = write_all(STDERR_FILENO, join(summary_block(result), "\n") + "\n");
+    }
+    if (run.json) {
+        print(result_json(result, true));
+    }
+    if (result.interrupted) {
+        die_of_interrupt();
+    }
+    return result.ending.exit_code;
+}
+
+} // namespace agtsbx

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/options.h"
+
+namespace agtsbx {
+
+struct SubcommandArguments {
+    Strings operands;
+    bool json = false;
+    bool help = false; ///< The help has been printed, and there is nothing more to do.
+};
+
+/// Parses the arguments of a subcommand that takes operands, --json and --help.
+[[nodiscard]] SubcommandArguments parse_subcommand(const Strings& arguments, std::string_view usage);
+
+} // namespace agtsbx

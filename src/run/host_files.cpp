@@ -1,0 +1,92 @@
+#include "run/host_files.h"
+
+#include "base/paths.h"
+#include "plan/covers.h"
+#include "plan/named_paths.h"
+
+#include <climits>
+
+namespace agtsbx {
+namespace {
+
+std::optional<int> descriptor_named_by(const std::string& path) {
+    if (path == "/dev/stdout" || path == "/dev/stderr") {
+        return path == "/dev/stdout" ? STDOUT_FILENO : STDERR_FILENO;
+    }
+    const std::optional<std::uint64_t> number = to_unsigned(name_of(path));
+    const bool in_table = parent_of(path) == "/dev/fd" || parent_of(path) == "/proc/self/fd";
+    return in_table && number && *number <= INT_MAX ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
+} // namespace
+
+OutputFile open_output_file(const std::string& path, std::string_view option, const Request& request,
+                            const Host& host) {
+    if (const std::optional<int> descriptor = descriptor_named_by(path)) {
+        return {
+            Fd(check(fcntl(*descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "write {} {}", option, path)),
+            ""};
+    }
+    const std::string resolved = resolve_named(path, option, request, host).path;
+    for (const std::optional<std::string>& input :
+         {request.job.code_file, request.profile ? std::optional(request.profile->value) : std::nullopt}) {
+        if (input && resolve(join_path(host.current_folder, *input)).path == resolved) {
+            throw InputError("{} {} would overwrite a file that this run reads", option, path);
+        }
+    }
+    // Without waiting: an earlier run could have left a FIFO of that name.
+    Fd file(open(resolved.c_str(),
+                 O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK | O_CLOEXEC, 0666));
+    if (!file) {
+        throw InputError("{}: cannot write {}: {}", option, path, describe_errno(errno));
+    }
+    check(fcntl(file.get(), F_SETFL, 0), "write {}", path);
+    return {std::move(file), resolved};
+}
+
+Fd open_out_folder(const std::string& path, const Request& request, const Host& host) {
+    const std::string folder = resolve_named(path, "--out", request, host).path;
+    Strings own = host.own.unreadable;
+    append(own, host.own.settings);
+    for (const std::string& each : own) {
+        if (const std::string resolved = resolve(each).path;
+            is_within(folder, resolved) || (is_within(resolved, folder) && too_broad(folder, host))) {
+            throw Refusal("unsafe_path", "--out {} is refused: the command could then write agtsbx's own {}",
+                          path, resolved);
+        }
+    }
+    make_folders(folder, 0777);
+    Fd opened = open_without_links(folder, O_PATH | O_DIRECTORY);
+    check(opened ? access(folder.c_str(), W_OK | X_OK) : -1, "write --out {}", path);
+    return opened;
+}
+
+std::string prepare_log_folder(const Request& request, const Host& host) {
+    if (host.own.logs.empty()) {
+        throw InputError("there is nowhere to write the summary; set HOME or give --log-dir");
+    }
+    std::string folder = resolve_named(host.own.logs, "the log folder", request, host).path;
+    try {
+        make_folders(folder, folder == "/var/log/sandbox" ? 0755 : 0700);
+    } catch (const SystemError& error) {
+        throw SystemError(error.code(),
+                          "write the summary in " + folder + " (choose another folder with --log-dir)");
+    }
+    return folder;
+}
+
+bool make_exposed_own_folders(const Plan& plan, const Host& host) {
+    Strings folders = host.own.settings;
+    folders.push_back(host.own.state);
+    bool made = false;
+    for (const std::string& folder : folders) {
+        const std::string path = resolve(folder).path;
+        if (!folder.empty() && !exists(path) && can_change(plan.view, path)) {
+            make_folders(path, 0700);
+            made = true;
+        }
+    }
+    return made;
+}
+
+} // namespace agtsbx

@@ -1,0 +1,30 @@
+#pragma once
+
+// The files and folders that agtsbx makes on the host for a run, before the command starts.
+
+#include "base/fd.h"
+#include "plan/plan.h"
+
+namespace agtsbx {
+
+/// A file that agtsbx writes for the caller.
+struct OutputFile {
+    Fd file;
+    std::string path;
+};
+
+/// Creates or empties the file. A link that leads out of the workspace is refused, and standard output
+/// and error are written to as they are.
+[[nodiscard]] OutputFile open_output_file(const std::string& path, std::string_view option,
+                                          const Request& request, const Host& host);
+
+[[nodiscard]] Fd open_out_folder(const std::string& path, const Request& request, const Host& host);
+
+/// Makes the log folder if need be, and returns it.
+[[nodiscard]] std::string prepare_log_folder(const Request& request, const Host& host);
+
+/// Makes those of agtsbx's own folders that the command could otherwise make, and fill, in its place.
+/// Returns whether it made any; the plan is then out of date.
+[[nodiscard]] bool make_exposed_own_folders(const Plan& plan, const Host& host);
+
+} // namespace agtsbx

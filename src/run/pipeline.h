@@ -1,0 +1,37 @@
+#pragma once
+
+// The one way through: request, policy, plan, launch, record.
+
+#include "base/log.h"
+#include "plan/plan.h"
+
+namespace agtsbx {
+
+/// How a run is reported. None of it changes what the command may do.
+struct Reporting {
+    std::optional<std::string> log_folder;
+    std::optional<std::string> result_file;
+    std::optional<std::string> output_file;
+    bool capture_output = false;
+    bool fail_on_denial = false;
+};
+
+/// Runs a request to its end, whatever that is, and writes its records. It does not throw: a refusal or
+/// an error is an ending too. `complaint` is an error that the front door has found in the request.
+[[nodiscard]] Result run_request(const Request& request, const Reporting& reporting, const Log& log,
+                                 const std::optional<Error>& complaint = std::nullopt);
+
+/// What a run would be.
+struct Preview {
+    Policy policy;
+    Plan plan;
+    std::vector<LayerState> layers;
+};
+
+/// Changes nothing. Throws what the run would be refused with.
+[[nodiscard]] Preview preview_request(const Request& request, const Reporting& reporting);
+
+/// Runs a request for real, with its output captured, and leaves no record. For trying out the host.
+[[nodiscard]] Result trial_run(const Request& request);
+
+} // namespace agtsbx

@@ -1,0 +1,134 @@
+#include "sandbox/caller.h"
+
+#include "base/paths.h"
+#include "base/units.h"
+
+#include <cstring>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include <fmt/core.h>
+
+namespace agtsbx {
+namespace {
+
+constexpr std::uint64_t page_size = 4 * kib;
+// The kernel refuses more than these in an exec.
+constexpr std::size_t longest_string = 128 * kib;
+constexpr std::size_t most_argument_bytes = 6 * mib;
+constexpr std::size_t most_cached_pages = 64;
+
+iovec remote(std::uint64_t address, std::size_t size) {
+    return {reinterpret_cast<void*>(address),
+            size}; // NOLINT(performance-no-int-to-ptr): not this process's memory.
+}
+
+} // namespace
+
+std::string_view Caller::rest_of_page(std::uint64_t address) {
+    const std::uint64_t start = address - address % page_size;
+    if (!pages_.contains(start) && pages_.size() == most_cached_pages) {
+        pages_.clear();
+    }
+    const auto [page, is_new] = pages_.try_emplace(start, page_size, '\0');
+    const iovec here{page->second.data(), page_size};
+    const iovec there = remote(start, page_size);
+    if (is_new && process_vm_readv(thread_, &here, 1, &there, 1, 0) != page_size) {
+        pages_.erase(page);
+        return {};
+    }
+    return std::string_view(page->second).substr(address - start);
+}
+
+std::optional<std::string> Caller::read_string(std::uint64_t address) {
+    std::string text;
+    while (text.size() <= longest_string) {
+        const std::string_view bytes = rest_of_page(address + text.size());
+        const std::size_t end = bytes.find('\0');
+        if (bytes.empty()) {
+            break;
+        }
+        text += bytes.substr(0, end);
+        if (end != std::string_view::npos) {
+            return text;
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Strings> Caller::read_strings(std::uint64_t address, std::size_t most) {
+    Strings strings;
+    for (std::size_t bytes = 0; address != 0 && strings.size() < most; address += sizeof address) {
+        std::string word(rest_of_page(address).substr(0, sizeof address));
+        if (word.size() < sizeof address) {
+            word += rest_of_page(address + word.size()).substr(0, sizeof address - word.size());
+        }
+        std::uint64_t pointer = 0;
+        if (word.size() < sizeof pointer || bytes > most_argument_bytes) {
+            return std::nullopt;
+        }
+        std::memcpy(&pointer, word.data(), sizeof pointer);
+        if (pointer == 0) {
+            break;
+        }
+        std::optional<std::string> text = read_string(pointer);
+        if (!text) {
+            return std::nullopt;
+        }
+        bytes += text->size() + sizeof pointer;
+        strings.push_back(std::move(*text));
+    }
+    return strings;
+}
+
+bool Caller::write(std::uint64_t address, std::string_view bytes) const {
+    std::string copy(bytes);
+    const iovec here{copy.data(), copy.size()};
+    const iovec there = remote(address, copy.size());
+    return process_vm_writev(thread_, &here, 1, &there, 1, 0) == static_cast<ssize_t>(copy.size());
+}
+
+std::optional<std::string> Caller::find_program(int folder, const std::string& path) const {
+    // These mean another thing to each process, so they are looked up for the caller.
+    if (path == "/proc/self/exe") {
+        return read_link(in_proc("exe"));
+    }
+    if (const std::string parent = parent_of(path); parent == "/proc/self/fd" || parent == "/dev/fd") {
+        return read_link(in_proc("fd/" + name_of(path)));
+    }
+    std::optional<std::string> base = "/";
+    if (!path.starts_with('/')) {
+        base = read_link(in_proc(folder == AT_FDCWD ? "cwd" : fmt::format("fd/{}", folder)));
+    }
+    if (!base || path.empty()) {
+        return base;
+    }
+    const Fd root(open(in_proc("root").c_str(), O_PATH | O_CLOEXEC));
+    open_how how{};
+    how.flags = O_PATH | O_CLOEXEC;
+    how.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS;
+    const std::string whole = join_path(*base, path);
+    Fd file;
+    // EAGAIN: some rename on the host raced with a ".." in the path.
+    constexpr int most_tries = 8;
+    for (int tries = 0; root && !file && (tries == 0 || (errno == EAGAIN && tries < most_tries)); ++tries) {
+        file = Fd(syscall(SYS_openat2, root.get(), whole.c_str(), &how, sizeof how));
+    }
+    return file ? read_link(path_of_descriptor(file.get())) : std::nullopt;
+}
+
+std::string Caller::own_program() const {
+    return read_link(in_proc("exe")).value_or("");
+}
+
+std::optional<FileId> Caller::standard_error() const {
+    const std::optional<FileStatus> status = status_of(in_proc("fd/2"));
+    return status ? std::optional(id_of(*status)) : std::nullopt;
+}
+
+std::string Caller::in_proc(std::string_view name) const {
+    return fmt::format("/proc/{}/{}", thread_, name);
+}
+
+} // namespace agtsbx

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "base/files.h"
+
+#include <map>
+
+namespace agtsbx {
+
+/// A sandboxed thread that is waiting in a system call. Whatever is read from it may be changed by its
+/// other threads afterwards, and is bounded and untrusted.
+class Caller {
+public:
+    explicit Caller(pid_t thread) : thread_(thread) {}
+
+    /// Nothing if the memory cannot be read.
+    [[nodiscard]] std::optional<std::string> read_string(std::uint64_t address);
+    /// Up to `most` strings of a null-terminated array.
+    [[nodiscard]] std::optional<Strings> read_strings(std::uint64_t address, std::size_t most);
+    [[nodiscard]] bool write(std::uint64_t address, std::string_view bytes) const;
+
+    /// The link-free path, inside, of the file that execveat(folder, path) would open. Nothing
+    /// if there is none.
+    [[nodiscard]] std::optional<std::string> find_program(int folder, const std::string& path) const;
+    [[nodiscard]] std::string own_program() const;
+    [[nodiscard]] std::optional<FileId> standard_error() const;
+
+private:
+    /// From the address to the end of its page; empty if it cannot be read.
+    [[nodiscard]] std::string_view rest_of_page(std::uint64_t address);
+    [[nodiscard]] std::string in_proc(std::string_view name) const;
+
+    pid_t thread_;
+    std::map<std::uint64_t, std::string> pages_;
+};
+
+} // namespace agtsbx

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "base/fd.h"
+#include "policy/limits.h"
+
+#include <memory>
+
+namespace agtsbx {
+
+/// Which limits a cgroup can hold on this host. The supervisor holds the others.
+struct CgroupAbilities {
+    bool memory = false;
+    bool cpu = false;
+    bool tasks = false;
+    std::string note; ///< Which version is used, or why none can be.
+
+    [[nodiscard]] bool all() const { return memory && cpu && tasks; }
+};
+
+/// A cgroup for one run, beneath the caller's own, removed with this object. The base class stands for
+/// having none.
+class Cgroup {
+public:
+    explicit Cgroup(CgroupAbilities abilities) : abilities_(std::move(abilities)) {}
+    Cgroup(const Cgroup&) = delete;
+    Cgroup& operator=(const Cgroup&) = delete;
+    virtual ~Cgroup() = default;
+
+    [[nodiscard]] const CgroupAbilities& abilities() const { return abilities_; }
+
+    /// The folder to clone into, if the kernel can do that; else -1.
+    [[nodiscard]] virtual int clone_target() const { return -1; }
+    /// Moves the calling process in. For init, when it was not cloned into it.
+    virtual void join() const {}
+    /// Becomes readable when memory may have run out; -1 if the kernel ends the whole run by itself.
+    [[nodiscard]] virtual int memory_alarm() const { return -1; }
+    [[nodiscard]] virtual bool ran_out_of_memory() const { return false; }
+    [[nodiscard]] virtual std::optional<std::uint64_t> peak_memory() const { return std::nullopt; }
+    [[nodiscard]] virtual std::optional<double> cpu_seconds() const { return std::nullopt; }
+    /// Removes the cgroups of launchers that were killed.
+    virtual void sweep() const {}
+
+private:
+    CgroupAbilities abilities_;
+};
+
+/// Where the caller may make none, the result holds nothing and says why.
+[[nodiscard]] std::unique_ptr<Cgroup> make_cgroup(const Limits& limits, const std::string& run_id);
+
+/// What make_cgroup would be able to do. Changes nothing.
+[[nodiscard]] CgroupAbilities probe_cgroup();
+
+} // namespace agtsbx

@@ -1,0 +1,91 @@
+#include "sandbox/channel.h"
+
+#include "base/error.h"
+
+#include <cstring>
+#include <sys/socket.h>
+
+namespace agtsbx {
+namespace {
+
+constexpr std::array<Fd Handles::*, 8> handle_slots = {
+    &Handles::listener,      &Handles::processes,       &Handles::temporary,      &Handles::reports,
+    &Handles::shared_memory, &Handles::terminal_master, &Handles::terminal_slave, &Handles::input,
+};
+
+/// A message as it travels: which slots are filled, and room for their descriptors.
+struct Envelope {
+    struct {
+        Message message;
+        std::array<bool, handle_slots.size()> filled = {};
+    } body;
+    iovec vector{&body, sizeof body};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int) * handle_slots.size())> control = {};
+    msghdr header{nullptr, 0, &vector, 1, control.data(), control.size(), 0};
+};
+
+} // namespace
+
+Message Message::with_text(Type type, int value, std::string_view text) {
+    Message message{type, value};
+    text.copy(message.text.data(), message.text.size() - 1);
+    return message;
+}
+
+std::string Message::read_text() const {
+    return {text.data(), strnlen(text.data(), text.size())};
+}
+
+std::pair<Channel, Channel> Channel::make_pair() {
+    std::array<int, 2> ends{};
+    check(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()),
+          "make a channel to the sandbox");
+    return {Channel(ends[0]), Channel(ends[1])};
+}
+
+bool Channel::send(const Message& message, Handles* handles) const {
+    Envelope envelope;
+    envelope.body.message = message;
+    cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
+    std::size_t size = 0;
+    for (std::size_t slot = 0; handles != nullptr && slot < handle_slots.size(); ++slot) {
+        if (const int descriptor = (handles->*handle_slots.at(slot)).get(); descriptor >= 0) {
+            envelope.body.filled.at(slot) = true;
+            std::memcpy(CMSG_DATA(rights) + size, &descriptor, sizeof descriptor);
+            size += sizeof descriptor;
+        }
+    }
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    rights->cmsg_len = CMSG_LEN(size);
+    envelope.header.msg_controllen = size > 0 ? CMSG_SPACE(size) : 0;
+    return sendmsg(socket_.get(), &envelope.header, MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof envelope.body;
+}
+
+std::optional<Message> Channel::receive(Handles* handles) const {
+    Envelope envelope;
+    ssize_t size = 0;
+    do {
+        size = recvmsg(socket_.get(), &envelope.header, MSG_CMSG_CLOEXEC);
+        // A reset only says that the other side left a message unread; its own may still be queued.
+    } while (size < 0 && (errno == EINTR || errno == ECONNRESET));
+    if (size != sizeof envelope.body) {
+        return std::nullopt;
+    }
+    check((envelope.header.msg_flags & MSG_CTRUNC) != 0 ? (errno = EMFILE, -1) : 0,
+          "take the sandbox's descriptors");
+    const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
+    std::size_t offset = 0;
+    for (std::size_t slot = 0; handles != nullptr && rights != nullptr && slot < handle_slots.size();
+         ++slot) {
+        if (envelope.body.filled.at(slot)) {
+            int descriptor = -1;
+            std::memcpy(&descriptor, CMSG_DATA(rights) + offset, sizeof descriptor);
+            offset += sizeof descriptor;
+            handles->*handle_slots.at(slot) = Fd(descriptor);
+        }
+    }
+    return envelope.body.message;
+}
+
+} // namespace agtsbx

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "base/fd.h"
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace agtsbx {
+
+/// A fixed record between the supervisor and init. The command never holds either end.
+struct Message {
+    enum class Type {
+        // To init.
+        begin,          ///< The id maps are written.
+        signal_command, ///< `value` is the signal.
+        signal_group,
+        terminate, ///< Time is up: TERM for everyone.
+        freeze,
+        thaw,
+        // From init.
+        ready,        ///< Carries the Handles.
+        setup_failed, ///< `value` is an errno, `text` says what failed.
+        starting,     ///< The next exec is a planned one.
+        exec_failed,  ///< `value` is an errno, `text` the program.
+        stopped,      ///< `value` is the signal that stopped the command.
+        finished,     ///< `value` is the command's wait status.
+    };
+
+    Type type = Type::begin;
+    int value = 0;
+    std::array<char, 1024> text = {};
+
+    [[nodiscard]] static Message with_text(Type type, int value, std::string_view text);
+    [[nodiscard]] std::string read_text() const;
+};
+
+/// What init hands to the supervisor. Any may be empty but the first three.
+struct Handles {
+    Fd listener; ///< For seccomp's notifications.
+    Fd processes;
+    Fd temporary;
+    Fd reports;
+    Fd shared_memory; ///< The sandbox's /proc/sysvipc/shm.
+    Fd terminal_master;
+    Fd terminal_slave;
+    Fd input; ///< The command's own opening of the file that is standard input.
+};
+
+class Channel {
+public:
+    [[nodiscard]] static std::pair<Channel, Channel> make_pair();
+
+    [[nodiscard]] int descriptor() const { return socket_.get(); }
+    void close() { socket_.reset(); }
+
+    /// Never waits. False if the other side is gone.
+    bool send(const Message& message, Handles* handles = nullptr) const;
+    /// Waits for a message. Nothing once the other side is gone.
+    [[nodiscard]] std::optional<Message> receive(Handles* handles = nullptr) const;
+
+private:
+    explicit Channel(int socket) : socket_(socket) {}
+
+    Fd socket_;
+};
+
+} // namespace agtsbx

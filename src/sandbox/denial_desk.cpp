@@ -1,0 +1,59 @@
+#include "sandbox/denial_desk.h"
+
+#include "base/units.h"
+
+namespace agtsbx {
+
+void DenialDesk::record(const Denial& denial) {
+    tally_.add(denial);
+    const std::string topic = denial.rule + denial.subject;
+    if (!announced_.contains(topic) && may_print_another()) {
+        announced_.insert(topic);
+        streams_.say(describe(denial));
+    }
+}
+
+std::string DenialDesk::record_for_shim(const Denial& denial, std::optional<FileId> its_stream) {
+    // A script that captures the shim's line should get it, and the caller should still hear.
+    if (!its_stream || !streams_.is_standard_error(*its_stream)) {
+        record(denial);
+        return Log::line(describe(denial));
+    }
+    tally_.add(denial);
+    return may_print_another() ? Log::line(describe(denial)) : "";
+}
+
+bool DenialDesk::may_print_another() {
+    constexpr std::size_t most_lines = 20;
+    if (!log_.shows(LogLevel::warning) || lines_ > most_lines) {
+        return false;
+    }
+    if (lines_++ == most_lines) {
+        streams_.say("further denials are not shown; the summary counts them all");
+        return false;
+    }
+    return true;
+}
+
+void DenialDesk::read_module_reports(int pipe, const LanguageRules& rules, Language language) {
+    std::array<char, 64 * kib> buffer; // A whole pipe's worth, so that no name is split.
+    const ssize_t count = read(pipe, buffer.data(), buffer.size());
+    const std::string_view text(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    for (const std::string& name : split(text, "\n")) {
+        // The command can write anything here, so only what the rules do block is believed.
+        const bool blocked = contains(rules.blocked_modules, name);
+        const bool unlisted =
+            rules.allowed_modules && !contains(*rules.allowed_modules, name) && is_word(name, "_.-/@");
+        if (blocked || unlisted) {
+            const std::string key = "languages." + word_for(language);
+            record({DenialKind::module,
+                    name,
+                    {},
+                    blocked ? fmt::format("{}.blocked_modules: {}", key, name)
+                            : key + ".allowed_modules: not in the list",
+                    "--allow-module " + name});
+        }
+    }
+}
+
+} // namespace agtsbx

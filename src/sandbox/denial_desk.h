@@ -1,0 +1,33 @@
+#pragma once
+
+#include "base/log.h"
+#include "sandbox/streams.h"
+
+#include <set>
+
+namespace agtsbx {
+
+/// Records a run's denials, and tells the caller of each kind once.
+class DenialDesk {
+public:
+    DenialDesk(Streams& streams, const Log& log) : streams_(streams), log_(log) {}
+
+    void record(const Denial& denial);
+    /// For a denial that the shim is about to report on `its_stream`. Returns the line for it to print.
+    [[nodiscard]] std::string record_for_shim(const Denial& denial, std::optional<FileId> its_stream);
+    /// Reads the names that a module guard has written to its pipe.
+    void read_module_reports(int pipe, const LanguageRules& rules, Language language);
+
+    [[nodiscard]] const std::vector<Denial>& denials() const { return tally_.entries(); }
+
+private:
+    [[nodiscard]] bool may_print_another();
+
+    Streams& streams_;
+    const Log& log_;
+    DenialTally tally_;
+    std::set<std::string> announced_;
+    std::size_t lines_ = 0;
+};
+
+} // namespace agtsbx

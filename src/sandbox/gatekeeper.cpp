@@ -1,0 +1,199 @@
+#include "sandbox/gatekeeper.h"
+
+#include "base/embedded.h"
+#include "base/kernel.h"
+#include "base/paths.h"
+#include "shim/protocol.h"
+
+#include <climits>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+namespace agtsbx {
+namespace {
+
+constexpr std::nullopt_t let_through = std::nullopt;
+constexpr std::size_t all_arguments = SIZE_MAX;
+
+std::string syscall_name(int number) {
+    static const Strings table = split(embedded_file("reported-calls.txt"), " \n");
+    const auto found = std::ranges::find(table, std::to_string(number));
+    return found == table.end() ? fmt::format("number {}", number) : *(found + 1);
+}
+
+Denial denial_for_syscall(const std::string& name, Backend backend) {
+    Denial denial{DenialKind::syscall, name, {}, "seccomp: never allowed in a sandbox", ""};
+    if (contains(split("ptrace process_vm_readv process_vm_writev kcmp"), name)) {
+        denial.rule = "security.seccomp: strict";
+        denial.hint = "--risk-level low";
+    } else if (contains(split("chmod fchmod fchmodat fchmodat2 open openat creat mknod mknodat"), name)) {
+        denial.rule = "seccomp: nothing is made setuid or setgid";
+    } else if (name == "clone" || name == "unshare") {
+        denial.rule = "seccomp: no new namespaces";
+    } else if (backend == Backend::landlock &&
+               (name == "socket" || contains(split("shm sem msg mq_"), name.substr(0, 3)))) {
+        denial.rule = "seccomp: without namespaces this would reach the host";
+        denial.hint = "--backend native";
+    }
+    return denial;
+}
+
+} // namespace
+
+Gatekeeper::Gatekeeper(const Plan& plan, int listener, DenialDesk& desk)
+    : plan_(plan), rules_(plan.exec), listener_(listener), desk_(desk),
+      has_argument_rules_(std::ranges::any_of(
+          rules_.denied, [](const CommandRule& rule) { return !rule.arguments.empty(); })) {
+    ioctl(listener_, kernel::seccomp_notify_set_flags,
+          kernel::seccomp_notify_sync_wake_up); // Only a matter of speed.
+}
+
+bool Gatekeeper::answer_next() {
+    seccomp_notif call{};
+    // Receiving would block if the caller had been interrupted in the meantime.
+    if ((poll_now(listener_, POLLIN) & POLLIN) == 0 ||
+        ioctl(listener_, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
+        return false;
+    }
+    const Answer answer = decide(call);
+    seccomp_notif_resp response{.id = call.id, .val = 0, .error = 0, .flags = 0};
+    if (!answer) {
+        response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+    } else if (*answer < 0) {
+        response.error = static_cast<int>(*answer);
+    } else {
+        response.val = *answer;
+    }
+    return ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response) == 0 && !answer;
+}
+
+Gatekeeper::Answer Gatekeeper::decide(const seccomp_notif& call) {
+    const auto& arguments = call.data.args;
+    if (call.data.nr != SYS_execve && call.data.nr != SYS_execveat) {
+        desk_.record(denial_for_syscall(syscall_name(call.data.nr), plan_.backend));
+        return -EPERM;
+    }
+    if (std::exchange(planned_exec_is_next_, false)) {
+        return let_through;
+    }
+    if (call.data.nr == SYS_execve) {
+        return decide_exec(call, {AT_FDCWD, arguments[0], arguments[1]});
+    }
+    const auto folder = static_cast<int>(arguments[0]);
+    return folder == shim_report_marker ? answer_shim(call)
+                                        : decide_exec(call, {folder, arguments[1], arguments[2]});
+}
+
+Gatekeeper::Answer Gatekeeper::decide_exec(const seccomp_notif& call, ExecCall exec) {
+    Caller caller(static_cast<pid_t>(call.pid));
+    const bool by_name_alone = rules_.mode == ExecRules::Mode::any && !has_argument_rules_;
+    constexpr std::size_t enough_for_a_name = 17; // A launcher such as busybox names it among these.
+    const std::optional<std::string> path = caller.read_string(exec.path);
+    std::optional<Strings> argv =
+        caller.read_strings(exec.argv, by_name_alone ? enough_for_a_name : all_arguments);
+    if (!path || !argv) {
+        if (by_name_alone) {
+            return let_through; // The shim still stands in for each denied program that is installed.
+        }
+        return refuse_exec(
+            call, "", {DenialKind::subprocess, "(unreadable)", {}, "its arguments cannot be checked", ""});
+    }
+    if (by_name_alone && !judge_command(rules_.denied, {name_of(*path)}, *argv)) {
+        return let_through;
+    }
+    argv = caller.read_strings(exec.argv, all_arguments).value_or(*argv);
+
+    const std::optional<std::string> file = caller.find_program(exec.folder, *path);
+    const std::string name = name_of(path->empty() ? file.value_or("") : *path);
+    const std::optional<Denial> denial =
+        judge_command(rules_.denied, {name, name_of(file.value_or(name))}, *argv);
+    // What was read above only words the record here: the answer is no, whatever the memory holds.
+    if (rules_.mode == ExecRules::Mode::none) {
+        return refuse_exec(call, *path, denial ? with_ring_hint(*denial) : denial_for_unlisted(name, *argv));
+    }
+    if (file && rules_.shims.contains(*file)) {
+        return let_through; // The shim reports it, and exits with 126.
+    }
+    if (denial) {
+        return refuse_exec(call, *path, with_ring_hint(*denial));
+    }
+    if (rules_.mode == ExecRules::Mode::any || (file && is_listed(*file, *argv))) {
+        return let_through;
+    }
+    // A search of PATH for a listed program passes through folders that do not have it.
+    if (!file && contains(rules_.listed_names, name)) {
+        return -ENOENT;
+    }
+    return refuse_exec(call, *path, denial_for_unlisted(name, *argv));
+}
+
+bool Gatekeeper::is_listed(const std::string& file, const Strings& argv) const {
+    // A multi-call binary is listed only under the names that lead to it.
+    const bool named_as_listed = !argv.empty() && contains(rules_.listed_names, name_of(argv.front()));
+    return contains(rules_.listed_files, file) && (named_as_listed || !is_launcher(name_of(file)));
+}
+
+Denial Gatekeeper::denial_for_unlisted(const std::string& name, const Strings& argv) const {
+    return rules_.confined ? denial_by_ring(name, argv) : denial_by_only(name, argv);
+}
+
+Denial Gatekeeper::with_ring_hint(Denial denial) const {
+    denial.hint += rules_.confined ? " --ring 2" : "";
+    return denial;
+}
+
+Gatekeeper::Answer Gatekeeper::refuse_exec(const seccomp_notif& call, const std::string& path,
+                                           const Denial& denial) {
+    if (is_still_waiting(call) && is_new_attempt(call, path, denial.argv)) {
+        desk_.record(denial);
+    }
+    return -EACCES;
+}
+
+Gatekeeper::Answer Gatekeeper::answer_shim(const seccomp_notif& call) {
+    Caller caller(static_cast<pid_t>(call.pid));
+    const std::string path = caller.read_string(call.data.args[1]).value_or("");
+    const Strings argv = caller.read_strings(call.data.args[2], all_arguments).value_or(Strings());
+    const CommandRule* rule = rule_for_name(rules_.denied, name_of(path));
+    if (const auto covered = rules_.shims.find(caller.own_program());
+        rule == nullptr && covered != rules_.shims.end()) {
+        rule = rule_for_name(rules_.denied, covered->second);
+    }
+    const Denial denial = rule != nullptr ? with_ring_hint(denial_by(*rule, argv))
+                                          : Denial{DenialKind::command, name_of(path), argv,
+                                                   "commands.deny: a copy of a denied program", ""};
+    const std::optional<FileId> its_stream = caller.standard_error();
+    if (!is_still_waiting(call) || !is_new_attempt(call, path, argv)) {
+        return 0;
+    }
+    std::string line = desk_.record_for_shim(denial, its_stream);
+    if (line.size() > shim_reply_size) {
+        line.resize(shim_reply_size);
+        line.back() = '\n';
+    }
+    return caller.write(call.data.args[3], line) ? static_cast<long>(line.size()) : -EFAULT;
+}
+
+bool Gatekeeper::is_new_attempt(const seccomp_notif& call, const std::string& path, const Strings& argv) {
+    constexpr std::size_t most_remembered = 64;
+    const std::size_t argv_hash = std::hash<std::string>()(join(argv, "\n"));
+    const auto earlier = std::ranges::find(recent_attempts_, call.pid, &Attempt::thread);
+    if (earlier != recent_attempts_.end()) {
+        if (earlier->argv_hash == argv_hash && !contains(earlier->paths, path) &&
+            earlier->paths.size() < most_remembered) {
+            earlier->paths.push_back(path.substr(0, PATH_MAX));
+            return false;
+        }
+        recent_attempts_.erase(earlier);
+    }
+    recent_attempts_.push_front({call.pid, argv_hash, {path.substr(0, PATH_MAX)}});
+    recent_attempts_.resize(std::min(recent_attempts_.size(), most_remembered));
+    return true;
+}
+
+/// If it is not, its process id may have gone to another process, and what was read is not its own.
+bool Gatekeeper::is_still_waiting(const seccomp_notif& call) const {
+    return ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) == 0;
+}
+
+} // namespace agtsbx

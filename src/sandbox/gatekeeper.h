@@ -1,0 +1,60 @@
+#pragma once
+
+#include "sandbox/caller.h"
+#include "sandbox/denial_desk.h"
+
+#include <deque>
+#include <linux/seccomp.h>
+
+namespace agtsbx {
+
+/// Answers the filter's notifications. An exec is let through or refused; anything else that is
+/// reported is refused. Both kinds of refusal are recorded.
+class Gatekeeper {
+public:
+    Gatekeeper(const Plan& plan, int listener, DenialDesk& desk);
+
+    /// Init is about to start a step, and nothing else is running.
+    void expect_planned_exec() { planned_exec_is_next_ = true; }
+    /// Answers one notification. Returns whether it let a program start.
+    bool answer_next();
+
+private:
+    /// The call goes on in the kernel, or returns this value; a negative one is an errno.
+    using Answer = std::optional<long>;
+
+    struct ExecCall {
+        int folder;
+        std::uint64_t path;
+        std::uint64_t argv;
+    };
+
+    /// A shell tries a refused program once in each folder of PATH.
+    struct Attempt {
+        std::uint32_t thread;
+        std::size_t argv_hash;
+        Strings paths;
+    };
+
+    [[nodiscard]] Answer decide(const seccomp_notif& call);
+    [[nodiscard]] Answer decide_exec(const seccomp_notif& call, ExecCall exec);
+    [[nodiscard]] Answer answer_shim(const seccomp_notif& call);
+    [[nodiscard]] Answer refuse_exec(const seccomp_notif& call, const std::string& path,
+                                     const Denial& denial);
+    [[nodiscard]] bool is_listed(const std::string& file, const Strings& argv) const;
+    [[nodiscard]] Denial denial_for_unlisted(const std::string& name, const Strings& argv) const;
+    [[nodiscard]] Denial with_ring_hint(Denial denial) const;
+    [[nodiscard]] bool is_new_attempt(const seccomp_notif& call, const std::string& path,
+                                      const Strings& argv);
+    [[nodiscard]] bool is_still_waiting(const seccomp_notif& call) const;
+
+    const Plan& plan_;
+    const ExecRules& rules_;
+    int listener_;
+    DenialDesk& desk_;
+    bool has_argument_rules_;
+    bool planned_exec_is_next_ = false;
+    std::deque<Attempt> recent_attempts_;
+};
+
+} // namespace agtsbx

@@ -1,0 +1,112 @@
+#include "sandbox/init.h"
+
+#include "sandbox/landlock.h"
+#include "sandbox/lockdown.h"
+#include "sandbox/reaper.h"
+
+#include <csignal>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+namespace agtsbx {
+namespace {
+
+void bring_up_loopback() {
+    const Fd control(check(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket"));
+    ifreq request{};
+    std::string_view("lo").copy(request.ifr_name, IFNAMSIZ);
+    request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
+    check(ioctl(control.get(), SIOCSIFFLAGS, &request), "bring up the loopback interface");
+}
+
+RootHandles enter_namespaces(const InitInputs& inputs, Handles& handles) {
+    const Plan& plan = inputs.plan;
+    // Only now, so that the run's own cgroup is the top of what it sees.
+    check(unshare(CLONE_NEWCGROUP), "make a cgroup namespace");
+    check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
+    // Sources are opened with the caller's identity, which can reach them.
+    clone_remaining_sources(plan.view, inputs.mounts);
+    // The tree is built with the sandbox's, so that it owns what is made.
+    become_user(plan.identity);
+    // A change of user clears this, so it comes after. If the supervisor has died already, the
+    // channel says so before anything runs.
+    check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the sandbox to the launcher");
+
+    constexpr std::string_view hostname = "sandbox";
+    check(sethostname(hostname.data(), hostname.size()), "set the host name");
+    if (plan.loopback) {
+        bring_up_loopback();
+    }
+    inputs.streams.reopen_input(handles);
+    RootHandles root = build_and_enter_root(plan, inputs.mounts);
+    if (!inputs.cgroup.abilities().memory) {
+        handles.shared_memory = Fd(openat(root.processes.get(), "sysvipc/shm", O_RDONLY | O_CLOEXEC));
+    }
+    return root;
+}
+
+void close_all_but(int one, int other) {
+    unsigned first = STDERR_FILENO + 1;
+    for (const int kept : {std::min(one, other), std::max(one, other)}) {
+        if (kept > static_cast<int>(first)) {
+            check(syscall(SYS_close_range, first, kept - 1, 0), "close the launcher's descriptors");
+        }
+        first = std::max(first, static_cast<unsigned>(kept + 1));
+    }
+    check(syscall(SYS_close_range, first, ~0U, 0), "close the launcher's descriptors");
+}
+
+/// Returns the Landlock ruleset, which the command takes on. Init stays outside it, out of its reach.
+Fd build_sandbox(const InitInputs& inputs) {
+    const Plan& plan = inputs.plan;
+    const bool has_namespaces = inputs.run_folder == nullptr;
+    if (!inputs.in_cgroup_already) {
+        inputs.cgroup.join();
+    }
+    Handles handles;
+    RootHandles root = has_namespaces ? enter_namespaces(inputs, handles) : inputs.run_folder->open_handles();
+    check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
+    inputs.streams.install(handles, root.terminals.get());
+    Fd ruleset = make_landlock_ruleset(plan);
+
+    drop_privileges(has_namespaces);
+    // Init has the command's user, and the launcher's environment in its memory.
+    check(prctl(PR_SET_DUMPABLE, 0), "close init to the command");
+    check(chdir(plan.places.start.c_str()), "enter {}", plan.places.start);
+    handles.listener = install_filter(plan);
+
+    handles.processes = std::move(root.processes);
+    handles.temporary = std::move(root.temporary);
+    handles.reports = std::move(root.reports);
+    check(inputs.channel.send({Message::Type::ready}, &handles) ? 0 : -1, "reach the supervisor");
+    return ruleset;
+}
+
+} // namespace
+
+void run_init(const InitInputs& inputs) {
+    try {
+        sigset_t all;
+        sigfillset(&all);
+        sigprocmask(SIG_SETMASK, &all, nullptr);
+        if (inputs.channel.receive()) {
+            const Fd ruleset = build_sandbox(inputs);
+            close_all_but(inputs.channel.descriptor(), ruleset.get());
+            const StartOptions options{ruleset.get(), inputs.streams.has_terminal(),
+                                       !inputs.cgroup.abilities().cpu};
+            run_steps(inputs.plan, options, inputs.channel);
+        }
+    } catch (const SystemError& error) {
+        inputs.channel.send(Message::with_text(Message::Type::setup_failed, error.code(), error.what()));
+    } catch (const std::exception& error) {
+        inputs.channel.send(Message::with_text(Message::Type::setup_failed, 0, error.what()));
+    }
+    kill_descendants();
+    _exit(0); // The supervisor's objects are not this process's to destroy.
+}
+
+} // namespace agtsbx

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "sandbox/cgroup.h"
+#include "sandbox/run_folder.h"
+#include "sandbox/streams.h"
+
+namespace agtsbx {
+
+/// What init inherits from the supervisor. It is a copy of a single-threaded process, so it may allocate.
+struct InitInputs {
+    const Plan& plan;
+    const Channel& channel;
+    const Cgroup& cgroup;
+    Streams& streams;
+    OwnedMounts& mounts;
+    const RunFolder* run_folder; ///< Only without namespaces.
+    bool in_cgroup_already = false;
+};
+
+/// The child's whole life: builds the sandbox around itself, then starts the command and waits for it.
+/// Any failure before the command's exec is sent to the supervisor, and nothing runs.
+[[noreturn]] void run_init(const InitInputs& inputs);
+
+} // namespace agtsbx

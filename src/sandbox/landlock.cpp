@@ -1,0 +1,68 @@
+#include "sandbox/landlock.h"
+
+#include "base/kernel.h"
+
+#include <linux/landlock.h>
+#include <sys/syscall.h>
+
+namespace agtsbx {
+namespace {
+
+constexpr std::uint64_t file_writes = LANDLOCK_ACCESS_FS_WRITE_FILE | kernel::landlock_fs_truncate |
+                                      kernel::landlock_fs_ioctl_dev | kernel::landlock_fs_resolve_unix;
+constexpr std::uint64_t folder_writes = LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE |
+                                        LANDLOCK_ACCESS_FS_MAKE_DIR | LANDLOCK_ACCESS_FS_MAKE_REG |
+                                        LANDLOCK_ACCESS_FS_MAKE_SOCK | LANDLOCK_ACCESS_FS_MAKE_FIFO |
+                                        LANDLOCK_ACCESS_FS_MAKE_SYM | kernel::landlock_fs_refer;
+
+kernel::LandlockRuleset handled_by(int abi) {
+    kernel::LandlockRuleset ruleset{.handled_access_fs = kernel::landlock_fs_refer - 1};
+    ruleset.handled_access_fs |= abi >= kernel::landlock_abi_refer ? kernel::landlock_fs_refer : 0;
+    ruleset.handled_access_fs |= abi >= kernel::landlock_abi_truncate ? kernel::landlock_fs_truncate : 0;
+    ruleset.handled_access_fs |= abi >= kernel::landlock_abi_ioctl_dev ? kernel::landlock_fs_ioctl_dev : 0;
+    ruleset.handled_access_fs |=
+        abi >= kernel::landlock_abi_resolve_unix ? kernel::landlock_fs_resolve_unix : 0;
+    if (abi >= kernel::landlock_abi_scopes) {
+        ruleset.scoped = kernel::landlock_scope_abstract_socket | kernel::landlock_scope_signal;
+    }
+    return ruleset;
+}
+
+std::uint64_t rights_for(const PathGrant& grant, bool is_folder) {
+    return (grant.list && is_folder ? LANDLOCK_ACCESS_FS_READ_DIR : 0) |
+           (grant.read ? LANDLOCK_ACCESS_FS_READ_FILE : 0) | (grant.write ? file_writes : 0) |
+           (grant.write && is_folder ? folder_writes : 0) | (grant.execute ? LANDLOCK_ACCESS_FS_EXECUTE : 0);
+}
+
+} // namespace
+
+Fd make_landlock_ruleset(const Plan& plan) {
+    if (plan.landlock_abi == 0) {
+        return {};
+    }
+    const kernel::LandlockRuleset handled = handled_by(plan.landlock_abi);
+    Fd ruleset(
+        check(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0), "make a Landlock ruleset"));
+    const auto add = [&](int descriptor, const PathGrant& grant) {
+        const std::uint64_t rights = rights_for(grant, S_ISDIR(status_of(descriptor).st_mode));
+        const landlock_path_beneath_attr rule{rights & handled.handled_access_fs, descriptor};
+        return rights == 0
+                   ? 0
+                   : syscall(SYS_landlock_add_rule, ruleset.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+    };
+    for (const PathGrant& grant : plan.grants) {
+        // A path that has gone, or lies under a cover, is simply not granted.
+        if (const Fd target = open_without_links(grant.path, O_PATH)) {
+            check(add(target.get(), grant), "add a Landlock rule for {}", grant.path);
+        }
+    }
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        const int mode = fcntl(stream, F_GETFL) & O_ACCMODE;
+        add(stream, {.path = "",
+                     .read = mode != O_WRONLY,
+                     .write = mode != O_RDONLY}); // Pipes need no rule, and take none.
+    }
+    return ruleset;
+}
+
+} // namespace agtsbx

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/log.h"
+#include "sandbox/idmap.h"
+#include "sandbox/signals.h"
+#include "sandbox/streams.h"
+
+namespace agtsbx {
+
+struct LaunchOptions {
+    const Log& log;
+    const SignalWatcher& signals;
+    OutputOptions output = {};
+    int out_folder = -1; ///< Where the command's --out files go.
+};
+
+/// Carries out a plan, and fills in the result's ending, usage, denials, layers and output. When it
+/// returns, every process of the run is dead. It throws only if the command has not started, or the host
+/// fails. The calling process must have a single thread.
+void launch(const Plan& plan, OwnedMounts mounts, const LaunchOptions& options, Result& result);
+
+} // namespace agtsbx

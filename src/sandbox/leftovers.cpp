@@ -1,0 +1,49 @@
+#include "sandbox/leftovers.h"
+
+#include "base/files.h"
+#include "base/paths.h"
+
+#include <sys/file.h>
+
+namespace agtsbx {
+namespace {
+
+constexpr std::string_view prefix = "agtsbx-run-";
+
+Fd open_and_lock(const std::string& path, int waiting) {
+    Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    return folder && flock(folder.get(), LOCK_EX | waiting) == 0 ? std::move(folder) : Fd();
+}
+
+} // namespace
+
+std::string folder_name_for(const std::string& run_id) {
+    return std::string(prefix) + run_id;
+}
+
+Fd make_locked_folder(const std::string& path, mode_t mode) {
+    // Between making and locking, another run's sweep may take it for a leftover.
+    constexpr int most_tries = 16;
+    for (int tries = 0; tries < most_tries && mkdir(path.c_str(), mode) == 0; ++tries) {
+        Fd folder = open_and_lock(path, 0);
+        if (folder && link_status_of(path)) {
+            return folder;
+        }
+    }
+    return {};
+}
+
+void sweep_leftovers(const std::string& parent, const std::function<void(const std::string&)>& remove) {
+    for (const FolderEntry& entry : list_folder(parent)) {
+        if (!entry.is_folder || !entry.name.starts_with(prefix)) {
+            continue;
+        }
+        const std::string path = join_path(parent, entry.name);
+        if (const Fd folder = open_and_lock(path, LOCK_NB);
+            folder && status_of(folder.get()).st_uid == geteuid()) {
+            remove(path);
+        }
+    }
+}
+
+} // namespace agtsbx

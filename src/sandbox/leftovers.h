@@ -1,0 +1,22 @@
+#pragma once
+
+// A launcher that is killed cannot remove its folders. Each is therefore locked while in use, and one
+// that can be locked is a leftover.
+
+#include "base/fd.h"
+
+#include <functional>
+#include <string>
+
+namespace agtsbx {
+
+/// The name of the folder, or cgroup, that belongs to a run.
+[[nodiscard]] std::string folder_name_for(const std::string& run_id);
+
+/// Makes a folder and returns it open and locked. Empty, with errno set, if it cannot be made.
+[[nodiscard]] Fd make_locked_folder(const std::string& path, mode_t mode);
+
+/// Calls `remove` with the path of each of this user's leftovers in a folder.
+void sweep_leftovers(const std::string& parent, const std::function<void(const std::string&)>& remove);
+
+} // namespace agtsbx

@@ -1,0 +1,62 @@
+#include "sandbox/mounts.h"
+
+#include "base/kernel.h"
+
+#include <sys/mount.h>
+#include <sys/syscall.h>
+
+namespace agtsbx {
+
+Fd clone_tree(int descriptor, const std::string& name) {
+    constexpr unsigned flags = kernel::open_tree_clone | O_CLOEXEC | AT_EMPTY_PATH | kernel::at_recursive;
+    return Fd(check(syscall(SYS_open_tree, descriptor, "", flags), "copy the mount of {}", name));
+}
+
+void restrict_tree(int tree, unsigned flags, const std::string& name, bool recursive) {
+    // Private, or else a later mount on the host would appear inside without these flags.
+    kernel::MountAttributes attributes{.set = flags, .propagation = MS_PRIVATE};
+    const unsigned scope = AT_EMPTY_PATH | (recursive ? kernel::at_recursive : 0);
+    check(syscall(SYS_mount_setattr, tree, "", scope, &attributes, sizeof attributes),
+          "restrict the mount of {}", name);
+}
+
+Fd clone_source(const Node& node) {
+    const Fd source = open_without_links(node.source, O_PATH);
+    check(source.get(), "open {}", node.source);
+    if (id_of(status_of(source.get())) != id_of(node.status)) {
+        throw SystemError(ESTALE, "mount " + node.source + ", which was replaced a moment ago");
+    }
+    Fd tree = clone_tree(source.get(), node.source);
+    // A device can be written through a read-only mount; its mode and owner cannot be changed.
+    const bool read_only = !node.writable || node.kind != Node::Kind::host;
+    restrict_tree(tree.get(),
+                  kernel::mount_nosuid | (read_only ? kernel::mount_read_only : 0) |
+                      (node.kind == Node::Kind::device ? 0 : kernel::mount_nodev) |
+                      (node.executable ? 0 : kernel::mount_noexec),
+                  node.source);
+    return tree;
+}
+
+Fd new_filesystem(const char* type, const Strings& options, unsigned flags) {
+    const Fd context(check(syscall(SYS_fsopen, type, kernel::mount_api_cloexec), "mount {}", type));
+    for (const std::string& option : options) {
+        const std::size_t equals = option.find('=');
+        const bool has_value = equals != std::string::npos;
+        check(syscall(SYS_fsconfig, context.get(),
+                      has_value ? kernel::fsconfig_set_string : kernel::fsconfig_set_flag,
+                      option.substr(0, equals).c_str(), has_value ? option.c_str() + equals + 1 : nullptr, 0),
+              "mount {} with {}", type, option);
+    }
+    check(syscall(SYS_fsconfig, context.get(), kernel::fsconfig_create, nullptr, nullptr, 0), "mount {}",
+          type);
+    return Fd(
+        check(syscall(SYS_fsmount, context.get(), kernel::mount_api_cloexec, flags | kernel::mount_nosuid),
+              "mount {}", type));
+}
+
+void attach_tree(int tree, int target, const std::string& name) {
+    check(syscall(SYS_move_mount, tree, "", target, "", kernel::move_mount_both_empty_paths), "mount {}",
+          name);
+}
+
+} // namespace agtsbx

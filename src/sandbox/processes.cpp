@@ -1,0 +1,128 @@
+#include "sandbox/processes.h"
+
+#include "base/files.h"
+
+#include <csignal>
+#include <set>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <fmt/core.h>
+
+namespace agtsbx {
+namespace {
+
+Fd open_proc() {
+    return Fd(open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC));
+}
+
+bool is_polling_call(std::uint64_t number) {
+#ifdef SYS_poll
+    if (number == SYS_poll || number == SYS_select || number == SYS_epoll_wait) {
+        return true;
+    }
+#endif
+    return number == SYS_ppoll || number == SYS_pselect6 || number == SYS_epoll_pwait ||
+           number == SYS_epoll_pwait2 || number == SYS_restart_syscall;
+}
+
+} // namespace
+
+std::vector<pid_t> ProcessTable::all_pids() const {
+    std::vector<pid_t> found;
+    for (const FolderEntry& entry : list_folder(".", proc_)) {
+        if (const auto pid = static_cast<pid_t>(to_unsigned(entry.name).value_or(0));
+            pid > 0 && pid != init_) {
+            found.push_back(pid);
+        }
+    }
+    return found;
+}
+
+std::vector<pid_t> ProcessTable::pids() const {
+    if (init_ == 1) {
+        return all_pids();
+    }
+    std::vector<pid_t> found;
+    std::ranges::transform(states(), std::back_inserter(found), &ProcessState::pid);
+    return found;
+}
+
+std::vector<ProcessState> ProcessTable::states() const {
+    std::vector<ProcessState> all;
+    std::ranges::transform(all_pids(), std::back_inserter(all), [&](pid_t pid) { return state_of(pid); });
+    if (init_ == 1) {
+        return all;
+    }
+    std::set<pid_t> family = {init_};
+    for (std::size_t known = 0; known != family.size();) {
+        known = family.size();
+        for (const ProcessState& state : all) {
+            if (family.contains(state.parent)) {
+                family.insert(state.pid);
+            }
+        }
+    }
+    std::erase_if(all, [&](const ProcessState& state) { return !family.contains(state.pid); });
+    return all;
+}
+
+ProcessState ProcessTable::state_of(pid_t pid) const {
+    const std::string line = read(pid, "stat");
+    // The process chooses its name, which may hold anything; the fields come after the last ")".
+    const Strings fields = split(line.substr(line.rfind(')') + 1));
+    enum Field { state = 0, parent = 1, user = 11, kernel, children_user, children_kernel, threads = 17 };
+    if (fields.size() <= threads) {
+        return {.pid = pid};
+    }
+    const auto number = [&](Field field) { return to_unsigned(fields[field]).value_or(0); };
+    return {pid, static_cast<pid_t>(number(parent)),
+            (fields[state] != "Z" && fields[state] != "X") || number(threads) > 1, number(threads),
+            number(user) + number(kernel) + number(children_user) + number(children_kernel)};
+}
+
+std::string ProcessTable::read(pid_t pid, std::string_view file) const {
+    constexpr std::size_t longest = 64U << 20U;
+    return peek_file(fmt::format("{}/{}", pid, file), proc_, longest).value_or("");
+}
+
+bool ProcessTable::any_is_polling() const {
+    return std::ranges::any_of(pids(), [&](pid_t pid) {
+        const std::string call = read(pid, "syscall");
+        const std::optional<std::uint64_t> number = to_unsigned(call.substr(0, call.find(' ')));
+        return call.empty() || (number && is_polling_call(*number));
+    });
+}
+
+void signal_descendants(int signal) {
+    if (getpid() == 1) {
+        kill(-1, signal);
+        return;
+    }
+    const Fd proc = open_proc();
+    for (const pid_t pid : ProcessTable(proc.get(), getpid()).pids()) {
+        kill(pid, signal);
+    }
+}
+
+void kill_descendants() {
+    // Whatever was forked after the list was made becomes an orphan, and is found the next time round.
+    while (waitpid(-1, nullptr, WNOHANG | __WALL) >= 0) {
+        signal_descendants(SIGKILL);
+        waitpid(-1, nullptr, __WALL);
+        while (waitpid(-1, nullptr, WNOHANG | __WALL) > 0) {
+        }
+    }
+}
+
+std::uint64_t count_own_tasks() {
+    std::uint64_t tasks = 0;
+    for (const FolderEntry& entry : list_folder("/proc")) {
+        const std::string status =
+            to_unsigned(entry.name) ? peek_file("/proc/" + entry.name + "/status").value_or("") : "";
+        tasks += labelled_number(status, "Uid:") == getuid() ? labelled_number(status, "Threads:") : 0;
+    }
+    return tasks;
+}
+
+} // namespace agtsbx

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "base/text.h"
+
+#include <sys/types.h>
+
+namespace agtsbx {
+
+/// What /proc/PID/stat says of one process.
+struct ProcessState {
+    pid_t pid = 0;
+    pid_t parent = 0;
+    bool alive = false; ///< False for a zombie, unless other threads of it still run.
+    std::uint64_t threads = 0;
+    std::uint64_t cpu_ticks = 0; ///< Its own and those of the children that it has reaped.
+};
+
+/// The processes of one run, init aside.
+class ProcessTable {
+public:
+    /// The run is whatever descends from `init`. With a PID namespace that is 1, and `proc` shows nothing
+    /// else.
+    ProcessTable(int proc, pid_t init) : proc_(proc), init_(init) {}
+
+    [[nodiscard]] std::vector<pid_t> pids() const;
+    [[nodiscard]] std::vector<ProcessState> states() const;
+    [[nodiscard]] ProcessState init_state() const { return state_of(init_); }
+    /// A file under /proc/PID; empty if the process has gone.
+    [[nodiscard]] std::string read(pid_t pid, std::string_view file) const;
+    [[nodiscard]] int proc() const { return proc_; }
+
+    /// Whether some process is waiting in poll, select or epoll.
+    [[nodiscard]] bool any_is_polling() const;
+
+private:
+    [[nodiscard]] std::vector<pid_t> all_pids() const;
+    [[nodiscard]] ProcessState state_of(pid_t pid) const;
+
+    int proc_;
+    pid_t init_;
+};
+
+/// Sends a signal to every descendant of this process. It must be a subreaper, or PID 1.
+void signal_descendants(int signal);
+
+/// Kills and reaps every descendant of this process.
+void kill_descendants();
+
+/// How many tasks on this host belong to the caller's user.
+[[nodiscard]] std::uint64_t count_own_tasks();
+
+} // namespace agtsbx

@@ -1,0 +1,121 @@
+#include "sandbox/relay.h"
+
+#include "base/error.h"
+#include "base/units.h"
+
+#include <array>
+#include <csignal>
+#include <fcntl.h>
+#include <sys/time.h>
+
+namespace agtsbx {
+namespace {
+
+/// While it lives, a blocking call is interrupted every few milliseconds.
+class Impatience {
+public:
+    Impatience() {
+        static const bool handled = [] {
+            struct sigaction action {};
+            action.sa_handler = [](int /*signal*/) {};
+            return sigaction(SIGALRM, &action, nullptr) == 0;
+        }();
+        constexpr timeval moment{0, 10'000};
+        const itimerval timer{moment, moment};
+        check(handled ? setitimer(ITIMER_REAL, &timer, nullptr) : -1, "set a timer");
+    }
+    Impatience(const Impatience&) = delete;
+    Impatience& operator=(const Impatience&) = delete;
+    ~Impatience() {
+        const itimerval off{};
+        setitimer(ITIMER_REAL, &off, nullptr);
+    }
+};
+
+bool is_passing(int error) {
+    return error == EINTR || error == EAGAIN;
+}
+
+} // namespace
+
+void Relay::watch(PollSet& round) {
+    if (pending_.empty()) {
+        round.on_ready(source_.get(), POLLIN, [this] {
+            if (pull()) {
+                push();
+            }
+        });
+    } else {
+        round.on_ready(sink_.get(), POLLOUT, [this] { push(); });
+    }
+}
+
+void Relay::insert(std::string_view text) {
+    if (source_ && poll_now(source_.get(), POLLIN) != 0) {
+        pull();
+    }
+    if (sink_) {
+        pending_ += text;
+        push();
+    }
+}
+
+bool Relay::flush() {
+    while (pending_.empty() && source_ && poll_now(source_.get(), POLLIN) != 0 && pull()) {
+        push();
+    }
+    return !pending_.empty();
+}
+
+bool Relay::pull() {
+    std::array<char, 64 * kib> buffer;
+    const ssize_t count = read_briefly(source_.get(), buffer);
+    if (count <= 0) {
+        if (count == 0 || !is_passing(errno)) {
+            source_.reset();
+            sink_ = closes_sink_ ? Fd() : std::move(sink_);
+        }
+        return false;
+    }
+    std::string piece(buffer.data(), std::min(static_cast<std::uint64_t>(count), room_));
+    room_ -= piece.size();
+    if (piece.size() < static_cast<std::size_t>(count)) {
+        failure_ = EFBIG;
+        source_.reset();
+    }
+    if (filter_) {
+        filter_(piece);
+    }
+    if (sink_) {
+        pending_ += piece;
+    }
+    return true;
+}
+
+void Relay::push() {
+    if (pending_.empty()) {
+        return;
+    }
+    const Impatience impatience;
+    const ssize_t count = write(sink_.get(), pending_.data(), pending_.size());
+    if (count >= 0) {
+        pending_.erase(0, static_cast<std::size_t>(count));
+    } else if (!is_passing(errno)) {
+        failure_ = errno == EPIPE || errno == ECONNRESET ? 0 : errno;
+        pending_.clear();
+        source_.reset();
+        sink_.reset();
+    }
+}
+
+ssize_t read_briefly(int descriptor, std::span<char> buffer) {
+    const Impatience impatience;
+    return read(descriptor, buffer.data(), buffer.size());
+}
+
+Fd duplicate(int descriptor) {
+    return Fd(
+        check(fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "duplicate descriptor {}", descriptor));
+}
+
+} // namespace agtsbx

@@ -1,0 +1,285 @@
+#include "sandbox/root.h"
+
+#include "base/embedded.h"
+#include "base/kernel.h"
+#include "base/paths.h"
+#include "base/units.h"
+#include "sandbox/mounts.h"
+
+#include <sys/mount.h>
+#include <sys/syscall.h>
+
+namespace agtsbx {
+namespace {
+
+using Kind = Node::Kind;
+using Ground = Node::Ground;
+
+constexpr unsigned inert = kernel::mount_nodev | kernel::mount_noexec;
+
+/// Without these options a tmpfs may take half of the machine's memory, and as many inodes.
+Strings temporary_options(Limit bytes) {
+    constexpr std::uint64_t spare_inodes = 1024;
+    return {"mode=0755", fmt::format("size={}", bytes.value_or(0)),
+            fmt::format("nr_inodes={}", bytes ? *bytes / kib + spare_inodes : 0)};
+}
+
+Fd make_folder(int parent, const std::string& name, mode_t mode) {
+    check(mkdirat(parent, name.c_str(), mode), "make the folder {}", name);
+    return Fd(check(openat(parent, name.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC), "open {}", name));
+}
+
+class RootBuilder {
+public:
+    RootBuilder(const Plan& plan, OwnedMounts& mounts) : plan_(plan), mounts_(mounts) {}
+
+    RootHandles build() {
+        root_ = new_filesystem("tmpfs", {"mode=0755"}, kernel::mount_nodev);
+        // On top of the old root it needs no mount point, and absolute paths still reach the host's.
+        attach_tree(root_.get(), open_without_links("/", O_PATH).get(), "the new root");
+        // The command cannot enter this folder, and cannot change its mode on a read-only mount.
+        backstage_ =
+            make_folder(make_folder(root_.get(), plan_.places.own.substr(1), 0755).get(), "backstage", 0);
+        handles_.temporary =
+            new_filesystem("tmpfs", temporary_options(plan_.limits.temp_bytes.value), kernel::mount_nodev);
+        park(handles_.temporary);
+        if (mounts_.devices) {
+            park(mounts_.devices);
+        }
+        for (const auto& [path, node] : plan_.view.nodes()) {
+            add(path, node);
+        }
+        if (!handles_.processes) {
+            handles_.processes = new_filesystem("proc", {}, inert);
+        }
+        for (const Fd& veil : veils_) {
+            restrict_tree(veil.get(), kernel::mount_read_only, "a blocked folder", false);
+        }
+        restrict_tree(root_.get(), kernel::mount_read_only, "the new root", false);
+        enter();
+        return std::move(handles_);
+    }
+
+private:
+    void add(const std::string& path, const Node& node) {
+        const bool creates =
+            node.ground == Ground::sealed || (node.ground == Ground::writable && !node.optional);
+        if (creates && make_in_place(path, node)) {
+            return;
+        }
+        const Fd target = creates ? make_mount_point(path, node) : open_inside(path);
+        if (!target && node.optional && (errno == ENOENT || errno == EACCES)) {
+            return; // What init cannot reach, the command cannot either.
+        }
+        check(target.get(), "find {} in the sandbox", path);
+        Fd tree = tree_for(path, node, target);
+        attach_tree(tree.get(), target.get(), path);
+        if (node.kind == Kind::veil || node.kind == Kind::cgroups) {
+            veils_.push_back(std::move(tree));
+        } else if (node.kind == Kind::terminals) {
+            handles_.terminals = std::move(tree);
+        } else if (node.kind == Kind::processes && node.source.empty()) {
+            handles_.processes = std::move(tree);
+        }
+    }
+
+    /// On the root, which ends up read-only, most nodes need no mount.
+    bool make_in_place(const std::string& path, const Node& node) {
+        const bool sealed = node.ground == Ground::sealed;
+        const std::string name = name_of(path);
+        if (node.kind == Kind::folder) {
+            std::ignore = folder_at(path);
+        } else if (node.kind == Kind::link) {
+            const int made = symlinkat(node.source.c_str(), folder_at(parent_of(path)), name.c_str());
+            check(made != 0 && errno == EEXIST ? 0 : made, "make the link {}", path);
+        } else if (node.kind == Kind::file && sealed) {
+            create_file(folder_at(parent_of(path)), name, node.source, mode_of(node));
+        } else if (node.kind == Kind::shim && is_within(path, plan_.places.own)) {
+            check(linkat(backstage_.get(), staged_shim(), folder_at(parent_of(path)), name.c_str(), 0),
+                  "make {}", path);
+        } else if (node.kind == Kind::fifo) {
+            check(mkfifoat(folder_at(parent_of(path)), name.c_str(), 0600), "make {}", path);
+            handles_.reports = open_without_links(name, O_RDWR | O_NONBLOCK, folder_at(parent_of(path)));
+            check(handles_.reports.get(), "open {}", path);
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    Fd make_mount_point(const std::string& path, const Node& node) {
+        const int parent = folder_at(parent_of(path));
+        const std::string name = name_of(path);
+        const int made =
+            node.is_folder ? mkdirat(parent, name.c_str(), 0755) : mknodat(parent, name.c_str(), S_IFREG, 0);
+        check(made != 0 && errno == EEXIST ? 0 : made, "make a mount point at {}", path);
+        return open_without_links(name, O_PATH | O_NOFOLLOW, parent);
+    }
+
+    Fd tree_for(const std::string& path, const Node& node, const Fd& target) {
+        switch (node.kind) {
+        case Kind::host: return std::move(mounts_.trees.at(path));
+        case Kind::device:
+            return mounts_.trees.contains(path) ? std::move(mounts_.trees.at(path)) : device_copy(node);
+        case Kind::scratch: return overlay(mounts_.trees.at(path), node);
+        case Kind::temporary: return temporary_folder(node);
+        case Kind::processes:
+            return new_filesystem("proc", node.source.empty() ? Strings() : Strings{"subset=pid"}, inert);
+        case Kind::terminals: return new_terminals();
+        case Kind::cgroups: return cover_for_cgroup_entry(path, target);
+        case Kind::pinned:
+            return restricted_copy(target.get(), node.writable ? 0 : kernel::mount_read_only, path);
+        case Kind::veil: return clone_tree(make_folder(backstage_.get(), next_name(), 0111).get(), path);
+        case Kind::shim: return read_only_copy(staged_shim());
+        case Kind::hidden: return read_only_copy(staged_cover(S_ISDIR(status_of(target.get()).st_mode)));
+        case Kind::file: return read_only_copy(staged_file(node));
+        case Kind::folder:
+        case Kind::link:
+        case Kind::fifo: break;
+        }
+        throw SystemError(EROFS, "make " + path + " in a folder of the host's");
+    }
+
+    Fd temporary_folder(const Node& node) {
+        const mode_t mode = node.source == "tmp" || node.source == "shm" ? 01777 : 0700;
+        return restricted_copy(make_folder(handles_.temporary.get(), node.source, mode).get(),
+                               node.executable ? 0 : kernel::mount_noexec, node.source);
+    }
+
+    Fd device_copy(const Node& node) {
+        const Fd device = open_without_links(device_copy_name(node), O_PATH, mounts_.devices.get());
+        return restricted_copy(check(device.get(), "find {}", node.source), kernel::mount_read_only,
+                               node.source);
+    }
+
+    /// Layers are named through descriptors, so no character in a path can be read as an option.
+    Fd overlay(const Fd& lower, const Node& node) {
+        park(lower);
+        const Fd upper =
+            make_folder(handles_.temporary.get(), next_name(), (node.status.st_mode & 0777) | S_IRWXU);
+        const Fd work = make_folder(handles_.temporary.get(), next_name(), 0700);
+        try {
+            return new_filesystem("overlay",
+                                  {"lowerdir=" + path_of_descriptor(lower.get()),
+                                   "upperdir=" + path_of_descriptor(upper.get()),
+                                   "workdir=" + path_of_descriptor(work.get()), "userxattr"},
+                                  kernel::mount_nodev);
+        } catch (const SystemError& error) {
+            throw SystemError(error.code(), "lay a scratch layer over " + node.source +
+                                                " (overlayfs takes no folder that has mounts beneath it)");
+        }
+    }
+
+    /// The JVM reads a cgroup's files only where the mount table lists one. This makes the entry, and
+    /// returns a plain folder to lay over it, for the planned files.
+    Fd cover_for_cgroup_entry(const std::string& path, const Fd& target) {
+        attach_tree(new_filesystem("cgroup2", {}, inert | kernel::mount_read_only).get(), target.get(), path);
+        return clone_tree(make_folder(backstage_.get(), next_name(), 0755).get(), path);
+    }
+
+    /// A tree has to be attached somewhere before parts of it can be copied.
+    void park(const Fd& tree) {
+        attach_tree(tree.get(), make_folder(backstage_.get(), next_name(), 0700).get(), "a helper");
+    }
+
+    static Fd restricted_copy(int source, unsigned flags, const std::string& name) {
+        Fd tree = clone_tree(source, name);
+        if (flags != 0) {
+            restrict_tree(tree.get(), flags, name);
+        }
+        return tree;
+    }
+
+    Fd read_only_copy(const std::string& staged) {
+        return restricted_copy(open_without_links(staged, O_PATH, backstage_.get()).get(),
+                               kernel::mount_read_only, staged);
+    }
+
+    static mode_t mode_of(const Node& file) { return (file.status.st_mode & S_IXUSR) != 0 ? 0555 : 0444; }
+
+    std::string staged_file(const Node& node) {
+        std::string name = next_name();
+        create_file(backstage_.get(), name, node.source, mode_of(node));
+        return name;
+    }
+
+    const char* staged_shim() {
+        if (!std::exchange(has_shim_, true)) {
+            create_file(backstage_.get(), "shim", embedded_file("agtsbx-shim"), 0555);
+        }
+        return "shim";
+    }
+
+    /// With no permission bits, so that a hidden file fails to open and never reads as empty.
+    std::string staged_cover(bool folder) {
+        const char* name = folder ? "closed-folder" : "closed-file";
+        const int made =
+            folder ? mkdirat(backstage_.get(), name, 0) : mknodat(backstage_.get(), name, S_IFREG, 0);
+        check(made != 0 && errno == EEXIST ? 0 : made, "make a cover");
+        return name;
+    }
+
+    std::string next_name() { return std::to_string(names_used_++); }
+
+    [[nodiscard]] Fd open_inside(const std::string& path) const {
+        return open_without_links("." + path, O_PATH | O_NOFOLLOW, root_.get());
+    }
+
+    /// Opens a folder inside, making what is missing of it. The descriptor lasts until the next call
+    /// for another folder. A parent is mounted before its children are made, so it cannot go stale.
+    int folder_at(const std::string& path) {
+        if (path == open_path_) {
+            return open_folder_.get();
+        }
+        Fd folder = open_without_links("." + path, O_PATH | O_DIRECTORY, root_.get());
+        if (!folder && errno == ENOENT) {
+            folder = make_folder(folder_at(parent_of(path)), name_of(path), 0755);
+        }
+        check(folder.get(), "make the folder {} in the sandbox", path);
+        open_folder_ = std::move(folder);
+        open_path_ = path;
+        return open_folder_.get();
+    }
+
+    void enter() {
+        check(fchdir(root_.get()), "enter the new root");
+        check(syscall(SYS_pivot_root, ".", "."), "switch to the new root");
+        check(umount2(".", MNT_DETACH), "let go of the host's root");
+        check(chdir("/"), "enter the new root");
+    }
+
+    const Plan& plan_;
+    OwnedMounts& mounts_;
+    RootHandles handles_;
+    Fd root_;
+    Fd backstage_;
+    std::vector<Fd> veils_;
+    std::string open_path_;
+    Fd open_folder_;
+    unsigned names_used_ = 0;
+    bool has_shim_ = false;
+};
+
+} // namespace
+
+void clone_remaining_sources(const View& view, OwnedMounts& mounts) {
+    for (const auto& [path, node] : view.nodes()) {
+        const bool has_copy = node.kind == Kind::device && node.as_owner && mounts.devices;
+        if (node.is_from_host() && !has_copy && !mounts.trees.contains(path)) {
+            mounts.trees[path] = clone_source(node);
+        }
+    }
+}
+
+RootHandles build_and_enter_root(const Plan& plan, OwnedMounts& mounts) {
+    const mode_t callers_mask = umask(0);
+    RootHandles handles = RootBuilder(plan, mounts).build();
+    umask(callers_mask);
+    return handles;
+}
+
+Fd new_terminals() {
+    return new_filesystem("devpts", {"ptmxmode=0666", "mode=0620", "max=64"}, kernel::mount_noexec);
+}
+
+} // namespace agtsbx

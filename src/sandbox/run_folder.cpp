@@ -1,0 +1,50 @@
+#include "sandbox/run_folder.h"
+
+#include "base/embedded.h"
+#include "base/paths.h"
+#include "sandbox/leftovers.h"
+
+namespace agtsbx {
+
+RunFolder::RunFolder(const Plan& plan) : path_(plan.places.run_folder) {
+    sweep_leftovers(parent_of(path_), [](const std::string& path) { remove_tree(AT_FDCWD, path); });
+    lock_ = make_locked_folder(path_, 0700);
+    check(lock_.get(), "make the run's folder {}", path_);
+    fill(plan.view);
+}
+
+RunFolder::~RunFolder() {
+    remove_tree(AT_FDCWD, path_);
+}
+
+void RunFolder::fill(const View& view) {
+    const std::string shim = path_ + "/shim";
+    create_file(AT_FDCWD, shim, embedded_file("agtsbx-shim"), 0500);
+    for (const auto& [path, node] : view.nodes()) {
+        if (!is_within(path, path_)) {
+            continue;
+        }
+        make_folders(node.is_folder ? path : parent_of(path), 0700);
+        if (node.kind == Node::Kind::file) {
+            create_file(AT_FDCWD, path, node.source, 0400);
+        } else if (node.kind == Node::Kind::shim) {
+            check(link(shim.c_str(), path.c_str()), "make {}", path);
+        } else if (node.kind == Node::Kind::fifo) {
+            check(mkfifo(path.c_str(), 0600), "make {}", path);
+            reports_ = path;
+        }
+    }
+}
+
+RootHandles RunFolder::open_handles() const {
+    RootHandles handles;
+    handles.processes = Fd(check(open("/proc", O_PATH | O_CLOEXEC), "open /proc"));
+    handles.temporary = Fd(check(open(path_.c_str(), O_PATH | O_CLOEXEC), "open {}", path_));
+    if (!reports_.empty()) {
+        handles.reports =
+            Fd(check(open(reports_.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC), "open {}", reports_));
+    }
+    return handles;
+}
+
+} // namespace agtsbx

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "base/fd.h"
+
+#include <csignal>
+#include <optional>
+
+namespace agtsbx {
+
+struct CaughtSignal {
+    int number;
+    bool from_terminal; ///< Then it was meant for a whole process group.
+};
+
+/// Turns the signals that belong to the command into events. They stay blocked afterwards, so that none
+/// can end agtsbx before it has written its records.
+class SignalWatcher {
+public:
+    SignalWatcher();
+
+    [[nodiscard]] int descriptor() const { return events_.get(); }
+    /// The next signal, unless the caller had asked for it to be ignored, as nohup does.
+    [[nodiscard]] std::optional<CaughtSignal> take() const;
+
+private:
+    Fd events_;
+    sigset_t ignored_{};
+};
+
+/// Stops this process as Ctrl-Z would, or its whole group, and returns when it is continued.
+void suspend_self(bool whole_group);
+
+/// Ends this process by SIGINT, which is how a shell tells that its loop should end too.
+void die_of_interrupt();
+
+} // namespace agtsbx

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "plan/plan.h"
+
+namespace agtsbx {
+
+struct StartOptions {
+    int landlock_ruleset = -1;
+    bool has_terminal = false;
+    bool no_cpu_cgroup = false; ///< The CPU share is then a budget, spent at a low priority.
+};
+
+struct Spawned {
+    pid_t pid = -1;
+    int exec_error = 0; ///< If not 0, the process has ended without running the program.
+};
+
+/// Starts one step as a child of init, with the plan's environment and per-process limits. Throws
+/// SystemError if a protection cannot be applied.
+[[nodiscard]] Spawned spawn_step(const Plan& plan, const Step& step, const StartOptions& options);
+
+} // namespace agtsbx

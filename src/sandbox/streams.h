@@ -1,0 +1,71 @@
+#pragma once
+
+#include "plan/plan.h"
+#include "sandbox/channel.h"
+#include "sandbox/terminal.h"
+
+#include <list>
+
+namespace agtsbx {
+
+struct OutputOptions {
+    bool capture = false; ///< Keep the output for the result, and do not pass it on.
+    int copy = -1;        ///< A file that also gets all of it.
+};
+
+/// Standard input, output and error. Pipes reach the command as they are. What would give it more than a
+/// stream (a terminal, a file that it could truncate, a socket that it could redirect) is replaced.
+class Streams {
+public:
+    Streams(const Plan& plan, OutputOptions options);
+
+    /// In init, while the host's tree is there: a read-only way to the file that is standard input.
+    void reopen_input(Handles& handles);
+    /// In init, last: makes the terminal if one is needed, and sets descriptors 0, 1 and 2.
+    void install(Handles& handles, int terminals) const;
+    [[nodiscard]] bool has_terminal() const { return terminal_.has_value(); }
+
+    /// In the supervisor, once init is ready. The handles must outlive this object's use.
+    void attach(const Handles& handles, const ProcessTable& processes);
+    void watch(PollSet& round);
+    /// Prints one of agtsbx's own lines in its place among the command's output.
+    void say(std::string_view text);
+    /// Whether a file, seen inside, is the run's standard error.
+    [[nodiscard]] bool is_standard_error(FileId file) const { return file == error_id_; }
+    [[nodiscard]] Terminal* terminal() { return attached_ && terminal_ ? &*terminal_ : nullptr; }
+
+    /// Once the command is gone: delivers what it can, and returns whether output is still waiting.
+    [[nodiscard]] bool flush();
+    /// Restores the terminal and the input's position. Returns a complaint if output was lost.
+    [[nodiscard]] std::optional<std::string> finish(Result& result);
+
+private:
+    enum class Way { direct, null_device, terminal, pipe };
+    struct Stream {
+        Way way = Way::direct;
+        FileStatus status = {};
+        Fd inner_end;
+    };
+
+    void route_input();
+    void route_output(int stream);
+    void open_to_host_user(int descriptor, mode_t bit) const;
+    [[nodiscard]] Relay::Filter observer(CapturedOutput& kept);
+
+    const Plan& plan_;
+    OutputOptions options_;
+    std::array<Stream, 3> streams_;
+    std::optional<Node> input_file_;
+    Fd input_tree_;
+    int reopened_input_ = -1;
+    std::optional<Terminal> terminal_;
+    std::optional<Relay> input_relay_;
+    std::list<Relay> output_relays_;
+    Relay* voice_ = nullptr;
+    FileId error_id_;
+    std::array<CapturedOutput, 2> kept_;
+    int copy_failure_ = 0;
+    bool attached_ = false;
+};
+
+} // namespace agtsbx

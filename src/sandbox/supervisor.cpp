@@ -1,0 +1,293 @@
+#include "sandbox/supervisor.h"
+
+#include "sandbox/reaper.h"
+
+#include <cstring>
+#include <sys/wait.h>
+
+namespace agtsbx {
+namespace {
+
+using Type = Message::Type;
+
+Ending ending_for_status(int status, bool was_asked_for) {
+    if (WIFEXITED(status)) {
+        return {Outcome::exited, WEXITSTATUS(status), "", "", {}};
+    }
+    const int signal = WTERMSIG(status);
+    const char* name = sigabbrev_np(signal);
+    Ending ending{Outcome::signalled, exit_status::first_signal + signal, "",
+                  name != nullptr ? fmt::format("the command was ended by SIG{}", name)
+                                  : fmt::format("the command was ended by signal {}", signal),
+                  signal};
+    if (signal == SIGSYS) {
+        ending.message += "; a sandbox refuses system calls of other ABIs, such as 32-bit ones";
+    } else if (signal == SIGXFSZ) {
+        ending.message += ": a file grew past its limit; raise it with --max-file-size";
+    } else if (was_asked_for || signal == SIGPIPE || signal == SIGINT) {
+        ending.message.clear(); // No shell remarks on these either.
+    }
+    return ending;
+}
+
+Ending ending_for_exec_failure(const Message& message) {
+    const std::string program = quoted(message.read_text());
+    if (message.value == ENOENT) {
+        return {
+            Outcome::setup_failed,
+            exit_status::not_found,
+            "not_found",
+            fmt::format("cannot run {}: its interpreter or loader is not in the sandbox; add it with --ro",
+                        program),
+            {}};
+    }
+    return {Outcome::setup_failed,
+            exit_status::denied,
+            "not_executable",
+            fmt::format("cannot run {}: {}", program, describe_errno(message.value)),
+            {}};
+}
+
+class Supervisor {
+public:
+    explicit Supervisor(const Sandbox& sandbox)
+        : sandbox_(sandbox), processes_(sandbox.handles.processes.get(), sandbox.init.pid_inside()),
+          desk_(sandbox.streams, sandbox.log),
+          gatekeeper_(sandbox.plan, sandbox.handles.listener.get(), desk_),
+          watchdog_(sandbox.plan, sandbox.cgroup, processes_, sandbox.handles) {
+        sandbox.streams.attach(sandbox.handles, processes_);
+        if (const Limit timeout = sandbox.plan.limits.timeout_ms.value) {
+            deadline_ = started_ + Milliseconds(*timeout);
+        }
+    }
+
+    void run(Result& result) {
+        while (!init_is_gone_) {
+            wait_once();
+        }
+        const rusage reaped = sandbox_.init.reap();
+        result.usage = watchdog_.usage(reaped);
+        result.usage.wall_seconds = seconds_since(started_);
+        sandbox_.log.step("every process has ended");
+
+        read_module_reports();
+        result.ending = final_ending();
+        result.interrupted = interrupted_ && result.ending.signal == SIGINT;
+        deliver_remaining_output();
+        result.denials = desk_.denials();
+    }
+
+private:
+    void wait_once() {
+        PollSet round;
+        round.on_ready(sandbox_.channel.descriptor(), POLLIN, [this] { hear_init(); });
+        round.on_ready(sandbox_.signals.descriptor(), POLLIN, [this] { pass_on_signal(); });
+        round.on_ready(sandbox_.handles.reports.get(), POLLIN, [this] { read_module_reports(); });
+        sandbox_.streams.watch(round);
+        if (!killed_) {
+            round.on_ready(sandbox_.handles.listener.get(), POLLIN, [this] { answer_call(); });
+            round.on_ready(sandbox_.cgroup.memory_alarm(), POLLIN,
+                           [this] { end_if(watchdog_.check_cgroup_memory()); });
+            round.at(watchdog_.next_inspection(), [this] { end_if(watchdog_.inspect()); });
+            round.at(deadline_, [this] { time_is_up(); });
+            round.at(kill_time_, [this] { kill(); });
+        }
+        round.wait();
+    }
+
+    void hear_init() {
+        while (!init_is_gone_ && poll_now(sandbox_.channel.descriptor(), POLLIN) != 0) {
+            const std::optional<Message> message = sandbox_.channel.receive();
+            init_is_gone_ = !message;
+            if (message) {
+                take(*message);
+            }
+        }
+    }
+
+    void take(const Message& message) {
+        if (message.type == Type::starting) {
+            gatekeeper_.expect_planned_exec();
+        } else if (message.type == Type::stopped) {
+            command_stopped(message.value);
+        } else if (message.type == Type::finished) {
+            own_ending_ = ending_for_status(message.value, WIFSIGNALED(message.value) &&
+                                                               WTERMSIG(message.value) == last_forwarded_);
+            deadline_ = Instant::max();
+        } else if (message.type == Type::exec_failed) {
+            own_ending_ = ending_for_exec_failure(message);
+        } else if (message.type == Type::setup_failed) {
+            own_ending_ = {
+                Outcome::setup_failed, exit_status::not_run, "host_error", message.read_text(), {}};
+        }
+    }
+
+    void answer_call() {
+        hear_init(); // It announces a planned exec before it makes one.
+        // Counting costs a folder listing, so a storm of execs is counted at intervals.
+        constexpr Milliseconds count_interval(2);
+        if (gatekeeper_.answer_next() && Clock::now() - last_count_ > count_interval) {
+            end_if(watchdog_.check_processes());
+            last_count_ = Clock::now();
+        }
+    }
+
+    void read_module_reports() {
+        if (const std::optional<ModuleGuard>& guard = sandbox_.plan.module_guard) {
+            desk_.read_module_reports(sandbox_.handles.reports.get(), guard->rules, guard->language);
+        }
+    }
+
+    void time_is_up() {
+        end_if(own_ending_ ? std::nullopt : std::optional(timeout_ending(sandbox_.plan.limits)));
+        deadline_ = Instant::max();
+    }
+
+    /// The first breach is the one that is reported. A timeout is announced by TERM; the rest kill at once.
+    void end_if(const std::optional<Ending>& breach) {
+        if (!breach) {
+            return;
+        }
+        if (breach->outcome != Outcome::timeout) {
+            kill();
+        } else if (!imposed_ending_) {
+            sandbox_.channel.send({Type::terminate});
+            kill_time_ = Clock::now() + grace_period;
+        }
+        imposed_ending_ = imposed_ending_ ? imposed_ending_ : breach;
+    }
+
+    void kill() {
+        watchdog_.sample_cpu();
+        sandbox_.init.kill();
+        killed_ = true;
+    }
+
+    void pass_on_signal() {
+        const std::optional<CaughtSignal> caught = sandbox_.signals.take();
+        if (!caught) {
+            return;
+        }
+        const Terminal* terminal = sandbox_.streams.terminal();
+        const int number = caught->number;
+        last_forwarded_ = number;
+        interrupted_ = interrupted_ || (number == SIGINT && caught->from_terminal);
+        if (terminal == nullptr && number == SIGTSTP) {
+            suspend(false);
+        } else if (terminal != nullptr && number == SIGWINCH) {
+            terminal->copy_size();
+        } else if (terminal != nullptr &&
+                   (number == SIGTSTP || (caught->from_terminal && number != SIGHUP))) {
+            suspension_wanted_ = number == SIGTSTP;
+            terminal->press(number);
+        } else {
+            sandbox_.channel.send(
+                {caught->from_terminal ? Type::signal_group : Type::signal_command, number});
+        }
+    }
+
+    /// A stopped supervisor enforces less, so only the person at the keyboard can make it stop.
+    void command_stopped(int signal) {
+        const Terminal* terminal = sandbox_.streams.terminal();
+        if (terminal != nullptr && (suspension_wanted_ || terminal->was_typed_on_just_now())) {
+            suspend(!std::exchange(suspension_wanted_, false));
+        } else if (signal == SIGTSTP) {
+            sandbox_.channel.send({Type::signal_group, SIGCONT});
+        }
+    }
+
+    void suspend(bool whole_group) {
+        sandbox_.channel.send({Type::freeze});
+        Terminal* terminal = sandbox_.streams.terminal();
+        std::ignore = sandbox_.streams.flush();
+        if (terminal != nullptr) {
+            terminal->release();
+        }
+        suspend_self(whole_group);
+        if (terminal != nullptr) {
+            terminal->copy_size();
+        }
+        sandbox_.channel.send({Type::thaw});
+    }
+
+    [[nodiscard]] Ending final_ending() const {
+        if (imposed_ending_) {
+            return *imposed_ending_;
+        }
+        if (const std::optional<Ending> out_of_memory = watchdog_.check_cgroup_memory()) {
+            return *out_of_memory;
+        }
+        if (own_ending_) {
+            return *own_ending_;
+        }
+        if (Clock::now() >= deadline_) {
+            return timeout_ending(
+                sandbox_.plan.limits); // Init kept the time while the supervisor was stopped.
+        }
+        return {Outcome::killed, exit_status::killed, "init_lost",
+                "killed: the sandbox's init process was ended", SIGKILL};
+    }
+
+    /// A slow reader is waited for, as the command itself would have. A stuck one must not undo a kill.
+    void deliver_remaining_output() {
+        Instant give_up = imposed_ending_ ? Clock::now() + grace_period : Instant::max();
+        while (sandbox_.streams.flush() && Clock::now() < give_up) {
+            PollSet round;
+            sandbox_.streams.watch(round);
+            round.at(give_up, [] {});
+            round.on_ready(sandbox_.signals.descriptor(), POLLIN, [&] {
+                const std::optional<CaughtSignal> caught = sandbox_.signals.take();
+                give_up = caught && caught->number != SIGWINCH ? Clock::now() : give_up;
+            });
+            round.wait();
+        }
+    }
+
+    const Sandbox& sandbox_;
+    ProcessTable processes_;
+    DenialDesk desk_;
+    Gatekeeper gatekeeper_;
+    Watchdog watchdog_;
+    Instant started_ = Clock::now();
+    Instant last_count_ = started_;
+    Instant deadline_ = Instant::max();
+    Instant kill_time_ = Instant::max();
+    std::optional<Ending> own_ending_;
+    std::optional<Ending> imposed_ending_;
+    int last_forwarded_ = 0;
+    bool interrupted_ = false;
+    bool suspension_wanted_ = false;
+    bool killed_ = false;
+    bool init_is_gone_ = false;
+};
+
+} // namespace
+
+InitProcess::~InitProcess() {
+    if (pid_ > 0) {
+        kill();
+        reap();
+    }
+}
+
+void InitProcess::kill() const {
+    ::kill(pid_, SIGKILL); // Its id cannot be reused before it is reaped.
+}
+
+rusage InitProcess::reap() {
+    rusage usage{};
+    while (wait4(pid_, nullptr, 0, &usage) < 0 && errno == EINTR) {
+    }
+    pid_ = -1;
+    // A PID namespace dies with its init. Without one, the orphans have come to this process.
+    if (!has_pid_namespace_) {
+        kill_descendants();
+    }
+    return usage;
+}
+
+void supervise(const Sandbox& sandbox, Result& result) {
+    Supervisor(sandbox).run(result);
+}
+
+} // namespace agtsbx

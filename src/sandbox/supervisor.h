@@ -1,0 +1,45 @@
+#pragma once
+
+#include "sandbox/gatekeeper.h"
+#include "sandbox/signals.h"
+#include "sandbox/watchdog.h"
+
+namespace agtsbx {
+
+/// The sandbox's init, as the supervisor holds it. It is killed and reaped with this object at the latest.
+class InitProcess {
+public:
+    InitProcess(pid_t pid, bool has_pid_namespace) : pid_(pid), has_pid_namespace_(has_pid_namespace) {}
+    InitProcess(const InitProcess&) = delete;
+    InitProcess& operator=(const InitProcess&) = delete;
+    ~InitProcess();
+
+    [[nodiscard]] pid_t pid() const { return pid_; }
+    /// Its number in the /proc that it hands over.
+    [[nodiscard]] pid_t pid_inside() const { return has_pid_namespace_ ? 1 : pid_; }
+    void kill() const;
+    /// Returns once every process of the run is dead.
+    rusage reap();
+
+private:
+    pid_t pid_;
+    bool has_pid_namespace_;
+};
+
+/// A sandbox that init has reported ready.
+struct Sandbox {
+    const Plan& plan;
+    InitProcess& init;
+    const Channel& channel;
+    const Handles& handles;
+    const Cgroup& cgroup;
+    Streams& streams;
+    const SignalWatcher& signals;
+    const Log& log;
+};
+
+/// Watches a run until all its processes are dead and its output is delivered, and fills in the result's
+/// ending, usage and denials.
+void supervise(const Sandbox& sandbox, Result& result);
+
+} // namespace agtsbx

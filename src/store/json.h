@@ -1,0 +1,25 @@
+#pragma once
+
+#include "policy/result.h"
+
+#include <nlohmann/json.hpp>
+
+namespace agtsbx {
+
+/// Keeps fields in the order in which they are set.
+using Json = nlohmann::ordered_json;
+
+/// One line of ASCII with a newline, so that no text in it can drive a terminal. Bytes that are not
+/// UTF-8 become U+FFFD.
+[[nodiscard]] std::string to_line(const Json& value);
+
+template <typename Value>
+[[nodiscard]] Json or_null(const std::optional<Value>& value) {
+    return value ? Json(*value) : Json();
+}
+
+[[nodiscard]] Json score_json(std::optional<Score> score);
+/// Sets "layers" and "layer_notes".
+void add_layers(Json& object, const std::vector<LayerState>& layers);
+
+} // namespace agtsbx

@@ -1,0 +1,107 @@
+#include "store/summary.h"
+
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/units.h"
+
+#include <cmath>
+
+namespace agtsbx {
+namespace {
+
+constexpr int format_version = 1;
+constexpr const char* rule = "=================================";
+
+std::string level_word(const Result& result) {
+    return result.level ? word_for(*result.level) : "-";
+}
+
+std::string file_name(const Result& result, WallTime time) {
+    constexpr std::size_t longest_id = 64;
+    return fmt::format("{}-risk_{}_{}.log", level_word(result), result.agent_id.substr(0, longest_id),
+                       format_utc(time, "%Y%m%d_%H%M%S_", 6));
+}
+
+std::string denial_lines(const std::vector<Denial>& denials) {
+    std::string text;
+    for (const Denial& denial : denials) {
+        text += fmt::format("Denied: {} {} (count {}; {}){}{}\n", word_for(denial.kind),
+                            escape(denial.subject), denial.count, escape(denial.rule),
+                            denial.argv.empty() ? "" : ": ", command_line(denial.argv));
+    }
+    return text;
+}
+
+/// Each line gets a margin, so that the command cannot write one that looks like the summary's own.
+std::string output_lines(const char* title, const CapturedOutput& output) {
+    std::string text =
+        output.bytes.empty() ? "" : fmt::format("{}{}:\n", title, output.truncated ? " (cut)" : "");
+    for (std::string_view rest = output.bytes; !rest.empty();) {
+        const std::size_t end = std::min(rest.find('\n'), rest.size());
+        text += "| " + escape(rest.substr(0, end)) + "\n";
+        rest.remove_prefix(std::min(end + 1, rest.size()));
+    }
+    return text;
+}
+
+} // namespace
+
+SummaryFile::SummaryFile(const std::string& folder, const Result& result) {
+    // Another run of the same agent may start in the same microsecond.
+    for (WallTime time = result.started_at; !file_; time += std::chrono::microseconds(1)) {
+        path_ = join_path(folder, file_name(result, time));
+        file_ = Fd(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
+        check(file_ || errno == EEXIST ? 0 : -1, "write the summary in {}", folder);
+    }
+    const std::string header = fmt::format("agtsbx log, format {}\nRun {} started {} UTC\n", format_version,
+                                           result.run_id, format_utc(result.started_at, "%Y-%m-%d %H:%M:%S"));
+    if (!write_all(file_.get(), header)) {
+        const int error = errno;
+        unlink(path_.c_str());
+        throw SystemError(error, "write the summary in " + folder);
+    }
+}
+
+void SummaryFile::finish(const Result& result, bool with_output) const {
+    std::string text = denial_lines(result.denials);
+    if (with_output) {
+        text += output_lines("Output", result.standard_output) +
+                output_lines("Error output", result.standard_error);
+    }
+    text += join(summary_block(result), "\n") + "\n";
+    check(write_all(file_.get(), text) ? 0 : -1, "finish the summary {}", path_);
+}
+
+Strings summary_block(const Result& result) {
+    const Ending& ending = result.ending;
+    std::uint64_t denials = 0;
+    for (const Denial& denial : result.denials) {
+        denials += denial.count;
+    }
+    Strings lines = {
+        rule,
+        "Execution Summary",
+        rule,
+        "Agent ID: " + result.agent_id,
+        "Risk Level: " + level_word(result),
+        "Language: " + (result.job.language ? word_for(*result.job.language) : "-"),
+        "Code File: " + escape(result.job.code_file.value_or("-")),
+        fmt::format("Exit Code: {}", ending.exit_code),
+        fmt::format("Duration: {}s", std::lround(result.usage.wall_seconds)),
+        "Timestamp: " + format_utc(result.started_at, "%Y-%m-%d %H:%M:%S"),
+        "Ring: " + (result.ring ? std::to_string(number_of(*result.ring)) : "-"),
+        "Command: " + command_line(result.command),
+        "Outcome: " + word_for(ending.outcome) + (ending.reason.empty() ? "" : " (" + ending.reason + ")"),
+    };
+    if (!ending.message.empty()) {
+        lines.push_back("Cause: " + escape(ending.message));
+    }
+    lines.push_back(fmt::format("Denials: {}", denials));
+    lines.push_back(fmt::format("Usage: {:.3f}s wall, {:.3f}s CPU, {:.1f} MiB at the peak",
+                                result.usage.wall_seconds, result.usage.cpu_seconds,
+                                static_cast<double>(result.usage.peak_memory_bytes) / mib));
+    lines.emplace_back(rule);
+    return lines;
+}
+
+} // namespace agtsbx

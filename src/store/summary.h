@@ -1,0 +1,26 @@
+#pragma once
+
+#include "base/fd.h"
+#include "policy/result.h"
+
+namespace agtsbx {
+
+/// The log that every run leaves. It is opened, and its first lines written, before anything runs.
+class SummaryFile {
+public:
+    /// Throws if the file cannot be made and written. `result` needs its ids, level and start.
+    SummaryFile(const std::string& folder, const Result& result);
+
+    [[nodiscard]] const std::string& path() const { return path_; }
+    /// Adds the denials, the output if asked, and the closing block.
+    void finish(const Result& result, bool with_output) const;
+
+private:
+    std::string path_;
+    Fd file_;
+};
+
+/// The "Execution Summary" block, one line to an element.
+[[nodiscard]] Strings summary_block(const Result& result);
+
+} // namespace agtsbx
