@@ -19,16 +19,22 @@ target_compile_options(agtsbx_base PUBLIC -fPIE -fstack-protector-strong -fstack
                        -ffunction-sections -fdata-sections
                        $<$<CONFIG:Release>:-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2>)
 
-# The seccomp filters are compiled now, so that a launch only loads them.
 sources_in(filter_sources filter)
 add_library(agtsbx_filter STATIC ${filter_sources})
 target_link_libraries(agtsbx_filter PUBLIC agtsbx_base ${SECCOMP_LIBRARY})
-add_executable(compile-filters filter/main.cpp)
-target_link_libraries(compile-filters PRIVATE agtsbx_filter)
-set(filter_files native-strict.bpf native-default.bpf landlock-strict.bpf landlock-default.bpf reported-calls.txt)
-list(TRANSFORM filter_files PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
-add_custom_command(OUTPUT ${filter_files} COMMAND compile-filters ${CMAKE_CURRENT_BINARY_DIR}
-                   DEPENDS compile-filters VERBATIM)
+
+sources_in(policy_sources policy)
+add_library(agtsbx_policy STATIC ${policy_sources})
+target_link_libraries(agtsbx_policy PUBLIC agtsbx_base ${YAML_LIBRARY})
+
+add_executable(prebuild prebuild/main.cpp)
+target_link_libraries(prebuild PRIVATE agtsbx_filter agtsbx_policy)
+file(GLOB profiles CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/*.yaml)
+list(TRANSFORM profiles REPLACE ".*/(.*)" "\\1.image" OUTPUT_VARIABLE prebuilt)
+list(APPEND prebuilt native-strict.bpf native-default.bpf landlock-strict.bpf landlock-default.bpf reported-calls.txt)
+list(TRANSFORM prebuilt PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
+add_custom_command(OUTPUT ${prebuilt} COMMAND prebuild ${CMAKE_CURRENT_BINARY_DIR} ${profiles}
+                   DEPENDS prebuild ${profiles} VERBATIM)
 
 add_executable(agtsbx-shim shim/main.cpp)
 target_include_directories(agtsbx-shim PRIVATE .)
@@ -37,19 +43,24 @@ target_compile_options(agtsbx-shim PRIVATE -Os -fno-pie -fno-stack-protector -fn
 target_link_options(agtsbx-shim PRIVATE -static -no-pie -nostdlib -s -fno-sanitize=all
                     LINKER:-z,noseparate-code,-z,noexecstack,--build-id=none)
 
-file(GLOB embedded CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/*.yaml guards/guard.*)
-list(APPEND embedded ${filter_files})
+file(GLOB embedded CONFIGURE_DEPENDS guards/guard.*)
+list(APPEND embedded ${prebuilt})
 list(JOIN embedded "|" embedded_list)
 add_custom_command(OUTPUT embedded.cpp
                    COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded.cpp "-DFILES=${embedded_list}|$<TARGET_FILE:agtsbx-shim>"
                            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
                    DEPENDS ${embedded} agtsbx-shim ${PROJECT_SOURCE_DIR}/cmake/embed.cmake VERBATIM)
 
-sources_in(core_sources policy plan sandbox store run cli)
-add_library(agtsbx_core STATIC ${core_sources} embedded.cpp)
-target_link_libraries(agtsbx_core PUBLIC agtsbx_base ${YAML_LIBRARY} ${CAP_LIBRARY})
-target_precompile_headers(agtsbx_core PRIVATE <algorithm> <array> <chrono> <functional> <map> <memory> <optional>
+add_library(agtsbx_embedded STATIC embedded.cpp)
+target_link_libraries(agtsbx_embedded PUBLIC agtsbx_base)
+
+sources_in(core_sources plan sandbox store run cli)
+add_library(agtsbx_core STATIC ${core_sources})
+target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_embedded ${CAP_LIBRARY})
+
+target_precompile_headers(agtsbx_policy PRIVATE <algorithm> <array> <chrono> <functional> <map> <memory> <optional>
                           <span> <stdexcept> <string> <vector> <fmt/core.h>)
+target_precompile_headers(agtsbx_core REUSE_FROM agtsbx_policy)
 
 add_executable(agtsbx cli/main.cpp)
 set_target_properties(agtsbx PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

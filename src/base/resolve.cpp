@@ -3,7 +3,19 @@
 #include "base/files.h"
 #include "base/paths.h"
 
+#include <unordered_map>
+
 namespace agtsbx {
+namespace {
+
+using Links = std::unordered_map<std::string, std::optional<std::string>>;
+
+std::optional<Links>& remembered_links() {
+    thread_local std::optional<Links> links;
+    return links;
+}
+
+} // namespace
 
 Resolution resolve(std::string_view path, const LinkReader& read) {
     constexpr std::size_t most_links = 40;
@@ -37,8 +49,28 @@ Resolution resolve(std::string_view path, const LinkReader& read) {
     return resolution;
 }
 
+LinkMemory::LinkMemory() {
+    remembered_links().emplace();
+}
+
+LinkMemory::~LinkMemory() {
+    remembered_links().reset();
+}
+
+std::optional<std::string> host_link(const std::string& path) {
+    std::optional<Links>& links = remembered_links();
+    if (!links) {
+        return read_link(path);
+    }
+    const auto [known, is_new] = links->try_emplace(path);
+    if (is_new) {
+        known->second = read_link(path);
+    }
+    return known->second;
+}
+
 Resolution resolve(std::string_view path) {
-    return resolve(path, [](const std::string& candidate) { return read_link(candidate); });
+    return resolve(path, host_link);
 }
 
 } // namespace agtsbx

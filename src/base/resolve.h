@@ -26,6 +26,19 @@ using LinkReader = std::function<std::optional<std::string>(const std::string&)>
 /// following them, so the path that it returns cannot be opened.
 [[nodiscard]] Resolution resolve(std::string_view path, const LinkReader& read);
 
+/// While one exists, each of the host's paths is asked only once whether it is a link. That is quicker,
+/// and gives a plan one consistent picture of the host.
+class LinkMemory {
+public:
+    LinkMemory();
+    LinkMemory(const LinkMemory&) = delete;
+    LinkMemory& operator=(const LinkMemory&) = delete;
+    ~LinkMemory();
+};
+
+/// What the host's link at a path points to, or nothing if there is no link.
+[[nodiscard]] std::optional<std::string> host_link(const std::string& path);
+
 /// Resolves an absolute path on this host.
 [[nodiscard]] Resolution resolve(std::string_view path);
 

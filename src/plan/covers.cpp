@@ -130,7 +130,7 @@ void hide_own_folder(Draft& draft, const std::string& path) {
     const std::string folder = resolve(path).path;
     const bool is_state = path != draft.host.own.logs;
     for (const auto& [place, node] : draft.plan.view.nodes()) {
-        const bool is_log = parent_of(node.source) == folder && node.source.ends_with(".log");
+        const bool is_log = node.source.ends_with(".log") && parent_of(node.source) == folder;
         if (node.is_from_host() && !node.kept &&
             (node.source == folder || is_log || (is_state && is_within(node.source, folder)))) {
             throw Refusal("unsafe_path",
@@ -175,8 +175,8 @@ void protect(Draft& draft, const std::string& path, const std::string& why, bool
     Strings sources = {resolution.path};
     std::ranges::transform(resolution.links, std::back_inserter(sources), &Link::path);
     for (const std::string& source : sources) {
-        const std::optional<FileStatus> status = link_status_of(source);
-        if (path.empty() || !status || !can_change(view, source)) {
+        const auto status = path.empty() || !can_change(view, source) ? std::nullopt : link_status_of(source);
+        if (!status) {
             continue;
         }
         for (const std::string& place : view.places_of(source)) {

@@ -35,13 +35,8 @@ public:
         // All targets are found before any is covered, since a cover ends the way to a target.
         std::map<std::string, std::string> covers;
         for (const auto& [folder, source] : folders_) {
-            const Fd opened(open(source.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-            for (const CommandRule& rule : rules()) {
-                const auto status =
-                    rule.arguments.empty() ? link_status_of(rule.name, opened.get()) : std::nullopt;
-                if (status && !S_ISDIR(status->st_mode)) {
-                    covers.emplace(place_to_cover(join_path(folder, rule.name)), rule.name);
-                }
+            for (const std::string& name : denied_names_in(source)) {
+                covers.emplace(place_to_cover(join_path(folder, name)), name);
             }
         }
         for (const auto& [place, name] : covers) {
@@ -54,6 +49,31 @@ private:
     [[nodiscard]] const CommandRules& rules() const { return draft_.plan.exec.denied; }
     [[nodiscard]] bool is_denied(const std::string& name) const {
         return rule_for_name(rules(), name) != nullptr;
+    }
+
+    /// A small folder is quicker to read, and a large one to ask for each name.
+    [[nodiscard]] Strings denied_names_in(const std::string& source) const {
+        constexpr off_t small_folder_bytes = 4096;
+        const Fd folder(open(source.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+        Strings names;
+        if (folder && status_of(folder.get()).st_size <= small_folder_bytes) {
+            const std::vector<FolderEntry> entries = list_folder(".", folder.get());
+            for (const FolderEntry& entry : entries) {
+                if (!entry.is_folder && is_denied(entry.name)) {
+                    names.push_back(entry.name);
+                }
+            }
+            if (!entries.empty()) {
+                return names; // Else it may be closed to listing, and still let a name through.
+            }
+        }
+        for (const CommandRule& rule : rules()) {
+            const auto status = rule.arguments.empty() ? link_status_of(rule.name, folder.get()) : std::nullopt;
+            if (status && !S_ISDIR(status->st_mode)) {
+                names.push_back(rule.name);
+            }
+        }
+        return names;
     }
 
     /// The program itself, unless other commands need it; then only the link to it.

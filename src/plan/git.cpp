@@ -47,7 +47,7 @@ std::string linked_repository(const Draft& draft) {
 void guard(Draft& draft, const std::string& path) {
     protect(draft, path, git_rule, true);
     const std::string source = resolve(path).path;
-    if (link_status_of(source) || !can_change(draft.plan.view, source)) {
+    if (!can_change(draft.plan.view, source) || link_status_of(source)) {
         return;
     }
     // What is not there cannot be covered; it is removed if the run makes it. Pinning its folder keeps

@@ -67,6 +67,7 @@ void plan_start_folder(Draft& draft) {
 } // namespace
 
 Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs) {
+    const LinkMemory link_memory;
     Draft draft{policy, host, inputs};
     Plan& plan = draft.plan;
     plan.backend = policy.request.backend;

@@ -15,15 +15,14 @@ constexpr std::string_view program_folders = "/usr /bin /sbin /lib /lib32 /lib64
 
 // Entries of /etc that runtimes need, and that hold no credentials.
 constexpr std::string_view runtime_etc =
-    "ld.so.cache alternatives localtime timezone os-release locale.alias protocols services mime.types "
-    "terminfo inputrc fonts crypto-policies ssl/certs ssl/cert.pem ssl/openssl.cnf pki/tls/certs "
-    "pki/ca-trust/extracted ca-certificates/extracted maven/m2.conf maven/logging";
+    "ld.so.cache alternatives localtime os-release protocols services mime.types fonts crypto-policies "
+    "ssl/certs ssl/cert.pem ssl/openssl.cnf pki/tls/certs pki/ca-trust/extracted ca-certificates/extracted "
+    "maven/m2.conf maven/logging";
 constexpr std::string_view runtime_etc_patterns = "java* python3.* ld-musl-*";
 
-// What /proc tells of the host's kernel, hardware and keys.
-constexpr std::string_view hidden_proc_files =
-    "kcore kallsyms keys key-users sysrq-trigger timer_list cmdline";
-constexpr std::string_view hidden_proc_folders = "acpi bus irq scsi";
+// What /proc tells any user of the host's kernel and keys. The rest of what is sensitive there is
+// root's alone, and plan_identity covers that when it has to.
+constexpr std::string_view hidden_proc_files = "kallsyms keys cmdline";
 
 /// Shows a host path under the name that it has on the host, whatever links that goes through.
 void show_by_name(View& view, const std::string& path, const std::string& why) {
@@ -118,12 +117,8 @@ void add_devices(Draft& draft) {
 void add_proc(View& view) {
     view.put("/proc", {.kind = Kind::processes, .why = "the sandbox's processes", .writable = true});
     view.put("/proc/sys", {.kind = Kind::pinned, .why = "kernel settings", .optional = true});
-    for (const bool folders : {false, true}) {
-        for (const std::string& name : split(folders ? hidden_proc_folders : hidden_proc_files)) {
-            view.put(
-                "/proc/" + name,
-                {.kind = Kind::hidden, .why = "the host's kernel", .is_folder = folders, .optional = true});
-        }
+    for (const std::string& name : split(hidden_proc_files)) {
+        view.put("/proc/" + name, {.kind = Kind::hidden, .why = "the host's kernel", .is_folder = false, .optional = true});
     }
 }
 

@@ -24,7 +24,7 @@ struct Toolchain {
 constexpr std::array<Toolchain, 11> toolchains = {{
     {"pyvenv.cfg", "pyvenv.cfg"},
     {"conda-meta", "conda-meta condabin ssl etc/fonts x86_64-conda-linux-gnu aarch64-conda-linux-gnu go"},
-    {"shims", "shims versions version plugins pyenv.d rbenv.d installs"},
+    {"shims", "shims"},
     {"bin/rustup", ""},
     {"lib/rustlib", ""},
     {"pkg/tool", "pkg src api misc go.env VERSION"},
@@ -42,12 +42,16 @@ const Toolchain* recognise(const std::string& prefix) {
     return found == toolchains.end() ? nullptr : found;
 }
 
+bool is_version_manager(const std::string& prefix) {
+    return is_folder(prefix + "/shims") && (is_folder(prefix + "/versions") || is_folder(prefix + "/installs"));
+}
+
 bool is_program_folder(const std::string& folder) {
     return contains(split("bin sbin shims condabin"), name_of(folder));
 }
 
 void show_part(Draft& draft, const std::string& path, const std::string& why) {
-    if (const std::optional<std::string> target = read_link(path)) {
+    if (const std::optional<std::string> target = host_link(path)) {
         draft.plan.view.mirror({{path, *target}},
                                why); // Not followed: a venv in the workspace could have it.
     } else if (resolve(path).path == path && !too_broad(path, draft.host)) {
@@ -87,6 +91,8 @@ void show_installation(Draft& draft, const std::string& prefix) {
         parts = split("bin lib share/pipx/venvs pipx/venvs share/uv/python share/uv/tools");
     } else if (too_broad(prefix, draft.host)) {
         parts = {"bin"};
+    } else if (is_version_manager(prefix) && !is_within_any(prefix, draft.untrusted)) {
+        parts = {""}; // It holds installations and nothing else.
     } else if (toolchain != nullptr) {
         append(parts, split(toolchain->parts));
     }

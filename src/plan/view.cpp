@@ -84,13 +84,13 @@ void View::cover(const std::string& path, Node node) {
 }
 
 const View::Nodes::value_type* View::provider_of(const std::string& path) const {
-    for (std::string at = path;; at = parent_of(at)) {
+    for (std::string_view at = path;; at = at.substr(0, at.rfind('/'))) {
         const auto found = nodes_.find(at);
         if (found != nodes_.end() && found->second.kind != Kind::pinned &&
             found->second.kind != Kind::folder) {
             return &*found;
         }
-        if (at.size() <= 1) {
+        if (at.size() <= 1 || at.front() != '/') {
             return nullptr;
         }
     }
@@ -145,7 +145,7 @@ Resolution View::resolve(const std::string& path) const {
             return node->kind == Kind::link ? std::optional(node->source) : std::nullopt;
         }
         const std::optional<std::string> source = source_of(candidate);
-        return source ? read_link(*source) : std::nullopt;
+        return source ? host_link(*source) : std::nullopt;
     });
 }
 

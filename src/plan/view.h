@@ -63,7 +63,7 @@ inline constexpr std::string_view enum_words<Node::Kind> =
 /// that is the order in which the tree is built.
 class View {
 public:
-    using Nodes = std::map<std::string, Node>;
+    using Nodes = std::map<std::string, Node, std::less<>>;
 
     [[nodiscard]] const Nodes& nodes() const { return nodes_; }
     [[nodiscard]] const Node* find(const std::string& path) const;

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "policy/profile_keys.h"
+#include "policy/yaml_image.h"
 
 namespace agtsbx {
 namespace {
@@ -56,9 +57,10 @@ public:
     }
 
     Profile load(const Source& source) {
-        const std::string bytes = source.id ? read_named_file(source.file, "the profile", largest_yaml_bytes)
-                                            : std::string(embedded_file(source.file));
-        const std::vector<Setting> settings = read_settings(bytes, source.file, profile_key_names());
+        const YamlPointer document =
+            source.id ? parse_yaml(read_named_file(source.file, "the profile", largest_yaml_bytes), source.file)
+                      : unpack_yaml(embedded_file(source.file + ".image"));
+        const std::vector<Setting> settings = read_settings(document, source.file, profile_key_names());
         chain_.push_back(source);
         Profile profile = load_base(source, settings);
         chain_.pop_back();

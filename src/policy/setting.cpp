@@ -116,9 +116,8 @@ std::string Setting::host_path(const std::string& path, const std::string& home)
     return join_path(parent_of(file_), expand_tilde(path, home));
 }
 
-std::vector<Setting> read_settings(std::string_view bytes, const std::string& file,
+std::vector<Setting> read_settings(const YamlPointer& root, const std::string& file,
                                    const Strings& known_keys) {
-    const YamlPointer root = parse_yaml(bytes, file);
     if (root->kind == Kind::empty) {
         throw InputError("{}: the file is empty", file);
     }

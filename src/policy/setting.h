@@ -40,7 +40,7 @@ private:
 
 /// The settings of a document, in the order of `known_keys`. An unknown key is an error that gives the
 /// nearest known one. Top-level keys that start with "x-" or "." only hold anchors, and are passed over.
-[[nodiscard]] std::vector<Setting> read_settings(std::string_view bytes, const std::string& file,
+[[nodiscard]] std::vector<Setting> read_settings(const YamlPointer& root, const std::string& file,
                                                  const Strings& known_keys);
 
 } // namespace agtsbx

@@ -8,7 +8,7 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::array<Fd Handles::*, 8> handle_slots = {
+constexpr std::array<Fd Handles::*, 9> handle_slots = {&Handles::network, 
     &Handles::listener,      &Handles::processes,       &Handles::temporary,      &Handles::reports,
     &Handles::shared_memory, &Handles::terminal_master, &Handles::terminal_slave, &Handles::input,
 };

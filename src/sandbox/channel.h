@@ -14,6 +14,7 @@ struct Message {
     enum class Type {
         // To init.
         begin,          ///< The id maps are written.
+        network, ///< Carries the network namespace.
         signal_command, ///< `value` is the signal.
         signal_group,
         terminate, ///< Time is up: TERM for everyone.
@@ -36,8 +37,9 @@ struct Message {
     [[nodiscard]] std::string read_text() const;
 };
 
-/// What init hands to the supervisor. Any may be empty but the first three.
+/// Descriptors that travel with a message. All but the first go from init to the supervisor.
 struct Handles {
+    Fd network;
     Fd listener; ///< For seccomp's notifications.
     Fd processes;
     Fd temporary;

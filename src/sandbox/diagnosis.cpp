@@ -20,7 +20,7 @@ std::string cause_and_cure(const std::string& failure, int error) {
     const bool forbidden = error == EPERM || error == EACCES;
     const bool at_clone = mentions("make the namespaces");
     const bool at_first_use =
-        at_clone || mentions("id map") || mentions("cgroup namespace") || mentions("mounts private");
+        at_clone || mentions("id map") || mentions("user namespace") || mentions("loopback") || mentions("cgroup namespace") || mentions("mounts private");
     if (at_clone && error == ENOSPC) {
         for (const char* kind : {"user", "mnt", "pid", "net", "ipc", "uts"}) {
             if (setting(fmt::format("user/max_{}_namespaces", kind)) == "0") {

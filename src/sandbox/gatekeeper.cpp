@@ -51,8 +51,9 @@ Gatekeeper::Gatekeeper(const Plan& plan, int listener, DenialDesk& desk)
 bool Gatekeeper::answer_next() {
     seccomp_notif call{};
     // Receiving would block if the caller had been interrupted in the meantime.
-    if ((poll_now(listener_, POLLIN) & POLLIN) == 0 ||
-        ioctl(listener_, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
+    const int events = poll_now(listener_, POLLIN);
+    listener_ = (events & POLLHUP) != 0 ? -1 : listener_;
+    if ((events & POLLIN) == 0 || ioctl(listener_, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
         return false;
     }
     const Answer answer = decide(call);

@@ -14,6 +14,8 @@ class Gatekeeper {
 public:
     Gatekeeper(const Plan& plan, int listener, DenialDesk& desk);
 
+    /// What to wait on; -1 once no process is left to make a call.
+    [[nodiscard]] int listener() const { return listener_; }
     /// Init is about to start a step, and nothing else is running.
     void expect_planned_exec() { planned_exec_is_next_ = true; }
     /// Answers one notification. Returns whether it let a program start.

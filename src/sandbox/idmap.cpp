@@ -1,14 +1,11 @@
 #include "sandbox/idmap.h"
 
+#include "base/borrowed_process.h"
 #include "base/kernel.h"
-#include "base/units.h"
 #include "sandbox/mounts.h"
 
-#include <array>
-#include <csignal>
 #include <sched.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 namespace agtsbx {
 namespace {
@@ -28,15 +25,14 @@ std::string id_map(unsigned owner, unsigned host_id) {
 
 /// A user namespace needs a process to make it, but that process need not live.
 Fd make_user_namespace(User owner, User host_user) {
-    alignas(16) std::array<char, 16 * kib> stack;
-    const pid_t maker = check(clone([](void* /*unused*/) { return 0; }, stack.data() + stack.size(),
-                                    CLONE_NEWUSER | CLONE_VM | CLONE_FILES | CLONE_VFORK | SIGCHLD, nullptr),
-                              "make a user namespace");
-    const std::string folder = fmt::format("/proc/{}/", maker);
-    const bool mapped = write_setting(AT_FDCWD, folder + "uid_map", id_map(owner.uid, host_user.uid)) &&
-                        write_setting(AT_FDCWD, folder + "gid_map", id_map(owner.gid, host_user.gid));
-    Fd user_namespace(mapped ? open((folder + "ns/user").c_str(), O_RDONLY | O_CLOEXEC) : -1);
-    waitpid(maker, nullptr, 0);
+    Fd user_namespace;
+    in_borrowed_process(CLONE_NEWUSER, [] {}, [&](pid_t maker) {
+        const std::string folder = fmt::format("/proc/{}/", maker);
+        if (write_setting(AT_FDCWD, folder + "uid_map", id_map(owner.uid, host_user.uid)) &&
+            write_setting(AT_FDCWD, folder + "gid_map", id_map(owner.gid, host_user.gid))) {
+            user_namespace = Fd(open((folder + "ns/user").c_str(), O_RDONLY | O_CLOEXEC));
+        }
+    });
     return user_namespace;
 }
 

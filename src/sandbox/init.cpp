@@ -5,22 +5,17 @@
 #include "sandbox/reaper.h"
 
 #include <csignal>
-#include <net/if.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 
 namespace agtsbx {
 namespace {
 
-void bring_up_loopback() {
-    const Fd control(check(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket"));
-    ifreq request{};
-    std::string_view("lo").copy(request.ifr_name, IFNAMSIZ);
-    request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
-    check(ioctl(control.get(), SIOCSIFFLAGS, &request), "bring up the loopback interface");
+void join_network(const Channel& channel) {
+    Handles handles;
+    check(channel.receive(&handles) ? setns(handles.network.get(), CLONE_NEWNET) : -1, "enter the network namespace");
 }
 
 RootHandles enter_namespaces(const InitInputs& inputs, Handles& handles) {
@@ -38,14 +33,12 @@ RootHandles enter_namespaces(const InitInputs& inputs, Handles& handles) {
 
     constexpr std::string_view hostname = "sandbox";
     check(sethostname(hostname.data(), hostname.size()), "set the host name");
-    if (plan.loopback) {
-        bring_up_loopback();
-    }
     inputs.streams.reopen_input(handles);
     RootHandles root = build_and_enter_root(plan, inputs.mounts);
     if (!inputs.cgroup.abilities().memory) {
         handles.shared_memory = Fd(openat(root.processes.get(), "sysvipc/shm", O_RDONLY | O_CLOEXEC));
     }
+    join_network(inputs.channel);
     return root;
 }
 

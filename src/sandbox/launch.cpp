@@ -4,6 +4,7 @@
 #include "sandbox/diagnosis.h"
 #include "sandbox/init.h"
 #include "sandbox/layers.h"
+#include "sandbox/network_namespace.h"
 #include "sandbox/supervisor.h"
 
 #include <linux/sched.h>
@@ -13,9 +14,9 @@
 namespace agtsbx {
 namespace {
 
-// The cgroup namespace is made by init, once it has joined its cgroup.
+// Init makes the cgroup namespace once it has joined its cgroup, and is sent the network namespace.
 constexpr std::uint64_t namespaces =
-    CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
+    CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS;
 
 /// Like fork. Being cloned into a cgroup is far quicker than being moved there, but containers refuse clone3.
 pid_t clone_init(InitInputs& inputs) {
@@ -45,6 +46,16 @@ void write_id_maps(pid_t init, const Identity& identity) {
     }
     write("gid_map", fmt::format("{} {} 1", identity.inside.gid, identity.outside.gid));
     write("uid_map", fmt::format("{} {} 1", identity.inside.uid, identity.outside.uid));
+}
+
+void complete_namespaces(const Plan& plan, pid_t init, const Channel& channel) {
+    write_id_maps(init, plan.identity);
+    const std::string path = fmt::format("/proc/{}/ns/user", init);
+    const Fd user_namespace(check(open(path.c_str(), O_RDONLY | O_CLOEXEC), "open the user namespace"));
+    channel.send({Message::Type::begin});
+    Handles handles;
+    handles.network = make_network_namespace(plan, user_namespace);
+    channel.send({Message::Type::network}, &handles);
 }
 
 Handles await_ready(const Channel& channel) {
@@ -88,9 +99,10 @@ void build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOpti
     InitProcess init(pid, native);
     inner_channel.close();
     if (native) {
-        write_id_maps(pid, plan.identity);
+        complete_namespaces(plan, pid, channel);
+    } else {
+        channel.send({Message::Type::begin});
     }
-    channel.send({Message::Type::begin});
     options.log.step("namespaces made");
     cgroup->sweep();
 

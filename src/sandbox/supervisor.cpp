@@ -85,7 +85,7 @@ private:
         round.on_ready(sandbox_.handles.reports.get(), POLLIN, [this] { read_module_reports(); });
         sandbox_.streams.watch(round);
         if (!killed_) {
-            round.on_ready(sandbox_.handles.listener.get(), POLLIN, [this] { answer_call(); });
+            round.on_ready(gatekeeper_.listener(), POLLIN, [this] { answer_call(); });
             round.on_ready(sandbox_.cgroup.memory_alarm(), POLLIN,
                            [this] { end_if(watchdog_.check_cgroup_memory()); });
             round.at(watchdog_.next_inspection(), [this] { end_if(watchdog_.inspect()); });

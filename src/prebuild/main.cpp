@@ -1,10 +1,12 @@
-// Runs during the build: writes each variant of the filter, and the names of the reported calls, into a
-// folder from which they are embedded. A launch then loads ready bytes.
+// Runs during the build: prebuild FOLDER PROFILE...
+// Writes the compiled filters and the parsed profiles into a folder from which they are embedded, so
+// that a launch only loads ready bytes.
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
 #include "filter/compile.h"
+#include "policy/yaml_image.h"
 
 #include <seccomp.h>
 
@@ -31,7 +33,11 @@ std::string reported_names() {
     return join(lines, "\n");
 }
 
-void write_all_files(const std::string& folder) {
+void write_all_files(const std::string& folder, const Strings& profiles) {
+    for (const std::string& profile : profiles) {
+        const YamlPointer document = parse_yaml(read_named_file(profile, "the profile", largest_yaml_bytes), profile);
+        replace_file(join_path(folder, name_of(profile) + ".image"), pack_yaml(*document));
+    }
     write_filter(join_path(folder, "native-strict.bpf"), {.debugging = false, .namespaces = true});
     write_filter(join_path(folder, "native-default.bpf"), {.debugging = true, .namespaces = true});
     write_filter(join_path(folder, "landlock-strict.bpf"), {.debugging = false, .namespaces = false});
@@ -44,7 +50,8 @@ void write_all_files(const std::string& folder) {
 
 int main(int argc, char** argv) {
     try {
-        agtsbx::write_all_files(argc > 1 ? argv[1] : ".");
+        const agtsbx::Strings arguments(argv, argv + argc);
+        agtsbx::write_all_files(arguments.at(1), {arguments.begin() + 2, arguments.end()});
         return 0;
     } catch (const std::exception& error) {
         std::fputs(error.what(), stderr);

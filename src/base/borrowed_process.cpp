@@ -1,0 +1,52 @@
+#include "base/borrowed_process.h"
+
+#include "base/error.h"
+#include "base/units.h"
+
+#include <array>
+#include <csignal>
+#include <sched.h>
+#include <sys/wait.h>
+
+namespace agtsbx {
+namespace {
+
+struct Task {
+    const std::function<void()>& work;
+    std::exception_ptr failure = nullptr;
+    bool returned = false;
+};
+
+int run_task(void* shared) {
+    Task& task = *static_cast<Task*>(shared);
+    try {
+        task.work();
+    } catch (...) {
+        task.failure = std::current_exception();
+    }
+    task.returned = true;
+    return 0;
+}
+
+} // namespace
+
+void in_borrowed_process(int clone_flags, const std::function<void()>& work,
+                         const std::function<void(pid_t)>& afterwards) {
+    Task task{work};
+    alignas(16) std::array<char, 128 * kib> stack;
+    const pid_t pid = check(clone(run_task, stack.data() + stack.size(),
+                                  clone_flags | CLONE_VM | CLONE_FILES | CLONE_VFORK | SIGCHLD, &task),
+                            "start a helper process");
+    if (afterwards) {
+        afterwards(pid);
+    }
+    waitpid(pid, nullptr, 0);
+    if (task.failure) {
+        std::rethrow_exception(task.failure);
+    }
+    if (!task.returned) {
+        throw SystemError(EINTR, "finish the work of a helper process");
+    }
+}
+
+} // namespace agtsbx
