@@ -1,0 +1,35 @@
+find_path(DOCTEST_INCLUDE doctest/doctest.h REQUIRED)
+
+# Optimising the tests would only slow the build.
+function(add_test_sources target)
+  target_include_directories(${target} PRIVATE . ${DOCTEST_INCLUDE})
+  target_compile_options(${target} PRIVATE -O0 -U_FORTIFY_SOURCE)
+  target_compile_definitions(${target} PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+endfunction()
+
+add_library(test_support STATIC support/main.cpp support/scratch.cpp support/shell.cpp)
+target_link_libraries(test_support PUBLIC agtsbx_base)
+add_test_sources(test_support)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit-tests ${unit_sources})
+target_link_libraries(unit-tests PRIVATE test_support agtsbx_core agtsbx_filter)
+add_test_sources(unit-tests)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(cli-tests ${cli_sources})
+target_link_libraries(cli-tests PRIVATE test_support)
+add_test_sources(cli-tests)
+add_dependencies(cli-tests agtsbx)
+
+add_test(NAME unit COMMAND unit-tests)
+add_test(NAME cli COMMAND cli-tests)
+set(cli_environment AGTSBX_TEST_BINARY=$<TARGET_FILE:agtsbx> AGTSBX_TEST_SOURCE=${PROJECT_SOURCE_DIR})
+set_tests_properties(cli PROPERTIES ENVIRONMENT "${cli_environment}")
+
+# Root and a plain user take different ways through the launcher, and root can test both.
+execute_process(COMMAND id -u OUTPUT_VARIABLE builder OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(builder STREQUAL "0")
+  add_test(NAME cli-as-plain-user COMMAND cli-tests)
+  set_tests_properties(cli-as-plain-user PROPERTIES ENVIRONMENT "${cli_environment};AGTSBX_TEST_USER=1500")
+endif()

@@ -119,8 +119,7 @@ void block(Draft& draft, const std::string& path, const std::string& origin) {
     const std::optional<std::string> source = view.source_of(place);
     if (place == "/proc" && draft.has_namespaces()) {
         keep_own_path(draft);
-    } else if (view.find(place) == nullptr &&
-               (in_proc || (source && exists(*source)))) {
+    } else if (view.find(place) == nullptr && (in_proc || (source && exists(*source)))) {
         hide_place(view, place, is_folder(source.value_or(place)),
                    "filesystem.blocked_paths (" + origin + ")");
     }

@@ -56,19 +56,18 @@ private:
         constexpr off_t small_folder_bytes = 4096;
         const Fd folder(open(source.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
         Strings names;
-        if (folder && status_of(folder.get()).st_size <= small_folder_bytes) {
-            const std::vector<FolderEntry> entries = list_folder(".", folder.get());
-            for (const FolderEntry& entry : entries) {
+        if (folder && status_of(folder.get()).st_size <= small_folder_bytes &&
+            access(source.c_str(), R_OK) == 0) {
+            for (const FolderEntry& entry : list_folder(".", folder.get())) {
                 if (!entry.is_folder && is_denied(entry.name)) {
                     names.push_back(entry.name);
                 }
             }
-            if (!entries.empty()) {
-                return names; // Else it may be closed to listing, and still let a name through.
-            }
+            return names;
         }
         for (const CommandRule& rule : rules()) {
-            const auto status = rule.arguments.empty() ? link_status_of(rule.name, folder.get()) : std::nullopt;
+            const auto status =
+                rule.arguments.empty() ? link_status_of(rule.name, folder.get()) : std::nullopt;
             if (status && !S_ISDIR(status->st_mode)) {
                 names.push_back(rule.name);
             }

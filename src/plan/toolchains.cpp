@@ -43,7 +43,8 @@ const Toolchain* recognise(const std::string& prefix) {
 }
 
 bool is_version_manager(const std::string& prefix) {
-    return is_folder(prefix + "/shims") && (is_folder(prefix + "/versions") || is_folder(prefix + "/installs"));
+    return is_folder(prefix + "/shims") &&
+           (is_folder(prefix + "/versions") || is_folder(prefix + "/installs"));
 }
 
 bool is_program_folder(const std::string& folder) {

@@ -58,8 +58,9 @@ public:
 
     Profile load(const Source& source) {
         const YamlPointer document =
-            source.id ? parse_yaml(read_named_file(source.file, "the profile", largest_yaml_bytes), source.file)
-                      : unpack_yaml(embedded_file(source.file + ".image"));
+            source.id
+                ? parse_yaml(read_named_file(source.file, "the profile", largest_yaml_bytes), source.file)
+                : unpack_yaml(embedded_file(source.file + ".image"));
         const std::vector<Setting> settings = read_settings(document, source.file, profile_key_names());
         chain_.push_back(source);
         Profile profile = load_base(source, settings);

@@ -35,7 +35,8 @@ std::string reported_names() {
 
 void write_all_files(const std::string& folder, const Strings& profiles) {
     for (const std::string& profile : profiles) {
-        const YamlPointer document = parse_yaml(read_named_file(profile, "the profile", largest_yaml_bytes), profile);
+        const YamlPointer document =
+            parse_yaml(read_named_file(profile, "the profile", largest_yaml_bytes), profile);
         replace_file(join_path(folder, name_of(profile) + ".image"), pack_yaml(*document));
     }
     write_filter(join_path(folder, "native-strict.bpf"), {.debugging = false, .namespaces = true});

@@ -8,9 +8,10 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::array<Fd Handles::*, 9> handle_slots = {&Handles::network, 
-    &Handles::listener,      &Handles::processes,       &Handles::temporary,      &Handles::reports,
-    &Handles::shared_memory, &Handles::terminal_master, &Handles::terminal_slave, &Handles::input,
+constexpr std::array<Fd Handles::*, 9> handle_slots = {
+    &Handles::network,         &Handles::listener,       &Handles::processes,
+    &Handles::temporary,       &Handles::reports,        &Handles::shared_memory,
+    &Handles::terminal_master, &Handles::terminal_slave, &Handles::input,
 };
 
 /// A message as it travels: which slots are filled, and room for their descriptors.

@@ -14,7 +14,7 @@ struct Message {
     enum class Type {
         // To init.
         begin,          ///< The id maps are written.
-        network, ///< Carries the network namespace.
+        network,        ///< Carries the network namespace.
         signal_command, ///< `value` is the signal.
         signal_group,
         terminate, ///< Time is up: TERM for everyone.

@@ -19,8 +19,9 @@ std::string cause_and_cure(const std::string& failure, int error) {
     const auto mentions = [&](std::string_view words) { return failure.find(words) != std::string::npos; };
     const bool forbidden = error == EPERM || error == EACCES;
     const bool at_clone = mentions("make the namespaces");
-    const bool at_first_use =
-        at_clone || mentions("id map") || mentions("user namespace") || mentions("loopback") || mentions("cgroup namespace") || mentions("mounts private");
+    const bool at_first_use = at_clone || mentions("id map") || mentions("user namespace") ||
+                              mentions("loopback") || mentions("cgroup namespace") ||
+                              mentions("mounts private");
     if (at_clone && error == ENOSPC) {
         for (const char* kind : {"user", "mnt", "pid", "net", "ipc", "uts"}) {
             if (setting(fmt::format("user/max_{}_namespaces", kind)) == "0") {

@@ -26,13 +26,15 @@ std::string id_map(unsigned owner, unsigned host_id) {
 /// A user namespace needs a process to make it, but that process need not live.
 Fd make_user_namespace(User owner, User host_user) {
     Fd user_namespace;
-    in_borrowed_process(CLONE_NEWUSER, [] {}, [&](pid_t maker) {
-        const std::string folder = fmt::format("/proc/{}/", maker);
-        if (write_setting(AT_FDCWD, folder + "uid_map", id_map(owner.uid, host_user.uid)) &&
-            write_setting(AT_FDCWD, folder + "gid_map", id_map(owner.gid, host_user.gid))) {
-            user_namespace = Fd(open((folder + "ns/user").c_str(), O_RDONLY | O_CLOEXEC));
-        }
-    });
+    in_borrowed_process(
+        CLONE_NEWUSER, [] {},
+        [&](pid_t maker) {
+            const std::string folder = fmt::format("/proc/{}/", maker);
+            if (write_setting(AT_FDCWD, folder + "uid_map", id_map(owner.uid, host_user.uid)) &&
+                write_setting(AT_FDCWD, folder + "gid_map", id_map(owner.gid, host_user.gid))) {
+                user_namespace = Fd(open((folder + "ns/user").c_str(), O_RDONLY | O_CLOEXEC));
+            }
+        });
     return user_namespace;
 }
 

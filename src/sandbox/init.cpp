@@ -15,7 +15,8 @@ namespace {
 
 void join_network(const Channel& channel) {
     Handles handles;
-    check(channel.receive(&handles) ? setns(handles.network.get(), CLONE_NEWNET) : -1, "enter the network namespace");
+    check(channel.receive(&handles) ? setns(handles.network.get(), CLONE_NEWNET) : -1,
+          "enter the network namespace");
 }
 
 RootHandles enter_namespaces(const InitInputs& inputs, Handles& handles) {

@@ -15,8 +15,7 @@ namespace agtsbx {
 namespace {
 
 // Init makes the cgroup namespace once it has joined its cgroup, and is sent the network namespace.
-constexpr std::uint64_t namespaces =
-    CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS;
+constexpr std::uint64_t namespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS;
 
 /// Like fork. Being cloned into a cgroup is far quicker than being moved there, but containers refuse clone3.
 pid_t clone_init(InitInputs& inputs) {

@@ -73,8 +73,10 @@ bool take_foreground() {
 }
 
 void reset_signals() {
+    // The kernel's own call, since libc will not touch the two signals that its posix_spawn leaves ignored.
+    constexpr std::array<std::uint64_t, 4> default_action{};
     for (int number = 1; number < NSIG; ++number) {
-        std::ignore = signal(number, SIG_DFL); // Fails only for those that cannot be changed.
+        syscall(SYS_rt_sigaction, number, default_action.data(), nullptr, sizeof(std::uint64_t));
     }
     sigset_t none;
     sigemptyset(&none);

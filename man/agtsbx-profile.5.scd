@@ -1,0 +1,193 @@
+agtsbx-profile(5)
+
+# NAME
+
+agtsbx-profile - what a job may do in an agtsbx sandbox
+
+# DESCRIPTION
+
+A profile is a YAML file. Four are built in: *low*, *medium*, *high* and *build*.
+"agtsbx profile show _name_" prints their values.
+
+```
+extends: medium
+resources: {memory: 2g, cpu: 2, timeout: 30m}
+execution: {max_processes: 200}
+filesystem: {workspace: rw, read_only: [~/data], hide: ["**/*.pem"]}
+commands: {deny: [git push], allow: [curl]}
+environment: {pass: [NPM_*], default_env: {NODE_ENV: test}}
+```
+
+A name is looked for as _name_.yaml, _name_-risk.yaml or the same with .yml, in
+$AGTSBX_PROFILE_DIR, ~/.config/agtsbx/profiles and /etc/agtsbx/profiles, and then
+among the built-in profiles. It is never looked for in the workspace.
+
+With *extends*, scalars replace and lists add. A file without it extends the
+built-in profile of its *risk_level*, medium by default. If such a file takes the
+place of a built-in profile, its lists of denied commands, shell tools, hidden
+paths and blocked modules replace that profile's.
+
+Relative paths start at the file's folder, and "~" is the caller's home.
+
+# FORMAT
+
+UTF-8, UTF-16 or UTF-32, with any line ending, and one document. Words ignore
+case, keys do not. Numbers may be quoted. Anchors and merge keys work, and
+top-level keys that start with "x-" or "." may hold them. A list of one item may
+be written as that item, and a section may be empty.
+
+An unknown or duplicate key, a tab as indentation, a decimal comma and a curly
+quote are errors, given with file and line. The limits are 1 MiB, 32 levels of
+nesting, 32 files in a chain of *extends*, 100,000 values with aliases written
+out, 10,000 items in a list and 2,000 denied commands.
+
+# KEYS
+
+*extends*
+	A name or a path.
+
+*name*, *description*
+	For people.
+
+*risk_level*
+	low, medium or high: the level that the records name.
+
+*ring*
+	1, 2 or 3: the ring when neither a score nor *--ring* is given.
+
+## Limits
+
+Each takes what its option in *agtsbx*(1) does. Where one file names a limit by
+two keys, the stricter wins.
+
+*resources.memory*, *resources.cpu*, *resources.timeout*++
+*execution.max_processes* or *resources.pids*++
+*execution.max_open_files* or *execution.max_file_descriptors*++
+*execution.max_file_size*++
+*filesystem.temp_size*
+
+## filesystem
+
+*workspace*
+	ro, rw, scratch or none. At ring 3 it is always none.
+
+*read_only*, *writable_paths*
+	Host paths to show. In *writable_paths*, /tmp is the private one and
+	/workspace means "workspace: rw". At ring 3 all are read-only, and the run
+	says so.
+
+*hide*
+	Patterns, as for *--hide*. One that starts with "!" spares what earlier ones
+	matched. A path that an option names is spared too.
+
+*blocked_paths*
+	Paths that are taken out of the sandbox, except for the command itself, what
+	it needs to start, and what an option names. A blocked /dev keeps null, zero,
+	random and urandom.
+
+*allowed_mounts*
+	If given, options may name only paths beneath these.
+
+*host_etc*
+	minimal (what runtimes need) or full (all of it, read-only).
+
+*path_folders*
+	Which folders on PATH outside /usr and /opt are shown: toolchains (those that
+	are recognised, and the command's own) or all.
+
+*noexec_tmp*
+	Nothing in temporary space can be executed.
+
+## commands
+
+*deny*, *allow*, *only*
+	As *--deny*, *--allow-command* and *--only*. *allow* lifts inherited denials.
+
+*shell_tools*
+	What a shell may still run at ring 3.
+
+## execution
+
+*allow_compilation*
+	false denies compilers, assemblers and linkers, and refuses Go and Rust.
+
+*allow_package_install*
+	false denies system package managers, and the install commands of pip, npm,
+	yarn, pnpm, gem, cargo and go.
+
+*shell_access*
+	none or false denies shells, unless the job itself is one.
+
+## environment
+
+*pass*
+	Names or _prefix_\* patterns to pass from the caller.
+
+*default_env*
+	Variables to set.
+
+*allow_custom_env*
+	false refuses *--env*.
+
+*restricted_env*
+	Names that *--env* may not set.
+
+## security
+
+*user*
+	_uid_:_gid_ inside, not 0.
+
+*seccomp*
+	strict, or default, which also allows what debuggers and sanitisers need.
+
+*capabilities.drop*, *capabilities.add*, *no_new_privileges*, *drop_all_caps*, *disable_setuid*, *read_only_code*, *mask_proc*
+	These always hold. A value that asks for less is an error.
+
+## network
+
+*disable_loopback*
+	The sandbox has no network at all, not even its own loopback.
+
+## logging
+
+*record_all_output*
+	The summary keeps the first 1 MiB of each output stream.
+
+## languages
+
+Under *python*, *node*, *bash*, *go* and *rust*:
+
+*enabled*
+	false refuses *--code* in that language.
+
+*blocked_modules*, *unblocked_modules* (python, node)
+	What the *--code* file itself may not import, and what is taken off the
+	inherited list. For Python, eval, exec, compile and \_\_import\_\_ may be
+	listed too. This is a guard rail: what the file's imports import is not
+	checked.
+
+*allowed_modules* (python, node)
+	"all", or a list. Any module that is not in the list is blocked, even if the
+	list is empty. *interpreter_only: true* asks for such a list.
+
+*restricted* (node), *restricted_mode* (bash)
+	No code from strings; a restricted shell.
+
+*blocked_commands*, *restricted_commands* (bash)
+	As *commands.deny*.
+
+## Keys without effect
+
+These are understood, so that profiles written for other launchers load. "agtsbx
+profile check" lists those in a file, each with its reason.
+
+*resources.storage*; *network.mode*, *network.allow*, *network.dns* and
+*network.ports*; *security.apparmor*; *languages.*\**.image*; *logging.level*,
+*logging.output* and *logging.alert_on_violations*; *rate_limits*; *monitoring*;
+*kill_switches*; *execution.shell_access: limited*; and false for
+*filesystem.readonly_root*, *execution.disable_fork_bomb*, *logging.enabled*,
+*logging.metrics* or *logging.audit_syscalls*.
+
+# SEE ALSO
+
+*agtsbx*(1)

@@ -1,0 +1,297 @@
+agtsbx(1)
+
+# NAME
+
+agtsbx - run a command that you do not fully trust in a sandbox
+
+# SYNOPSIS
+
+*agtsbx* [*run*] [_options_] *--* _command_ [_arg_...]++
+*agtsbx* [*run*] [_options_] *-c* _string_++
+*agtsbx* [*run*] [_options_] *--code* _file_ [*--* _arg_...]++
+*agtsbx profile* *list* | *show* _name_ | *check* _file_ [*--json*]++
+*agtsbx doctor* [*--json*]
+
+# DESCRIPTION
+
+*agtsbx* builds a sandbox from namespaces, a seccomp allowlist, Landlock and
+limits, runs the command in it without any capability, records what was denied,
+and leaves a summary. It needs no daemon, no root and no setuid bit.
+
+A *profile* says how risky the job is: see *agtsbx-profile*(5). A *ring* says how
+far the agent is trusted. A run gets what both allow. Options override the
+profile and never the ring: an option that the ring forbids is refused.
+
+Standard input, output and error belong to the command. *agtsbx* writes only to
+standard error, in lines that start with "agtsbx: ", and says nothing about a
+run that went well.
+
+# RINGS
+
+*Ring 1* (a score of 0.95 or more, with *--consensus*)
+	Any host path may be named.
+
+*Ring 2* (a score of 0.60 or more; low and medium without a score)
+	The workspace and named paths, but never all of /, /etc, /run, /tmp, /var,
+	/dev, /sys or a home folder, nor a folder that holds a home, nor /proc.
+
+*Ring 3* (a lower score; high without a score)
+	Only paths named by *--ro*. The command may fork, and may start no other
+	program. A shell may still run the profile's *commands.shell_tools*. Results
+	leave by standard output and *--out*.
+
+A score of 0.80 or more picks low risk, 0.50 or more medium, and less high.
+
+# OPTIONS
+
+Options cannot be abbreviated. Sizes are binary and ignore case: 512m, 512MB,
+512Mi, 1.5g. Times are seconds, or end in ms, s, m or h.
+
+## What to run
+
+*-c* _string_
+	Gives the string to bash, or else sh, inside the sandbox. Nothing else
+	passes through a shell.
+
+*--code* _file_
+	Runs a source file of up to 16 MiB; "-" reads it from standard input. It is
+	read once, and shown read-only at its own path. Go and Rust are compiled
+	inside the sandbox, within its limits, which takes ring 2.
+
+*--language* python|node|bash|go|rust
+	Needed when the file's extension does not tell.
+
+## Policy
+
+*-r*, *--risk-level* low|medium|high|auto
+	The default is medium. With auto, the score decides.
+
+*--profile* _name_|_file_
+	A profile in place of a level's own. A file has a slash in its path, or ends
+	in .yaml or .yml.
+
+*--trust-score* _0..1_
+	Picks level and ring; a level, profile or ring beside it replaces just that
+	one. Digits past the thousandths are dropped.
+
+*--consensus*
+	Says that the score has been agreed on, which ring 1 requires.
+
+*--ring* 1|2|3
+	Sets the ring.
+
+*--agent-id* _id_
+	Names the agent in the records: 1 to 256 letters, digits and . \_ : - %, with
+	a letter or digit at each end. Without a level, profile or score the agent
+	counts as new, with a score of 0.5: medium risk at ring 3.
+
+## Limits
+
+Each also takes "unlimited".
+
+*--timeout* _time_
+	Wall time. Then every process gets TERM, and KILL a second later.
+
+*--memory* _size_
+	Memory in use by all processes together, with temporary space. Address space
+	that is only reserved does not count.
+
+*--cpu* _share_
+	How many processors' worth of time. The command is also kept to that many
+	processors, rounded up, so that runtimes size their pools to fit. Without a
+	cgroup the share is a budget of share times timeout, spent at a low priority.
+
+*--max-processes* _n_
+	A run with more live processes is killed. Processes and threads together are
+	bounded by the kernel at 512 + 8 _n_.
+
+*--max-open-files* _n_
+	For each process; never more than the caller's hard limit.
+
+*--tmp-size* _size_
+	/tmp, HOME, /dev/shm, $AGTSBX_OUT and scratch writes, together.
+
+*--max-file-size* _size_
+	The largest file that may be written, standard output included.
+
+## Files
+
+A path that leads out of the workspace through a link in it is refused, since an
+earlier run could have made the link. Name its target instead.
+
+*--workspace* _dir_
+	The default is the current folder. Started in /, a home or a system folder,
+	a run has no workspace, and says so.
+
+*--workspace-mode* ro|rw|scratch|none
+	With scratch, writes succeed and are thrown away.
+
+*--workdir* _dir_
+	Where the command starts. The default is the caller's folder, which is empty
+	but for named paths if it is not in the workspace.
+
+*--out* _dir_
+	The command finds an empty folder in $AGTSBX_OUT. Afterwards its regular
+	files, 64 folders deep at most, are copied to _dir_, replacing those of the
+	same name. Links, special files and .git are left out.
+
+*--home* _name_
+	A HOME on disk that is kept between runs, for caches. There is one for each
+	name, agent and level, in homes/v1 in the state folder. It has no size limit.
+
+*--ro* _path_[:_dest_], *--rw* _path_[:_dest_]
+	Shows a host path, at the same path or at _dest_. In _dest_, "~" is the
+	sandbox's HOME. Inside another host folder, _dest_ must exist already.
+
+*--volume* _host_:_dest_[:ro]
+	The same, as Docker spells it.
+
+*--hide* _glob_
+	Matching paths cannot be opened. A relative pattern starts at the workspace
+	and at the current folder; "\*\*" stands for any number of folders. Files
+	that appear after the start are not hidden.
+
+*--device* _path_
+	Passes a character device, or those in a folder such as /dev/dri. A block
+	device takes ring 1.
+
+## Commands and environment
+
+*--deny* '_name_ [_arg_...]'
+	Denies a program, or one use of it. The rule's words must be the first
+	operands, and its options may be anywhere: "git push" denies "git -C dir
+	push", and not "git stash push".
+
+*--allow-command* _name_
+	Lifts the denials of a program, or with arguments one rule. With *--only*,
+	adds the program to the list.
+
+*--only* _name_,...
+	No other program can be run, and PATH holds only these programs' folders. The
+	shell of *-c* and the interpreter of *--code* need not be listed.
+
+*--allow-module* _name_
+	Lets *--code* import a module that the profile blocks.
+
+*-e*, *--env* _name_[=_value_]
+	Passes or sets a variable; '_prefix_\*' passes several. Otherwise only PATH,
+	CI, and locale, time zone and terminal settings are passed, with those that
+	locate a toolchain on PATH, such as VIRTUAL_ENV and JAVA_HOME.
+
+## Reporting
+
+*--dry-run*
+	Prints the plan, with where each value came from, and changes nothing.
+
+*--json*
+	Prints the plan as JSON. On a real run, captures the output and prints the
+	result with it: 1 MiB of each stream, marked when cut.
+
+*--result* _file_
+	Writes the result as one JSON object, for every ending.
+
+*--summary*
+	Also prints the summary block, on standard error.
+
+*--output-file* _file_
+	Also copies the command's output and error output to a file.
+
+*--log-dir* _dir_
+	Where the summary goes.
+
+*--fail-on-denial*
+	Exits with 126 if anything was denied, unless a limit ended the run.
+
+*-q*, *--quiet*
+	Says nothing but errors.
+
+*--log-level* error|warning|info|debug
+	Denials and abnormal ends are warnings, which is the default.
+
+*--debug*
+	Also prints the time of each step.
+
+*-h*, *--help*, *--version*
+	Print the options, or the version.
+
+## Host
+
+*--backend* native|landlock
+	The landlock back end is for hosts that forbid namespaces. It is weaker, and
+	never chosen for you; *--dry-run* lists what it does not hold.
+
+*--require* _layer_,...
+	Refuses to run unless these layers are enforced: landlock, cgroup, non_root,
+	apparmor, namespaces, seccomp, capabilities, no_new_privileges.
+
+# SUBCOMMANDS
+
+*profile list*
+	The profiles that can be named.
+
+*profile show* _name_|_file_
+	A profile merged with all that it extends.
+
+*profile check* _name_|_file_
+	Whether it is valid, and which of its keys have no effect, and why.
+
+*doctor*
+	Builds real sandboxes, says which layers they had, and gives the cure for
+	each that is missing. Exits with 1 if a run would be refused.
+
+# EXIT STATUS
+
+*0 to 255*
+	The command's own; 128 + _n_ if signal _n_ ended it.
+
+*124*
+	It timed out.
+
+*125*
+	It was not run: bad input, a refusal by policy, or the host. Also when it
+	succeeded but its output or its record could not be written.
+
+*126*
+	It is denied or cannot be executed, or *--fail-on-denial* applies.
+
+*127*
+	It was not found.
+
+*137*
+	It was killed for its memory or its number of processes.
+
+The result's "outcome" tells these from a command's own status.
+
+# ENVIRONMENT
+
+*AGTSBX_PROFILE*
+	As *--profile*. *--risk-level* overrides it.
+
+*AGTSBX_PROFILE_DIR*
+	The first folder in which profiles are looked for by name.
+
+*AGTSBX_LOG_DIR*
+	As *--log-dir*. The default is /var/log/sandbox where that is writable, and
+	else ~/.local/state/agtsbx/log.
+
+*AGTSBX_STATE_DIR*
+	The default is /var/lib/agtsbx for root, and else ~/.local/state/agtsbx.
+
+# EXAMPLES
+
+Run tests that may write the project, and nothing else:
+
+	agtsbx -r low -- make test
+
+Give untrusted code one file, and take its results:
+
+	agtsbx -r high --ro data.csv --out results -- python3 -c "$code"
+
+Build with a warm cache, and keep the checkout clean:
+
+	agtsbx --profile build --workspace-mode scratch --home go -- go test ./...
+
+# SEE ALSO
+
+*agtsbx-profile*(5). In the source: SECURITY.md, and docs/records.md for the
+result and the summary.

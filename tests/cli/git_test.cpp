@@ -1,0 +1,80 @@
+// Git works inside, and what it would run outside stays the user's.
+
+#include "support/shell.h"
+
+TEST_CASE("a commit has the user's name, and no credential comes along") {
+    EXPECT_OUTPUT(R"sh(
+        git config --global user.name 'A "Quoted" Name'; git config --global user.email a@example.test
+        git config --global http.extraHeader 'Authorization: hunter2'; echo hunter2 >~/.git-credentials
+        git init -q .; echo x >f
+        agtsbx -r low -c 'git add f && git commit -qm x && git gc -q; git config -l | grep -c hunter2; git status --porcelain'
+        git log --format='%an %ae'; agtsbx -- git log --format=%s
+    )sh",
+                  R"(
+        0
+        A "Quoted" Name a@example.test
+        x)");
+}
+
+TEST_CASE("hooks and configuration cannot be changed, replaced or carried away") {
+    EXPECT_OUTPUT(R"sh(
+        new_repository .; mkdir .husky; touch extra; git config core.hooksPath .husky; git config include.path ../extra
+        before=$(cat .git/config; ls .git/hooks)
+        agtsbx -r low -c 'for act in "touch .git/hooks/x" "mv .git/hooks .git/h" "git config a.b c" "rm .git/config" "mv .git g" \
+          "touch .husky/x" "cp .git/HEAD extra" "git branch fine"; do $act && echo "$act"; done'
+        [ "$before" = "$(cat .git/config; ls .git/hooks)" ] && echo unchanged
+        agtsbx -r low --rw .git/config -c 'echo "[a] b = lifted" >>.git/config'; git config a.b
+    )sh",
+                  R"(
+        git branch fine
+        unchanged
+        lifted)");
+}
+
+TEST_CASE("what cannot be covered is undone and reported") {
+    EXPECT_OUTPUT(R"sh(
+        new_repository .; rm -r .git/hooks
+        run -r low -c 'echo /x >.git/commondir; mkdir .git/hooks; touch .git/hooks/pre-commit; chmod 0 .git/hooks; chmod 500 .git' 2>"$T/err"
+        result '.denials[] | .kind, (.subject | sub(".*/work/"; ""))'; grep -c removed "$T/err"
+        ls -d .git/{commondir,hooks}* 2>/dev/null | wc -l
+    )sh",
+                  R"(
+        path .git/hooks path .git/commondir
+        2
+        0)");
+}
+
+TEST_CASE("a hooks folder that is a link is protected at both ends") {
+    EXPECT_OUTPUT(R"sh(
+        new_repository .; rm -r .git/hooks; mkdir shared; ln -s ../shared .git/hooks
+        agtsbx -r low -c 'touch shared/x || echo one; rm .git/hooks || echo two' | xargs
+    )sh",
+                  "one two");
+}
+
+TEST_CASE("a submodule's hooks, configuration and link are protected too") {
+    EXPECT_OUTPUT(R"sh(
+        new_repository "$T/library"; new_repository .; git -c protocol.file.allow=always submodule -q add "$T/library" libs/a
+        agtsbx -r low -c 'for act in "touch .git/modules/libs/a/hooks/x" "git -C libs/a config a.b c" "rm libs/a/.git" "mv libs l" \
+          "mv .git/modules .git/m" "git -C libs/a branch fine"; do $act && echo "$act"; done'
+        cd libs/a; agtsbx -r low -c 'git branch inner; git config a.b c || echo protected'; git branch --list inner | xargs
+    )sh",
+                  R"(
+        git -C libs/a branch fine
+        protected
+        inner)");
+}
+
+TEST_CASE("a linked worktree commits, and reaches nothing else of its main checkout") {
+    EXPECT_OUTPUT(R"sh(
+        new_repository "$T/main"; echo secret >"$T/main/untracked"; git -C "$T/main" worktree add -q "$PWD/tree"; cd tree
+        agtsbx -r low -c "git -c user.name=a -c user.email=a@example.test commit -q --allow-empty -m second
+          cat $T/main/untracked; touch $T/main/.git/hooks/x || echo one; echo >.git || echo two
+          echo /x >$T/main/.git/worktrees/tree/commondir || echo three" | xargs
+        git log --format=%s | xargs; works agtsbx -- git branch other
+    )sh",
+                  R"(
+        one two three
+        second first
+        no)");
+}

@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# What every command-line test may use.
+
+# Skips the test if a program is missing. In CI a skip is a failure.
+needs() {
+  for program; do
+    command -v "$program" >/dev/null || { echo "$program is not installed" >&2; exit 77; }
+  done
+}
+
+# A run that writes its result to $R.
+run() { agtsbx --result "$R" "$@"; }
+
+# Fields of the last result, on one line.
+result() { jq -rc "$1" "$R" | paste -sd ' '; }
+
+# Fields of the plan: plan FILTER OPTION...
+plan() { agtsbx --dry-run --json "${@:2}" -- true | jq -rc "$1" | paste -sd ' '; }
+
+# Prints only the exit status.
+status() { "$@" >/dev/null 2>&1; echo $?; }
+
+# Prints yes or no.
+works() { if "$@" >/dev/null; then echo yes; else echo no; fi; }
+
+# refused WORDS ARGUMENT...: "refused" if agtsbx exits with 125 and one line that holds the words.
+refused() {
+  local message code
+  message=$(agtsbx "${@:2}" 2>&1)
+  code=$?
+  if [[ $code == 125 && $message == "agtsbx: "*"$1"* && $message != *$'\n'* ]]; then
+    echo refused
+  else
+    echo "exit $code: $message"
+  fi
+}
+
+# Waits up to 20 seconds for a condition.
+await() {
+  for _ in $(seq 400); do
+    "$@" >/dev/null 2>&1 && return
+    sleep 0.05
+  done
+  echo "never happened: $*"
+}
+
+# Writes a profile that extends medium, one argument to a line, and prints its path.
+profile() { printf '%s\n' 'extends: medium' "$@" >"$T/profile.yaml"; echo "$T/profile.yaml"; }
+
+# An executable script: script PATH LINE...
+script_at() { mkdir -p "$(dirname "$1")"; printf '%s\n' "${@:2}" >"$1"; chmod +x "$1"; }
+
+new_repository() {
+  git init -q "$1"
+  git -C "$1" -c user.name=Test -c user.email=test@example.test commit -q --allow-empty -m first
+}
+
+# A real terminal with an interactive shell in it, whose prompt is "outer>".
+in_tmux() { tmux -S "$T/tmux" "$@"; }
+open_terminal() {
+  needs tmux
+  trap 'in_tmux kill-server' EXIT
+  in_tmux -f /dev/null new-session -d -x 100 -y 50 "PS1='outer> ' bash --norc --noprofile"
+  await shows '^outer>'
+}
+keys() { in_tmux send-keys "$@"; }
+enter() { in_tmux send-keys -l "$1"; keys Enter; }
+screen() { in_tmux capture-pane -p; }
+shows() { screen | grep -E -- "$1"; }
+# Waits for a line, and prints the part of it that matches.
+see() { await shows "$1"; screen | grep -oE -- "$1" | tail -1; }

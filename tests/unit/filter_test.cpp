@@ -1,0 +1,181 @@
+// The emitted BPF is run through an interpreter, for both architectures.
+
+#include "base/embedded.h"
+#include "base/text.h"
+#include "filter/compile.h"
+
+#include <cstring>
+#include <fcntl.h>
+#include <linux/audit.h>
+#include <linux/netlink.h>
+#include <linux/sched.h>
+#include <linux/seccomp.h>
+#include <set>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <doctest/doctest.h>
+#include <seccomp.h>
+
+namespace agtsbx {
+namespace {
+
+constexpr std::uint32_t allowed = SECCOMP_RET_ALLOW;
+constexpr std::uint32_t reported = SECCOMP_RET_USER_NOTIF;
+constexpr std::uint32_t unknown = SECCOMP_RET_ERRNO | ENOSYS;
+constexpr std::uint32_t no_such_family = SECCOMP_RET_ERRNO | EAFNOSUPPORT;
+constexpr std::uint64_t high_garbage = 0xdead00000000;
+
+std::uint32_t interpret(const BpfProgram& program, const seccomp_data& call) {
+    std::uint32_t accumulator = 0;
+    for (std::size_t at = 0;; ++at) {
+        const sock_filter& step = program.at(at);
+        const auto jump_if = [&](bool condition) { at += condition ? step.jt : step.jf; };
+        switch (step.code) {
+        case BPF_LD | BPF_W | BPF_ABS:
+            std::memcpy(&accumulator, reinterpret_cast<const char*>(&call) + step.k, 4);
+            break;
+        case BPF_ALU | BPF_AND | BPF_K: accumulator &= step.k; break;
+        case BPF_JMP | BPF_JA: at += step.k; break;
+        case BPF_JMP | BPF_JEQ | BPF_K: jump_if(accumulator == step.k); break;
+        case BPF_JMP | BPF_JGT | BPF_K: jump_if(accumulator > step.k); break;
+        case BPF_JMP | BPF_JGE | BPF_K: jump_if(accumulator >= step.k); break;
+        case BPF_RET | BPF_K: return step.k;
+        default: FAIL("an instruction that the interpreter lacks: ", step.code);
+        }
+    }
+}
+
+struct Filter {
+    std::uint32_t architecture;
+    FilterVariant variant = {};
+    BpfProgram program = compile_filter(variant, architecture);
+
+    [[nodiscard]] std::uint32_t operator()(const char* name, std::uint64_t first = 0,
+                                           std::uint64_t second = 0, std::uint64_t third = 0,
+                                           std::uint64_t fourth = 0) const {
+        return interpret(program, {seccomp_syscall_resolve_name_arch(architecture, name),
+                                   architecture,
+                                   0,
+                                   {first, second, third, fourth, 0, 0}});
+    }
+};
+
+void for_both_architectures(FilterVariant variant, void (*test)(const Filter&)) {
+    for (const std::uint32_t architecture : {SCMP_ARCH_X86_64, SCMP_ARCH_AARCH64}) {
+        CAPTURE(architecture);
+        test({architecture, variant});
+    }
+}
+
+std::set<int> numbers_in(const SyscallRules& rules, std::uint32_t architecture, bool with_conditions) {
+    std::set<int> numbers;
+    for (const SyscallRule& rule : rules) {
+        for (const std::string& name :
+             rule.tests.empty() != with_conditions ? split(rule.names) : Strings()) {
+            numbers.insert(seccomp_syscall_resolve_name_arch(architecture, name.c_str()));
+        }
+    }
+    return numbers;
+}
+
+void check_every_number(const Filter& filter) {
+    const std::set<int> always = numbers_in(reported_calls(filter.variant), filter.architecture, false);
+    const std::set<int> granted = numbers_in(allowed_calls(filter.variant), filter.architecture, false);
+    const std::set<int> conditional = numbers_in(allowed_calls(filter.variant), filter.architecture, true);
+    const int socket = seccomp_syscall_resolve_name_arch(filter.architecture, "socket");
+    for (int number = 0; number < 1024; ++number) {
+        CAPTURE(number);
+        if (!conditional.contains(number) && number != socket) {
+            const std::uint32_t expected = always.contains(number)    ? reported
+                                           : granted.contains(number) ? allowed
+                                                                      : unknown;
+            CHECK_EQ(interpret(filter.program, {number, filter.architecture, 0, {}}), expected);
+        }
+    }
+}
+
+} // namespace
+
+TEST_CASE("every system call number gets the verdict of its rule, and ENOSYS if it has none") {
+    for (const bool debugging : {false, true}) {
+        for_both_architectures({debugging, true}, check_every_number);
+        for_both_architectures({debugging, false}, check_every_number);
+    }
+}
+
+TEST_CASE("no name in the rules is misspelled") {
+    const Strings newer_than_some_libseccomps = split("fchmodat2 futex_waitv map_shadow_stack mseal");
+    SyscallRules rules = reported_calls({false, false});
+    append(rules, allowed_calls({true, true}));
+    for (const SyscallRule& rule : rules) {
+        for (const std::string& name : split(rule.names)) {
+            CAPTURE(name);
+            CHECK((seccomp_syscall_resolve_name(name.c_str()) != __NR_SCMP_ERROR ||
+                   contains(newer_than_some_libseccomps, name)));
+        }
+    }
+}
+
+TEST_CASE("another ABI kills the process") {
+    const Filter filter{SCMP_ARCH_X86_64};
+    constexpr int x32 = 0x40000000;
+    CHECK_EQ(interpret(filter.program, {0, AUDIT_ARCH_X86_64, 0, {}}), allowed);
+    CHECK_EQ(interpret(filter.program, {x32, AUDIT_ARCH_X86_64, 0, {}}), SECCOMP_RET_KILL_PROCESS);
+    CHECK_EQ(interpret(filter.program, {3, AUDIT_ARCH_I386, 0, {}}), SECCOMP_RET_KILL_PROCESS);
+    CHECK_EQ(interpret(Filter{SCMP_ARCH_AARCH64}.program, {3, AUDIT_ARCH_ARM, 0, {}}),
+             SECCOMP_RET_KILL_PROCESS);
+}
+
+TEST_CASE("calls whose arguments a filter cannot see are absent") {
+    for_both_architectures({true, true}, [](const Filter& call) {
+        for (const char* name :
+             {"clone3", "openat2", "io_uring_setup", "io_uring_enter", "io_uring_register"}) {
+            CHECK_EQ(call(name), unknown);
+        }
+    });
+}
+
+TEST_CASE("dangerous arguments are caught, whatever the upper half holds") {
+    for_both_architectures({}, [](const Filter& call) {
+        CHECK_EQ(call("clone", CLONE_VM | CLONE_THREAD), allowed);
+        CHECK_EQ(call("clone", CLONE_VM | CLONE_NEWUSER), reported);
+        CHECK_EQ(call("unshare", CLONE_FILES), allowed);
+        CHECK_EQ(call("unshare", high_garbage | CLONE_NEWNS), reported);
+        CHECK_EQ(call("ioctl", 0, TIOCGWINSZ), allowed);
+        CHECK_EQ(call("ioctl", 0, high_garbage | TIOCSTI), reported);
+        CHECK_EQ(call("ioctl", 0, TIOCLINUX), reported);
+        CHECK_EQ(call("fchmodat", 0, 0, 01777), allowed);
+        CHECK_EQ(call("fchmodat", 0, 0, 02755), reported);
+        CHECK_EQ(call("openat", 0, 0, O_RDONLY, 04755), allowed);
+        CHECK_EQ(call("openat", 0, 0, O_CREAT, 04755), reported);
+        CHECK_EQ(call("openat", 0, 0, O_TMPFILE, 04755), reported);
+        CHECK_EQ(call("seccomp", SECCOMP_SET_MODE_FILTER), allowed);
+        CHECK_EQ(call("seccomp", SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER), reported);
+        CHECK_EQ(call("socket", AF_INET6, SOCK_STREAM), allowed);
+        CHECK_EQ(call("socket", high_garbage | AF_VSOCK), reported);
+        CHECK_EQ(call("socket", AF_NETLINK, SOCK_RAW, NETLINK_ROUTE), allowed);
+        CHECK_EQ(call("socket", AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER), no_such_family);
+        CHECK_EQ(call("ptrace"), reported);
+    });
+    for_both_architectures({true, true}, [](const Filter& call) { CHECK_EQ(call("ptrace"), allowed); });
+}
+
+TEST_CASE("without namespaces no socket can reach the host") {
+    for_both_architectures({false, false}, [](const Filter& call) {
+        CHECK_EQ(call("socket", AF_INET, SOCK_STREAM), reported);
+        CHECK_EQ(call("socket", AF_UNIX, SOCK_STREAM), no_such_family);
+        CHECK_EQ(call("socketpair", AF_UNIX, SOCK_DGRAM), no_such_family);
+        CHECK_EQ(call("socketpair", AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC), allowed);
+        CHECK_EQ(call("shmget"), reported);
+    });
+}
+
+TEST_CASE("the embedded filter is the one that these tests examine") {
+    const BpfProgram program = compile_filter({}, seccomp_arch_native());
+    CHECK(embedded_file("native-strict.bpf") ==
+          std::string_view(reinterpret_cast<const char*>(program.data()),
+                           program.size() * sizeof(sock_filter)));
+}
+
+} // namespace agtsbx
