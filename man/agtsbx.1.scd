@@ -116,8 +116,9 @@ Each also takes "unlimited".
 
 ## Files
 
-A path that leads out of the workspace through a link in it is refused, since an
-earlier run could have made the link. Name its target instead.
+An earlier run could have made any link in the workspace or in a *--rw* path. A
+path is refused if such a link leads it out of that folder, or if it would be
+written through one. Name its target instead.
 
 *--workspace* _dir_
 	The default is the current folder. Started in /, a home or a system folder,
@@ -133,7 +134,7 @@ earlier run could have made the link. Name its target instead.
 *--out* _dir_
 	The command finds an empty folder in $AGTSBX_OUT. Afterwards its regular
 	files, 64 folders deep at most, are copied to _dir_, replacing those of the
-	same name. Links, special files and .git are left out.
+	same name. Links, special files, .git and protected paths are left out.
 
 *--home* _name_
 	A HOME on disk that is kept between runs, for caches. There is one for each

@@ -8,6 +8,7 @@
 #include <climits>
 #include <dirent.h>
 #include <linux/openat2.h>
+#include <poll.h>
 #include <sys/syscall.h>
 
 namespace agtsbx {
@@ -137,6 +138,21 @@ bool write_all(int descriptor, std::string_view bytes) {
     return true;
 }
 
+bool write_unless_stuck(int descriptor, std::string_view bytes) {
+    constexpr int patience_milliseconds = 2000;
+    // A pipe that has any room has room for this much.
+    for (; !bytes.empty(); bytes.remove_prefix(std::min<std::size_t>(bytes.size(), PIPE_BUF))) {
+        if (pollfd request{descriptor, POLLOUT, 0}; poll(&request, 1, patience_milliseconds) == 0) {
+            errno = ETIMEDOUT;
+            return false;
+        }
+        if (!write_all(descriptor, bytes.substr(0, PIPE_BUF))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool write_setting(int folder, const std::string& path, std::string_view value) {
     const Fd file(openat(folder, path.c_str(), O_WRONLY | O_CLOEXEC));
     return file && write_all(file.get(), value);
@@ -167,6 +183,28 @@ std::vector<FolderEntry> list_folder(const std::string& path, int folder) {
         }
     }
     return entries;
+}
+
+std::string fingerprint_of(const std::string& path) {
+    Strings paths = {path};
+    for (const FolderEntry& entry : list_folder(path)) {
+        paths.push_back(join_path(path, entry.name));
+    }
+    std::string fingerprint;
+    for (const std::string& each : paths) {
+        if (const std::optional<FileStatus> status = link_status_of(each)) {
+            fingerprint += fmt::format("{} {} {}.{}\n", status->st_ino, status->st_size,
+                                       status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
+        }
+    }
+    return fingerprint;
+}
+
+std::optional<std::string> closed_folder_above(const std::string& path) {
+    if (link_status_of(path) || errno != EACCES) {
+        return std::nullopt;
+    }
+    return closed_folder_above(parent_of(path)).value_or(parent_of(path));
 }
 
 void make_folders(const std::string& path, mode_t mode) {

@@ -48,6 +48,8 @@ struct FileId {
 
 /// Returns false, with errno set, if not everything was written.
 [[nodiscard]] bool write_all(int descriptor, std::string_view bytes);
+/// As write_all, but fails with ETIMEDOUT if a pipe's reader takes nothing for two seconds.
+[[nodiscard]] bool write_unless_stuck(int descriptor, std::string_view bytes);
 /// Writes to an existing kernel file. Returns false with errno set.
 [[nodiscard]] bool write_setting(int folder, const std::string& path, std::string_view value);
 /// Makes a file that must not exist yet.
@@ -61,6 +63,12 @@ struct FolderEntry {
 
 /// A folder's entries in no order; none if it cannot be read.
 [[nodiscard]] std::vector<FolderEntry> list_folder(const std::string& path, int folder = AT_FDCWD);
+
+/// Changes whenever a file, or a folder or one of its entries, is changed. Empty if there is none.
+[[nodiscard]] std::string fingerprint_of(const std::string& path);
+
+/// The folder that keeps the caller from looking at a link-free path, if one does.
+[[nodiscard]] std::optional<std::string> closed_folder_above(const std::string& path);
 
 void make_folders(const std::string& path, mode_t mode);
 

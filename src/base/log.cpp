@@ -21,7 +21,7 @@ void Log::step(std::string_view name) const {
 
 void Log::write(LogLevel level, std::string_view text) const {
     if (shows(level)) {
-        std::ignore = write_all(STDERR_FILENO, line(text)); // There is nowhere else to complain.
+        std::ignore = write_unless_stuck(STDERR_FILENO, line(text)); // There is nowhere else to complain.
     }
 }
 

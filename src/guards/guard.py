@@ -97,7 +97,8 @@ def main() -> None:
     script = type(sys)("__main__")
     script_builtins = type(sys)("builtins")
     vars(script_builtins).update(vars(builtins), __import__=guarded_import)
-    vars(script_builtins).update({name: blocked_builtin(name) for name in ("eval", "exec", "compile") if name in BLOCKED})
+    for name in {"eval", "exec", "compile"}.intersection(BLOCKED):
+        setattr(script_builtins, name, blocked_builtin(name))
     vars(script).update(__file__=path, __builtins__=script_builtins)
     if "__import__" in BLOCKED:
         vars(script)["__import__"] = blocked_builtin("__import__")

@@ -31,14 +31,21 @@ Strings absolute_patterns(const Draft& draft, const std::string& pattern, bool b
         folders.push_back(draft.plan.places.workspace);
     }
     const std::string& here = draft.host.current_folder;
-    const bool shows_anything_here = draft.plan.view.shows(here) || draft.plan.view.has_nodes_beneath(here);
+    const View& view = draft.plan.view;
     const std::string expanded = expand_tilde(pattern, escape_glob(draft.host.home));
-    if (expanded.starts_with('/') || (by_option ? shows_anything_here : draft.plan.view.shows(here))) {
+    if (by_option || expanded.starts_with('/') || !view.places_of(here).empty() ||
+        view.has_nodes_beneath(here)) {
         add_once(folders, here);
     }
     Strings patterns;
     for (const std::string& folder : folders) {
         add_once(patterns, join_path(escape_glob(folder), expanded));
+    }
+    // An absolute one may also be written as the command would see it.
+    for (const auto& [place, node] : view.nodes()) {
+        if (node.is_from_host() && node.source != place && is_within(expanded, place)) {
+            add_once(patterns, rebase(expanded, place, escape_glob(node.source)));
+        }
     }
     return patterns;
 }
@@ -171,10 +178,19 @@ bool can_change(const View& view, const std::string& source) {
 void protect(Draft& draft, const std::string& path, const std::string& why, bool guard_rail) {
     View& view = draft.plan.view;
     const Resolution resolution = resolve(path);
+    if (path.empty()) {
+        return;
+    }
+    draft.plan.protected_paths.push_back(resolution.path);
+    // An earlier run may have closed a folder on the way, and this one could open it up again.
+    if (const auto closed =
+            can_change(view, resolution.path) ? closed_folder_above(resolution.path) : std::nullopt) {
+        hide(draft, *closed, why);
+    }
     Strings sources = {resolution.path};
     std::ranges::transform(resolution.links, std::back_inserter(sources), &Link::path);
     for (const std::string& source : sources) {
-        const auto status = path.empty() || !can_change(view, source) ? std::nullopt : link_status_of(source);
+        const auto status = can_change(view, source) ? link_status_of(source) : std::nullopt;
         if (!status) {
             continue;
         }

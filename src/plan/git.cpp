@@ -30,7 +30,7 @@ std::string worktree_in_config(const Draft& draft, const std::string& git_folder
 /// run could have written that file, so it counts only if the repository points back.
 std::string linked_repository(const Draft& draft) {
     const std::string& workspace = draft.plan.places.workspace;
-    const std::string git_folder = path_in_file(workspace + "/.git", "gitdir:");
+    std::string git_folder = path_in_file(workspace + "/.git", "gitdir:");
     if (git_folder.empty() || is_within(git_folder, workspace)) {
         return git_folder;
     }
@@ -45,19 +45,52 @@ std::string linked_repository(const Draft& draft) {
 }
 
 void guard(Draft& draft, const std::string& path) {
-    protect(draft, path, git_rule, true);
+    View& view = draft.plan.view;
     const std::string source = resolve(path).path;
-    if (!can_change(draft.plan.view, source) || link_status_of(source)) {
-        return;
+    const bool was_exposed = can_change(view, source);
+    protect(draft, path, git_rule, true);
+    if (was_exposed && !draft.has_namespaces()) {
+        draft.plan.guarded_paths.push_back({source, git_rule, fingerprint_of(source)});
+    } else if (can_change(view, source) && !link_status_of(source)) {
+        // What is not there cannot be covered; it is taken away if the run makes it. Pinning its folder
+        // keeps that folder the one that is looked in afterwards.
+        for (const std::string& place : view.places_of(parent_of(source))) {
+            if (view.find(place) == nullptr) {
+                view.cover(place, {.kind = Node::Kind::pinned, .why = git_rule, .writable = true});
+            }
+        }
+        draft.plan.guarded_paths.push_back({source, git_rule, ""});
     }
-    // What is not there cannot be covered; it is removed if the run makes it. Pinning its folder keeps
-    // that folder the one that is looked in afterwards.
-    for (const std::string& place : draft.plan.view.places_of(parent_of(source))) {
-        if (draft.plan.view.find(place) == nullptr) {
-            draft.plan.view.cover(place, {.kind = Node::Kind::pinned, .why = git_rule, .writable = true});
+}
+
+/// An earlier run may have closed the folder to listing, so that what is in it goes unguarded.
+std::vector<FolderEntry> list_or_hide(Draft& draft, const std::string& folder) {
+    if (access(folder.c_str(), R_OK | X_OK) != 0 && errno == EACCES) {
+        hide(draft, folder, git_rule);
+    }
+    return list_folder(folder);
+}
+
+/// A hook is often a link to a script in the checkout.
+void guard_hooks(Draft& draft, const std::string& folder) {
+    guard(draft, folder);
+    for (const FolderEntry& entry : list_folder(folder)) {
+        if (entry.is_link) {
+            guard(draft, join_path(folder, entry.name));
         }
     }
-    draft.plan.kept_absent.push_back({source, git_rule});
+}
+
+GitConfig global_config(const Host& host, const std::string& git_folder) {
+    GitConfig config(host.home, git_folder);
+    if (const std::string chosen = value_of(host.environment, "GIT_CONFIG_GLOBAL"); !chosen.empty()) {
+        config.read(chosen);
+    } else if (!host.home.empty()) {
+        const std::string xdg = value_of(host.environment, "XDG_CONFIG_HOME");
+        config.read((xdg.empty() ? host.home + "/.config" : xdg) + "/git/config");
+        config.read(host.home + "/.gitconfig");
+    }
+    return config;
 }
 
 void guard_repository(Draft& draft, const std::string& git_folder, const std::string& worktree,
@@ -65,7 +98,7 @@ void guard_repository(Draft& draft, const std::string& git_folder, const std::st
 
 /// A submodule's name may hold slashes, so its repository may lie some folders down.
 void guard_submodules(Draft& draft, const std::string& folder, int levels_left) {
-    for (const FolderEntry& entry : list_folder(folder)) {
+    for (const FolderEntry& entry : list_or_hide(draft, folder)) {
         const std::string inner = join_path(folder, entry.name);
         if (!entry.is_folder || levels_left == 0) {
             continue;
@@ -80,21 +113,31 @@ void guard_submodules(Draft& draft, const std::string& folder, int levels_left) 
 
 void guard_repository(Draft& draft, const std::string& git_folder, const std::string& worktree,
                       int levels_left) {
-    for (const char* name : {"config", "hooks", "commondir", "config.worktree"}) {
+    for (const char* name : {"config", "commondir", "config.worktree"}) {
         guard(draft, join_path(git_folder, name));
     }
-    GitConfig config(draft.host.home, git_folder);
+    guard_hooks(draft, git_folder + "/hooks");
+    if (exists(git_folder + "/commondir")) {
+        draft.plan.notices.push_back(
+            git_folder + "/commondir makes git obey another folder; a run that was killed may have left it");
+    }
+    GitConfig config = global_config(draft.host, git_folder);
     config.read(git_folder + "/config");
     for (const std::string& file : config.included_files()) {
         guard(draft, file);
     }
     if (const std::string hooks = config.value("core.hookspath"); !hooks.empty() && !worktree.empty()) {
-        guard(draft, join_path(worktree, expand_tilde(hooks, draft.host.home)));
+        guard_hooks(draft, join_path(worktree, expand_tilde(hooks, draft.host.home)));
+    }
+    if (!worktree.empty() && !link_status_of(worktree + "/HEAD")) {
+        guard(draft,
+              worktree +
+                  "/HEAD"); // With it, and .git broken, git takes the checkout itself for a repository.
     }
     if (!worktree.empty() && !is_folder(worktree + "/.git")) {
         protect(draft, worktree + "/.git", git_rule, true);
     }
-    for (const FolderEntry& entry : list_folder(git_folder + "/worktrees")) {
+    for (const FolderEntry& entry : list_or_hide(draft, git_folder + "/worktrees")) {
         const std::string linked = git_folder + "/worktrees/" + entry.name;
         for (const char* name : {"commondir", "gitdir", "config.worktree"}) {
             guard(draft, join_path(linked, name));
@@ -107,15 +150,7 @@ void guard_repository(Draft& draft, const std::string& git_folder, const std::st
 
 /// Passes on the user's name and address, and nothing else of a file that may hold credentials.
 void add_identity(Draft& draft, const std::string& git_folder) {
-    const Host& host = draft.host;
-    GitConfig config(host.home, git_folder);
-    if (const std::string chosen = value_of(host.environment, "GIT_CONFIG_GLOBAL"); !chosen.empty()) {
-        config.read(chosen);
-    } else if (!host.home.empty()) {
-        const std::string xdg = value_of(host.environment, "XDG_CONFIG_HOME");
-        config.read((xdg.empty() ? host.home + "/.config" : xdg) + "/git/config");
-        config.read(host.home + "/.gitconfig");
-    }
+    const GitConfig config = global_config(draft.host, git_folder);
     std::string settings;
     for (const auto& [section, name] :
          {std::pair{"user", "name"}, {"user", "email"}, {"init", "defaultbranch"}}) {

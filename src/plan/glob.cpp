@@ -34,11 +34,18 @@ void expand(const std::string& folder, Parts parts, std::set<std::string>& found
     if (parts.empty() || (parts.size() == 1 && parts.front() == "**")) {
         if (link_status_of(folder)) {
             found.insert(folder);
+        } else if (const std::optional<std::string> closed = closed_folder_above(folder)) {
+            found.insert(*closed);
         }
         return;
     }
     if (const std::optional<std::string> name = literal_name(parts.front())) {
         expand(join_path(folder, *name), parts.subspan(1), found);
+        return;
+    }
+    if (access(folder.c_str(), R_OK | X_OK) != 0 && errno == EACCES &&
+        (is_folder(folder) || closed_folder_above(folder))) {
+        found.insert(closed_folder_above(folder).value_or(folder));
         return;
     }
     const bool any_depth = parts.front() == "**";
@@ -66,9 +73,10 @@ bool parts_match(Parts pattern, Parts path) {
 
 Strings parts_of(const std::string& pattern) {
     Strings parts = split(normalise(pattern), "/");
-    const auto repeats =
-        std::ranges::unique(parts, [](const auto& a, const auto& b) { return a == "**" && b == a; });
-    parts.erase(repeats.begin(), repeats.end());
+    const auto repeats = [](const std::string& one, const std::string& next) {
+        return one == "**" && next == one;
+    };
+    parts.erase(std::unique(parts.begin(), parts.end(), repeats), parts.end());
     return parts;
 }
 

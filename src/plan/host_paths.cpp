@@ -107,8 +107,9 @@ void add_workspace(Draft& draft) {
     draft.plan.places.workspace = *folder;
     put_host_node(draft, *folder, node);
     if (request.workspace) {
-        draft.plan.view.mirror(resolve_named(*request.workspace, "--workspace", request, draft.host).links,
-                               node.why);
+        draft.plan.view.mirror(
+            resolve_named(*request.workspace, "--workspace", PathUse::read, request, draft.host).links,
+            node.why);
     }
 }
 
@@ -119,7 +120,9 @@ struct Grant {
 };
 
 Grant resolve_grant(Draft& draft, const NamedPath& path, bool by_option) {
-    const Resolution source = resolve_named(path.source, path.origin, draft.request(), draft.host);
+    const Resolution source =
+        resolve_named(path.source, path.origin, path.writable ? PathUse::write : PathUse::read,
+                      draft.request(), draft.host);
     Grant grant{source.path, existing_node(source.path, path.source, path.origin), source.links};
     check_ring(draft, source.path, path.origin);
     if (by_option) {
@@ -134,7 +137,9 @@ Grant resolve_grant(Draft& draft, const NamedPath& path, bool by_option) {
                       path.origin, path.source);
     }
     grant.node.writable = path.writable;
-    grant.node.essential = by_option;
+    // Naming a path lifts its cover, unless a planted link may have done the naming.
+    const std::string workspace = workspace_folder(draft.request(), draft.host).value_or("");
+    grant.node.essential = by_option && first_link_within(source, {workspace}) == nullptr;
     if (!path.destination.empty()) {
         const std::string wanted = expand_tilde(path.destination, draft.plan.places.home);
         grant.destination = draft.plan.view.resolve(join_path(draft.host.current_folder, wanted)).path;
@@ -169,7 +174,7 @@ void add_named_paths(Draft& draft) {
 }
 
 void add_device(Draft& draft, const std::string& written) {
-    const Resolution source = resolve_named(written, "--device", draft.request(), draft.host);
+    const Resolution source = resolve_named(written, "--device", PathUse::write, draft.request(), draft.host);
     Node node = existing_node(source.path, written, "--device");
     check_ring(draft, source.path, "--device");
     if (node.is_folder && is_within(source.path, "/dev")) {

@@ -4,6 +4,18 @@
 #include "base/paths.h"
 
 namespace agtsbx {
+namespace {
+
+Resolution resolve_from_caller(const std::string& path, const Host& host) {
+    return resolve(join_path(host.current_folder, expand_tilde(path, host.home)));
+}
+
+std::string extension_of(const std::string& path) {
+    const std::string name = name_of(path);
+    return name.substr(std::min(name.rfind('.'), name.size()));
+}
+
+} // namespace
 
 std::optional<std::string> too_broad(const std::string& path, const Host& host) {
     if (path == "/") {
@@ -25,7 +37,7 @@ std::optional<std::string> too_broad(const std::string& path, const Host& host) 
 
 std::optional<std::string> workspace_folder(const Request& request, const Host& host) {
     if (request.workspace) {
-        return resolve(join_path(host.current_folder, expand_tilde(*request.workspace, host.home))).path;
+        return resolve_from_caller(*request.workspace, host).path;
     }
     // Standing in one of these is no sign that the caller wants it shown, let alone written.
     const std::string& here = host.current_folder;
@@ -41,19 +53,27 @@ const Link* first_link_within(const Resolution& resolution, const Strings& folde
     return found == resolution.links.end() ? nullptr : &*found;
 }
 
-Resolution resolve_named(const std::string& path, std::string_view origin, const Request& request,
-                         const Host& host) {
-    Resolution resolution = resolve(join_path(host.current_folder, expand_tilde(path, host.home)));
-    const std::optional<std::string> workspace = workspace_folder(request, host);
-    if (!workspace || is_within(resolution.path, *workspace)) {
+Resolution resolve_named(const std::string& path, std::string_view origin, PathUse use,
+                         const Request& request, const Host& host) {
+    Resolution resolution = resolve_from_caller(path, host);
+    if (resolution.links.empty()) {
         return resolution;
     }
-    if (const Link* link = first_link_within(resolution, {*workspace})) {
-        throw Refusal(
-            "unsafe_path",
-            "{} {} is refused: the link {} leads out of the workspace, and an earlier run could have made "
-            "it; if you mean {}, name that",
-            origin, path, link->path, resolution.path);
+    Strings folders = {workspace_folder(request, host).value_or(""), workspace_folder({}, host).value_or("")};
+    for (const NamedPath& named : request.paths) {
+        folders.push_back(named.writable ? resolve_from_caller(named.source, host).path : "");
+    }
+    const bool may_follow =
+        use == PathUse::read || (use == PathUse::run && extension_of(path) == extension_of(resolution.path));
+    for (const std::string& folder : folders) {
+        // The links of a whole system folder, which only ring 1 can be given, are the system's own.
+        const Link* link = too_broad(folder, host) ? nullptr : first_link_within(resolution, {folder});
+        if (link != nullptr && !(may_follow && is_within(resolution.path, folder))) {
+            throw Refusal("unsafe_path",
+                          "{} {} is refused: {} is a link that an earlier run could have made; if you mean "
+                          "{}, name that",
+                          origin, path, link->path, resolution.path);
+        }
     }
     return resolution;
 }

@@ -18,9 +18,12 @@ namespace agtsbx {
 /// The first link on the way that lies in one of the folders.
 [[nodiscard]] const Link* first_link_within(const Resolution& resolution, const Strings& folders);
 
-/// Resolves a path that the caller wrote. An earlier run may have planted a link in the workspace, so
-/// one that leads out of it is refused.
-[[nodiscard]] Resolution resolve_named(const std::string& path, std::string_view origin,
+enum class PathUse { read, run, write };
+
+/// Resolves a path that the caller wrote. An earlier run may have planted a link in the workspace, the
+/// current folder or a --rw path. Such a link is never written through. It is read through only if it
+/// stays in that folder, and code is run through it only if it also keeps its extension.
+[[nodiscard]] Resolution resolve_named(const std::string& path, std::string_view origin, PathUse use,
                                        const Request& request, const Host& host);
 
 } // namespace agtsbx

@@ -55,10 +55,11 @@ struct PathGrant {
     bool execute = false;
 };
 
-/// A host path that git would obey, and that cannot be covered because it does not exist.
-struct AbsentPath {
+/// A host path that git would obey, and that cannot be covered. It is looked at after the run.
+struct GuardedPath {
     std::string path;
     std::string rule;
+    std::string fingerprint; ///< Empty if the path does not exist, and must not afterwards.
 };
 
 /// The rules for the code's own imports.
@@ -89,7 +90,8 @@ struct Plan {
     std::string landlock_note;
     std::vector<PathGrant> grants;
     std::optional<ModuleGuard> module_guard;
-    std::vector<AbsentPath> kept_absent;
+    std::vector<GuardedPath> guarded_paths;
+    Strings protected_paths; ///< Host paths that --out must not write either.
     std::vector<Layer> required_layers;
     bool record_output = false;
 

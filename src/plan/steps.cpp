@@ -58,7 +58,7 @@ std::string place_code(Draft& draft, const std::string& file, Language language)
     Node node = file_node(draft.inputs.code, "--code");
     node.essential = true;
     if (file != "-") {
-        const Resolution source = resolve_named(file, "--code", draft.request(), draft.host);
+        const Resolution source = resolve_named(file, "--code", PathUse::run, draft.request(), draft.host);
         const std::optional<Node> original = host_node(source.path, "--code");
         const bool misnamed = language == Language::go && !source.path.ends_with(".go");
         const bool by_descriptor = first_link_within(source, {"/proc"}) != nullptr;

@@ -135,6 +135,10 @@ void add_limit_files(Draft& draft) {
     const std::string cpu_list =
         fmt::format("0-{}", (draft.plan.cpus > 0 ? draft.plan.cpus : draft.host.cpus) - 1);
     add("/sys/devices/system/cpu/online", cpu_list);
+    // Allocators index tables by processor number, so this one has to be the truth.
+    if (const std::optional<std::string> possible = peek_file("/sys/devices/system/cpu/possible")) {
+        add("/sys/devices/system/cpu/possible", std::string(trim(*possible)));
+    }
 
     constexpr std::uint64_t period = 100'000;
     const Limit share = limits.cpu_thousandths.value;

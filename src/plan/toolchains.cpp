@@ -194,7 +194,7 @@ bool expose_program(Draft& draft, const std::string& path, bool trusted) {
 void plan_toolchains(Draft& draft) {
     for (const std::string& entry : split(chosen_path(draft), ":")) {
         if (const std::optional<ManagedVersion> managed = selected_version(entry, draft.host)) {
-            draft.plan.environment[managed->variable] = managed->value;
+            draft.plan.environment.insert(managed->variables.begin(), managed->variables.end());
             append(draft.path, managed->program_folders);
             if (managed->program_folders.empty()) {
                 continue; // The system's own is selected, so the shims would only stand in the way.

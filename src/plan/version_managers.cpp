@@ -12,14 +12,14 @@ namespace {
 struct Manager {
     std::string_view name;
     std::string_view version_file;
-    std::string_view variable;
+    std::string_view variable_prefix;
 };
 
 constexpr std::array<Manager, 4> managers = {{
-    {"pyenv", ".python-version", "PYENV_VERSION"},
-    {"rbenv", ".ruby-version", "RBENV_VERSION"},
-    {"nodenv", ".node-version", "NODENV_VERSION"},
-    {"goenv", ".go-version", "GOENV_VERSION"},
+    {"pyenv", ".python-version", "PYENV"},
+    {"rbenv", ".ruby-version", "RBENV"},
+    {"nodenv", ".node-version", "NODENV"},
+    {"goenv", ".go-version", "GOENV"},
 }};
 
 Strings versions_in_file(const std::string& file) {
@@ -32,7 +32,8 @@ Strings versions_in_file(const std::string& file) {
 }
 
 Strings wanted_versions(const Manager& manager, const std::string& root, const Host& host) {
-    Strings versions = split(value_of(host.environment, std::string(manager.variable)), ":");
+    Strings versions =
+        split(value_of(host.environment, fmt::format("{}_VERSION", manager.variable_prefix)), ":");
     for (std::string folder = host.current_folder; versions.empty(); folder = parent_of(folder)) {
         versions = versions_in_file(join_path(folder, manager.version_file));
         if (folder == "/") {
@@ -69,7 +70,7 @@ std::optional<ManagedVersion> selected_version(const std::string& path_entry, co
     if (manager == managers.end()) {
         return std::nullopt;
     }
-    ManagedVersion selected{{}, std::string(manager->variable), ""};
+    ManagedVersion selected;
     Strings names;
     const std::vector<FolderEntry> installed = list_folder(root + "/versions");
     for (const std::string& wanted : wanted_versions(*manager, root, host)) {
@@ -82,7 +83,9 @@ std::optional<ManagedVersion> selected_version(const std::string& path_entry, co
             selected.program_folders.push_back(fmt::format("{}/versions/{}/bin", root, name));
         }
     }
-    selected.value = names.empty() ? "system" : join(names, ":");
+    selected.variables = {
+        {fmt::format("{}_ROOT", manager->variable_prefix), root},
+        {fmt::format("{}_VERSION", manager->variable_prefix), names.empty() ? "system" : join(names, ":")}};
     return selected;
 }
 

@@ -7,8 +7,7 @@ namespace agtsbx {
 /// What a version manager would pick in the current folder.
 struct ManagedVersion {
     Strings program_folders; ///< Empty if it picks the system's own.
-    std::string variable;    ///< Setting this to `value` makes the manager pick the same inside.
-    std::string value;
+    Environment variables;   ///< With these the manager finds its files, and picks the same, inside.
 };
 
 /// If the PATH entry is the shims of pyenv, rbenv, nodenv or goenv, works out their choice from their

@@ -68,19 +68,26 @@ void View::mirror(const std::vector<Link>& links, const std::string& why) {
 }
 
 void View::cover(const std::string& path, Node node) {
-    const auto* provider = provider_of(parent_of(path));
-    if (provider != nullptr && provider->second.kind == Kind::host) {
-        for (std::string folder = parent_of(path); folder != provider->first; folder = parent_of(folder)) {
-            if (find(folder) == nullptr && is_writable(folder)) {
-                put(folder, {.kind = Kind::pinned,
-                             .why = "holds " + name_of(path),
-                             .writable = true,
-                             .optional = true});
-            }
-        }
-    }
     node.optional = true;
     put(path, std::move(node));
+}
+
+void View::pin_folders_above_mounts() {
+    Strings folders;
+    for (const auto& [path, node] : nodes_) {
+        const auto* below = provider_of(parent_of(path));
+        const bool on_host = below != nullptr && below->second.kind == Kind::host && below->second.writable &&
+                             !below->second.kept;
+        for (std::string folder = parent_of(path); on_host && folder != below->first;
+             folder = parent_of(folder)) {
+            folders.push_back(folder);
+        }
+    }
+    for (const std::string& folder : folders) {
+        if (find(folder) == nullptr && is_writable(folder)) {
+            cover(folder, {.kind = Kind::pinned, .why = "holds a mount", .writable = true});
+        }
+    }
 }
 
 const View::Nodes::value_type* View::provider_of(const std::string& path) const {
@@ -150,6 +157,7 @@ Resolution View::resolve(const std::string& path) const {
 }
 
 void View::settle() {
+    pin_folders_above_mounts();
     for (auto& [path, node] : nodes_) {
         const auto* below = provider_of(parent_of(path));
         if (below == nullptr || below->second.kind == Kind::veil || below->second.kind == Kind::cgroups) {

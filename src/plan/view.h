@@ -77,8 +77,7 @@ public:
     void show(const std::string& source, const std::string& why, bool as_owner = false);
     /// Recreates those of the host's links that the tree lacks, so that a path works as it was written.
     void mirror(const std::vector<Link>& links, const std::string& why);
-    /// Mounts a cover on a path. Between it and a writable mount, each folder is pinned, since renaming
-    /// one would carry the cover away.
+    /// Mounts a cover on a path, if the path is still there at the launch.
     void cover(const std::string& path, Node node);
 
     /// The mount or node that provides the path: the nearest at or above it, pins aside.
@@ -96,10 +95,14 @@ public:
     /// Resolves a path as the command would.
     [[nodiscard]] Resolution resolve(const std::string& path) const;
 
-    /// Works out each node's ground. Throws InputError if one would need a mount point in a host folder.
+    /// Pins folders, and works out each node's ground. Throws InputError if one would need a mount point in a
+    /// host folder.
     void settle();
 
 private:
+    /// Renaming a folder would carry away the mounts beneath it, and free their paths.
+    void pin_folders_above_mounts();
+
     Nodes nodes_;
 };
 

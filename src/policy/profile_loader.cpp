@@ -44,7 +44,7 @@ class Loader {
 public:
     explicit Loader(const ProfileSearch& search) : search_(search) {}
 
-    Source locate(const std::string& reference, const std::string& folder) const {
+    [[nodiscard]] Source locate(const std::string& reference, const std::string& folder) const {
         if (!contains(reference, '/') && !has_yaml_ending(reference)) {
             return find_by_name(short_name(reference));
         }

@@ -200,7 +200,14 @@ std::optional<int> line_indented_by_tab(std::string text) {
     return std::nullopt;
 }
 
-std::string explain(const YAML::Exception& error) {
+std::string explain(const YAML::Exception& error, const std::string& text) {
+    if (text.find("```") != std::string::npos) {
+        return "not valid YAML: remove the ``` lines, which are Markdown";
+    }
+    if (text.find("\u00a0") != std::string::npos) {
+        return "not valid YAML: the file has no-break spaces, as text copied from a page does; use plain "
+               "ones";
+    }
     if (error.msg.find("anchor") != std::string::npos || error.msg.find("alias") != std::string::npos) {
         return error.msg + " (a value that starts with * or & needs quotes)";
     }
@@ -229,7 +236,7 @@ YamlPointer parse_yaml(std::string_view bytes, const std::string& file) {
             }
         }
     } catch (const YAML::Exception& error) {
-        builder.fail(std::max(error.mark.line, 0) + 1, explain(error));
+        builder.fail(std::max(error.mark.line, 0) + 1, explain(error, text));
     }
     return builder.root();
 }

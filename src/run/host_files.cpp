@@ -27,7 +27,7 @@ OutputFile open_output_file(const std::string& path, std::string_view option, co
             Fd(check(fcntl(*descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "write {} {}", option, path)),
             ""};
     }
-    const std::string resolved = resolve_named(path, option, request, host).path;
+    const std::string resolved = resolve_named(path, option, PathUse::write, request, host).path;
     for (const std::optional<std::string>& input :
          {request.job.code_file, request.profile ? std::optional(request.profile->value) : std::nullopt}) {
         if (input && resolve(join_path(host.current_folder, *input)).path == resolved) {
@@ -44,28 +44,22 @@ OutputFile open_output_file(const std::string& path, std::string_view option, co
     return {std::move(file), resolved};
 }
 
-Fd open_out_folder(const std::string& path, const Request& request, const Host& host) {
-    const std::string folder = resolve_named(path, "--out", request, host).path;
-    Strings own = host.own.unreadable;
-    append(own, host.own.settings);
-    for (const std::string& each : own) {
-        if (const std::string resolved = resolve(each).path;
-            is_within(folder, resolved) || (is_within(resolved, folder) && too_broad(folder, host))) {
-            throw Refusal("unsafe_path", "--out {} is refused: the command could then write agtsbx's own {}",
-                          path, resolved);
-        }
+std::string prepare_out_folder(const std::string& path, const Plan& plan, const Request& request,
+                               const Host& host) {
+    std::string folder = resolve_named(path, "--out", PathUse::write, request, host).path;
+    if (is_within_any(folder, plan.protected_paths)) {
+        throw Refusal("unsafe_path", "--out {} is refused: no run may write there", path);
     }
     make_folders(folder, 0777);
-    Fd opened = open_without_links(folder, O_PATH | O_DIRECTORY);
-    check(opened ? access(folder.c_str(), W_OK | X_OK) : -1, "write --out {}", path);
-    return opened;
+    check(access(folder.c_str(), W_OK | X_OK), "write --out {}", path);
+    return folder;
 }
 
 std::string prepare_log_folder(const Request& request, const Host& host) {
     if (host.own.logs.empty()) {
         throw InputError("there is nowhere to write the summary; set HOME or give --log-dir");
     }
-    std::string folder = resolve_named(host.own.logs, "the log folder", request, host).path;
+    std::string folder = resolve_named(host.own.logs, "the log folder", PathUse::write, request, host).path;
     try {
         make_folders(folder, folder == "/var/log/sandbox" ? 0755 : 0700);
     } catch (const SystemError& error) {

@@ -18,7 +18,9 @@ struct OutputFile {
 [[nodiscard]] OutputFile open_output_file(const std::string& path, std::string_view option,
                                           const Request& request, const Host& host);
 
-[[nodiscard]] Fd open_out_folder(const std::string& path, const Request& request, const Host& host);
+/// Makes the folder for --out if need be, and returns its link-free path.
+[[nodiscard]] std::string prepare_out_folder(const std::string& path, const Plan& plan,
+                                             const Request& request, const Host& host);
 
 /// Makes the log folder if need be, and returns it.
 [[nodiscard]] std::string prepare_log_folder(const Request& request, const Host& host);

@@ -28,7 +28,7 @@ std::string read_code(const Request& request, const Host& host) {
         return "";
     }
     if (*file != "-") {
-        std::ignore = resolve_named(*file, "--code", request, host);
+        std::ignore = resolve_named(*file, "--code", PathUse::run, request, host);
         return read_named_file(*file, "--code", largest_code);
     }
     std::string code = read_up_to(STDIN_FILENO, largest_code + 1);
@@ -121,8 +121,8 @@ private:
             return;
         }
 
-        const Fd out_folder =
-            request_.out_folder ? open_out_folder(*request_.out_folder, request_, host_) : Fd();
+        const std::string out_folder =
+            request_.out_folder ? prepare_out_folder(*request_.out_folder, plan, request_, host_) : "";
         for (const std::string& notice : plan.notices) {
             log_.warning(notice);
         }
@@ -130,8 +130,7 @@ private:
                               number_of(policy.ring())));
         records_output_ = plan.record_output;
         launch(plan, std::move(mounts),
-               {log_, signals, {reporting_.capture_output, output_file.file.get()}, out_folder.get()},
-               result_);
+               {log_, signals, {reporting_.capture_output, output_file.file.get()}, out_folder}, result_);
         remark_on_workspace(policy, plan);
     }
 

@@ -31,35 +31,57 @@ Fd reach_folder(const std::string& path) {
     return folder ? open_left_behind(AT_FDCWD, path, O_PATH | O_DIRECTORY) : Fd();
 }
 
-/// Removes the path, or a link that stands in place of one of its folders. Returns what it found.
-std::optional<std::string> remove_if_made(const std::string& path, bool& removed) {
+/// Takes away the path, or a link that stands in place of one of its folders. Says what it did.
+std::optional<std::string> take_away(const std::string& path) {
     const Fd folder = reach_folder(parent_of(path));
     if (!folder) {
-        return errno == ELOOP ? remove_if_made(parent_of(path), removed) : std::nullopt;
+        return errno == ELOOP ? take_away(parent_of(path)) : std::nullopt;
     }
-    if (!link_status_of(name_of(path), folder.get())) {
+    const std::string name = name_of(path);
+    if (!link_status_of(name, folder.get())) {
         return std::nullopt;
     }
     // Renamed first: that takes it away from git even if it is too deep a tree to remove.
     const std::string aside =
-        fmt::format("{}.agtsbx-refused-{}", name_of(path), Clock::now().time_since_epoch().count());
-    removed = renameat(folder.get(), name_of(path).c_str(), folder.get(), aside.c_str()) == 0;
-    remove_tree(folder.get(), aside);
-    return path;
+        fmt::format("{}.agtsbx-refused-{}", name, Clock::now().time_since_epoch().count());
+    if (renameat(folder.get(), name.c_str(), folder.get(), aside.c_str()) != 0) {
+        return "COULD NOT REMOVE " + path;
+    }
+    // Outside git's own folder it may be somebody's work.
+    if (path.find("/.git/") == std::string::npos || !remove_tree(folder.get(), aside)) {
+        return fmt::format("moved aside, as {}, {}", aside, path);
+    }
+    return "removed " + path;
+}
+
+/// The run may have removed the folder, as a build's clean step does, or put a link in its place.
+Fd open_or_make_folder(const std::string& path) {
+    Fd folder = open_without_links(path, O_PATH | O_DIRECTORY);
+    if (!folder && errno == ENOENT) {
+        mkdirat(open_or_make_folder(parent_of(path)).get(), name_of(path).c_str(), 0777);
+        folder = open_without_links(path, O_PATH | O_DIRECTORY);
+    }
+    check(folder.get(), "open {}", path);
+    return folder;
 }
 
 class OutCopier {
 public:
-    explicit OutCopier(Limit most_bytes) : room_(most_bytes.value_or(UINT64_MAX)) {}
+    OutCopier(const Plan& plan, std::string destination)
+        : plan_(plan), destination_(std::move(destination)),
+          room_(plan.limits.temp_bytes.value.value_or(UINT64_MAX)) {}
 
     void copy_folder(int from, int to, const std::string& prefix, int levels_left) {
         for (const FolderEntry& entry : list_folder(".", from)) {
             const std::string path = prefix + entry.name;
             const FileStatus status = link_status_of(entry.name, from).value_or(FileStatus{});
-            if (S_ISREG(status.st_mode)) {
+            // Git would obey a repository that the command made up.
+            const bool forbidden =
+                entry.name == ".git" || is_within_any(join_path(destination_, path), plan_.protected_paths);
+            if (forbidden || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))) {
+                skipped_.push_back(path);
+            } else if (S_ISREG(status.st_mode)) {
                 copy_file(from, to, entry.name, status, path);
-            } else if (!S_ISDIR(status.st_mode) || entry.name == ".git") {
-                skipped_.push_back(path); // Git would obey a repository that the command made up.
             } else if (levels_left == 0) {
                 throw SystemError(ENAMETOOLONG, "copy " + quoted(path));
             } else {
@@ -101,6 +123,8 @@ private:
         }
     }
 
+    const Plan& plan_;
+    std::string destination_;
     std::uint64_t room_;
     Strings skipped_;
 };
@@ -108,29 +132,36 @@ private:
 } // namespace
 
 void undo_forbidden_files(const Plan& plan, Result& result, const Log& log) {
-    for (const auto& [path, rule] : plan.kept_absent) {
-        bool removed = false;
-        if (const std::optional<std::string> made = remove_if_made(path, removed)) {
-            result.denials.push_back({DenialKind::path, *made, {}, rule, ""});
-            log.error(fmt::format("{} {}, which the run made: {}", removed ? "removed" : "COULD NOT REMOVE",
-                                  *made, rule));
+    for (const auto& [path, rule, fingerprint] : plan.guarded_paths) {
+        std::optional<std::string> report;
+        if (fingerprint.empty()) {
+            report = take_away(path);
+        } else if (fingerprint != fingerprint_of(path)) {
+            report = "COULD NOT PROTECT " + path;
+        }
+        if (report) {
+            result.denials.push_back({DenialKind::path, path, {}, rule, ""});
+            log.error(fmt::format("{}, which the run wrote: {}", *report, rule));
         }
     }
 }
 
-std::optional<std::string> copy_out(const Plan& plan, int temporary, int destination, const Log& log) {
+std::optional<std::string> copy_out(const Plan& plan, int temporary, const std::string& destination,
+                                    const Log& log) {
     constexpr int deepest = 64;
-    OutCopier copier(plan.limits.temp_bytes.value);
+    OutCopier copier(plan, destination);
     try {
         const Fd out = open_left_behind(temporary, "out", O_RDONLY | O_DIRECTORY);
-        copier.copy_folder(check(out.get(), "read $AGTSBX_OUT"), destination, "", deepest);
+        copier.copy_folder(check(out.get(), "read $AGTSBX_OUT"), open_or_make_folder(destination).get(), "",
+                           deepest);
     } catch (const SystemError& error) {
         return fmt::format("--out: {}", error.what());
     }
     if (const Strings& skipped = copier.skipped(); !skipped.empty()) {
-        log.warning(fmt::format("--out copies regular files only, and no .git; it left out {}{}",
-                                quoted(skipped.front()),
-                                skipped.size() > 1 ? fmt::format(" and {} more", skipped.size() - 1) : ""));
+        log.warning(
+            fmt::format("--out copies regular files only, and none to a protected path; it left out {}{}",
+                        quoted(skipped.front()),
+                        skipped.size() > 1 ? fmt::format(" and {} more", skipped.size() - 1) : ""));
     }
     return std::nullopt;
 }

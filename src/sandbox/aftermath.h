@@ -7,12 +7,13 @@
 
 namespace agtsbx {
 
-/// Removes what the run made at paths that had to stay absent, and records each as a denial.
+/// Takes away what the run made at paths that had to stay absent, and reports what it changed of those
+/// that could only be watched. Each is recorded as a denial.
 void undo_forbidden_files(const Plan& plan, Result& result, const Log& log);
 
 /// Copies the regular files in the run's "out" folder to `destination`, following no link on either
 /// side. Returns a complaint if not all of them arrived.
-[[nodiscard]] std::optional<std::string> copy_out(const Plan& plan, int temporary, int destination,
-                                                  const Log& log);
+[[nodiscard]] std::optional<std::string> copy_out(const Plan& plan, int temporary,
+                                                  const std::string& destination, const Log& log);
 
 } // namespace agtsbx

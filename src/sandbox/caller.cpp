@@ -20,8 +20,8 @@ constexpr std::size_t most_argument_bytes = 6 * mib;
 constexpr std::size_t most_cached_pages = 64;
 
 iovec remote(std::uint64_t address, std::size_t size) {
-    return {reinterpret_cast<void*>(address),
-            size}; // NOLINT(performance-no-int-to-ptr): not this process's memory.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is not this process's memory.
+    return {reinterpret_cast<void*>(address), size};
 }
 
 } // namespace

@@ -113,7 +113,7 @@ void build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOpti
 
     std::optional<std::string> loss = streams.finish(result);
     undo_forbidden_files(plan, result, options.log);
-    if (options.out_folder >= 0) {
+    if (!options.out_folder.empty()) {
         const std::optional<std::string> out_loss =
             copy_out(plan, handles.temporary.get(), options.out_folder, options.log);
         loss = loss ? loss : out_loss;

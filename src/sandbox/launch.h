@@ -11,7 +11,7 @@ struct LaunchOptions {
     const Log& log;
     const SignalWatcher& signals;
     OutputOptions output = {};
-    int out_folder = -1; ///< Where the command's --out files go.
+    std::string out_folder = {}; ///< Where the command's --out files go.
 };
 
 /// Carries out a plan, and fills in the result's ending, usage, denials, layers and output. When it

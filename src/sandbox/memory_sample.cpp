@@ -68,7 +68,8 @@ std::uint64_t MemorySampler::sample(std::uint64_t of_interest) const {
         folders.emplace_back(pid, folder);
         at_most += (footprint.anonymous + footprint.shared + footprint.tables) * kib;
     }
-    const std::uint64_t in_files = bytes_in_files(folders);
+    const OpenFiles open_files = open_memory_files(folders);
+    const std::uint64_t in_files = bytes_in_files(open_files);
     if (at_most + in_files <= of_interest ||
         (folders.size() == 1 && footprints.begin()->second.shared == 0)) {
         return at_most + in_files;
@@ -79,33 +80,50 @@ std::uint64_t MemorySampler::sample(std::uint64_t of_interest) const {
         // Between vfork and exec, a child is its parent's memory over again. After a fork they differ.
         const auto parent = footprints.find(parents[pid]);
         if (parent == footprints.end() || parent->second != footprints[pid]) {
-            exactly += exact_bytes(pid, folder, footprints[pid].shared > 0) + footprints[pid].tables * kib;
+            exactly += private_bytes(pid, folder) + footprints[pid].tables * kib;
+            exactly += footprints[pid].shared > 0 ? mapped_bytes(pid, folder, open_files) : 0;
         }
     }
     return exactly;
 }
 
 /// Pages that processes share since a fork are divided among them.
-std::uint64_t MemorySampler::exact_bytes(pid_t pid, const std::string& folder, bool has_shared) const {
+std::uint64_t MemorySampler::private_bytes(pid_t pid, const std::string& folder) const {
     const std::string totals = processes_.read(pid, folder + "smaps_rollup");
     if (totals.empty()) {
         const Footprint footprint = footprint_in(processes_.read(pid, folder + "status"));
         return (footprint.anonymous + footprint.shared) * kib;
     }
-    std::uint64_t kibibytes = labelled_number(totals, "Pss_Anon:") + labelled_number(totals, "SwapPss:");
-    // Other shared mappings are of files, which are counted whole elsewhere.
-    const std::string mappings = has_shared ? processes_.read(pid, folder + "smaps") : "";
-    constexpr std::string_view anonymous_shared = "/dev/zero (deleted)\n";
-    for (std::size_t at = mappings.find(anonymous_shared); at != std::string::npos;
-         at = mappings.find(anonymous_shared, at + 1)) {
-        kibibytes += labelled_number(std::string_view(mappings).substr(at), "Pss:");
-    }
-    return kibibytes * kib;
+    return (labelled_number(totals, "Pss_Anon:") + labelled_number(totals, "SwapPss:")) * kib;
 }
 
-std::uint64_t MemorySampler::bytes_in_files(const std::vector<std::pair<pid_t, std::string>>& folders) const {
+/// Shared memory that only a mapping holds. Other shared mappings are of files that are counted whole.
+std::uint64_t MemorySampler::mapped_bytes(pid_t pid, const std::string& folder,
+                                          const OpenFiles& open_files) const {
+    constexpr std::size_t inode_field = 4;
+    constexpr std::size_t name_field = 5;
+    std::uint64_t bytes = 0;
+    bool counts = false;
+    for (const std::string& line : split(processes_.read(pid, folder + "smaps"), "\n")) {
+        if (line.starts_with("Pss:")) {
+            bytes += std::exchange(counts, false) ? labelled_number(line, "Pss:") * kib : 0;
+        } else if (const Strings fields =
+                       contains(line, '/') || contains(line, '[') ? split(line) : Strings();
+                   fields.size() > name_field) {
+            const std::string& name = fields[name_field];
+            counts = fields[1].ends_with('s') &&
+                     (name == "/dev/zero" || name.starts_with("[anon_shmem") ||
+                      (name.starts_with("/memfd:") &&
+                       !open_files.contains(to_unsigned(fields[inode_field]).value_or(0))));
+        }
+    }
+    return bytes;
+}
+
+MemorySampler::OpenFiles
+MemorySampler::open_memory_files(const std::vector<std::pair<pid_t, std::string>>& folders) const {
     constexpr std::uint64_t block = 512;
-    std::map<ino_t, std::uint64_t> memory_files;
+    OpenFiles memory_files;
     for (const auto& [pid, folder] : folders) {
         const Fd descriptors(
             openat(processes_.proc(), fmt::format("{}/{}fd", pid, folder).c_str(), O_PATH | O_CLOEXEC));
@@ -116,8 +134,12 @@ std::uint64_t MemorySampler::bytes_in_files(const std::vector<std::pair<pid_t, s
             }
         }
     }
+    return memory_files;
+}
+
+std::uint64_t MemorySampler::bytes_in_files(const OpenFiles& open_files) const {
     std::uint64_t bytes = bytes_in_system_v_segments(handles_.shared_memory.get());
-    for (const auto& [inode, size] : memory_files) {
+    for (const auto& [inode, size] : open_files) {
         bytes += size;
     }
     if (struct statfs space{}; temporary_is_memory_ && fstatfs(handles_.temporary.get(), &space) == 0) {

@@ -5,6 +5,8 @@
 #include "sandbox/channel.h"
 #include "sandbox/processes.h"
 
+#include <map>
+
 namespace agtsbx {
 
 class MemorySampler {
@@ -18,9 +20,14 @@ public:
     [[nodiscard]] std::uint64_t sample(std::uint64_t of_interest) const;
 
 private:
-    [[nodiscard]] std::uint64_t
-    bytes_in_files(const std::vector<std::pair<pid_t, std::string>>& folders) const;
-    [[nodiscard]] std::uint64_t exact_bytes(pid_t pid, const std::string& folder, bool has_shared) const;
+    using OpenFiles = std::map<std::uint64_t, std::uint64_t>; ///< The bytes of each open memfd, by inode.
+
+    [[nodiscard]] OpenFiles
+    open_memory_files(const std::vector<std::pair<pid_t, std::string>>& folders) const;
+    [[nodiscard]] std::uint64_t bytes_in_files(const OpenFiles& open_files) const;
+    [[nodiscard]] std::uint64_t private_bytes(pid_t pid, const std::string& folder) const;
+    [[nodiscard]] std::uint64_t mapped_bytes(pid_t pid, const std::string& folder,
+                                             const OpenFiles& open_files) const;
 
     const ProcessTable& processes_;
     const Handles& handles_;

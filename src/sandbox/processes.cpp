@@ -76,9 +76,12 @@ ProcessState ProcessTable::state_of(pid_t pid) const {
         return {.pid = pid};
     }
     const auto number = [&](Field field) { return to_unsigned(fields[field]).value_or(0); };
-    return {pid, static_cast<pid_t>(number(parent)),
-            (fields[state] != "Z" && fields[state] != "X") || number(threads) > 1, number(threads),
-            number(user) + number(kernel) + number(children_user) + number(children_kernel)};
+    return {pid,
+            static_cast<pid_t>(number(parent)),
+            (fields[state] != "Z" && fields[state] != "X") || number(threads) > 1,
+            number(threads),
+            number(user) + number(kernel),
+            number(children_user) + number(children_kernel)};
 }
 
 std::string ProcessTable::read(pid_t pid, std::string_view file) const {

@@ -12,7 +12,8 @@ struct ProcessState {
     pid_t parent = 0;
     bool alive = false; ///< False for a zombie, unless other threads of it still run.
     std::uint64_t threads = 0;
-    std::uint64_t cpu_ticks = 0; ///< Its own and those of the children that it has reaped.
+    std::uint64_t cpu_ticks = 0;
+    std::uint64_t reaped_cpu_ticks = 0; ///< Those of the children that it has waited for.
 };
 
 /// The processes of one run, init aside.

@@ -145,7 +145,7 @@ Relay::Filter Streams::observer(CapturedOutput& kept) {
             kept.truncated = kept.truncated || kept.bytes.size() + piece.size() > most_kept_bytes;
             kept.bytes += piece.substr(0, most_kept_bytes - kept.bytes.size());
         }
-        if (options_.copy >= 0 && copy_failure_ == 0 && !write_all(options_.copy, piece)) {
+        if (options_.copy >= 0 && copy_failure_ == 0 && !write_unless_stuck(options_.copy, piece)) {
             copy_failure_ = errno;
         }
     };
@@ -261,6 +261,9 @@ std::optional<std::string> Streams::finish(Result& result) {
     }
     result.standard_output = std::move(kept_[0]);
     result.standard_error = std::move(kept_[1]);
+    if (flush()) {
+        return "the last of the command's output was dropped, because its reader did not take it";
+    }
     for (const Relay& relay : output_relays_) {
         if (relay.failure() != 0) {
             return "cannot write the command's output: " + describe_errno(relay.failure()) +

@@ -104,14 +104,19 @@ std::optional<Ending> Watchdog::check_memory() {
 
 void Watchdog::sample_cpu() {
     // Init first: a child that it reaps in between is then missed once, and not counted twice.
-    std::uint64_t ticks = processes_.init_state().cpu_ticks;
+    std::uint64_t accounted = processes_.init_state().reaped_cpu_ticks;
+    std::map<pid_t, std::uint64_t> now;
     tasks_ = 0;
     for (const ProcessState& state : processes_.states()) {
-        ticks += state.cpu_ticks;
+        accounted += state.cpu_ticks + state.reaped_cpu_ticks;
         tasks_ += state.threads;
+        // The kernel forgets a child that nobody waits for, so what was seen of each is added up too.
+        seen_ticks_ += state.cpu_ticks - std::min(state.cpu_ticks, last_ticks_[state.pid]);
+        now[state.pid] = state.cpu_ticks;
     }
-    cpu_seconds_ =
-        std::max(cpu_seconds_, static_cast<double>(ticks) / static_cast<double>(sysconf(_SC_CLK_TCK)));
+    last_ticks_ = std::move(now);
+    const auto ticks = static_cast<double>(std::max(accounted, seen_ticks_));
+    cpu_seconds_ = std::max(cpu_seconds_, ticks / static_cast<double>(sysconf(_SC_CLK_TCK)));
 }
 
 std::optional<Ending> Watchdog::check_tasks_and_cpu() {

@@ -37,6 +37,8 @@ private:
     std::uint64_t last_memory_ = 0;
     std::uint64_t peak_memory_ = 0;
     double cpu_seconds_ = 0;
+    std::map<pid_t, std::uint64_t> last_ticks_;
+    std::uint64_t seen_ticks_ = 0;
     std::uint64_t tasks_ = 0;
 };
 

@@ -39,7 +39,7 @@ TEST_CASE("what cannot be covered is undone and reported") {
         ls -d .git/{commondir,hooks}* 2>/dev/null | wc -l
     )sh",
                   R"(
-        path .git/hooks path .git/commondir
+        path .git/commondir path .git/hooks
         2
         0)");
 }

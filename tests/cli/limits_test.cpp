@@ -19,9 +19,10 @@ TEST_CASE("a timeout sends TERM to everyone, then KILL") {
 TEST_CASE("a reader that is stuck does not hold up a timeout") {
     EXPECT_OUTPUT(R"sh(
         mkfifo "$T/stuck"; exec 3<>"$T/stuck"
-        run -q -r high --timeout 500ms -- yes >&3 2>&3; result .outcome
+        run -r high --timeout 500ms -- yes >&3 2>&3; result .outcome
+        run --timeout 500ms --output-file "$T/stuck" -- yes >/dev/null; result .outcome
     )sh",
-                  "timeout");
+                  "timeout\ntimeout");
 }
 
 TEST_CASE("memory is counted across processes, and shared pages only once") {
@@ -47,14 +48,15 @@ TEST_CASE("memory is counted across processes, and shared pages only once") {
 TEST_CASE("memory outside any process's heap counts too") {
     EXPECT_OUTPUT(R"sh(
         for hog in 'open("/tmp/f", "wb").writelines(chunks)' 'f = open(os.memfd_create("m"), "wb"); f.writelines(chunks)' \
-                   'm = mmap.mmap(-1, 100 << 20); [m.write(c) for c in chunks]'; do
+                   'm = mmap.mmap(-1, 100 << 20); [m.write(c) for c in chunks]' \
+                   'f = os.memfd_create("m"); os.ftruncate(f, 100 << 20); m = mmap.mmap(f, 0); os.closerange(3, 9); [m.write(c) for c in chunks]'; do
           run --cpu unlimited --memory 64m -- python3 -c "import mmap, os, time; chunks = [b'x' * (1 << 20)] * 100; $hog; time.sleep(20)"
           result .outcome
         done | xargs
         run -- python3 -c 'import mmap; mmap.mmap(-1, 16 << 30, flags=mmap.MAP_PRIVATE, prot=0)'; result .exit_code
     )sh",
                   R"(
-        out_of_memory out_of_memory out_of_memory
+        out_of_memory out_of_memory out_of_memory out_of_memory
         0)");
 }
 
@@ -73,11 +75,20 @@ TEST_CASE("without a cgroup the CPU share is a budget at a low priority" *
           doctest::skip(agtsbx::test::as_root())) {
     EXPECT_OUTPUT(R"sh(
         run --cpu 0.01 --timeout 30 -c 'nice; while :; do :; done'; result '.outcome, .reason, .exit_code, .layers.cgroup'
+        run --cpu 0.01 --timeout 30 -- python3 -c '
+        import os, signal, time
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        for _ in range(30):
+            if os.fork() == 0:
+                while time.process_time() < 0.12: pass
+                os._exit(0)
+            time.sleep(0.3)'; result .reason
         refused 'cgroup: it is unavailable' --require cgroup -- true
     )sh",
                   R"(
         10
         timeout cpu_time 124 unavailable
+        cpu_time
         refused)");
 }
 
@@ -127,7 +138,7 @@ TEST_CASE("file size and open files") {
     EXPECT_OUTPUT(R"sh(
         run -r low --max-file-size 1k -c 'exec head -c 5000 /dev/zero >big' 2>&1 | grep -c -- --max-file-size; stat -c %s big
         status agtsbx --max-file-size 1k -c 'ulimit -f unlimited'
-        agtsbx --max-file-size 1k -- head -c 5000 /dev/zero >"$T/out"; echo $? "$(stat -c %s "$T/out")"
+        agtsbx --max-file-size 1k -- dd if=/dev/zero bs=4000 count=1 >"$T/out"; echo $? "$(stat -c %s "$T/out")"
         agtsbx --max-open-files 40 -c 'ulimit -n; ulimit -Hn; ulimit -v; ulimit -c' | xargs
     )sh",
                   R"(

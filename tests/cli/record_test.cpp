@@ -126,7 +126,7 @@ TEST_CASE("a link left in the workspace does not redirect agtsbx's own writes") 
     EXPECT_OUTPUT(R"sh(
         echo victim >"$T/victim"; ln -s "$T/victim" planted; ln -s "$T" folder
         for option in '--result planted' '--output-file planted' '--out folder' '--log-dir folder'; do
-          refused 'leads out of the workspace' $option -- true
+          refused 'an earlier run could have made' $option -- true
         done 2>&1 | xargs; cat "$T/victim"
     )sh",
                   R"(

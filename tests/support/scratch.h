@@ -15,8 +15,8 @@ public:
 
     [[nodiscard]] std::string path(const std::string& name = "") const;
     /// Writes a file, and the folders that it needs. Returns its path.
-    std::string write(const std::string& name, const std::string& content,
-                      unsigned mode = 0644) const; // NOLINT(*-nodiscard)
+    // NOLINTNEXTLINE(modernize-use-nodiscard)
+    std::string write(const std::string& name, const std::string& content, unsigned mode = 0644) const;
     void link(const std::string& name, const std::string& target) const;
 
 private:

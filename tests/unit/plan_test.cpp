@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(Planning, "a link in the workspace picks no mount") {
     request.job.arguments = {top.path("home/.ssh/key")};
     CHECK(shows("home/.ssh/key"));
     request.paths = {{"data", "", false, "--ro"}};
-    CHECK_ERROR(plan(), "leads out of the workspace");
+    CHECK_ERROR(plan(), "an earlier run could have made");
 }
 
 TEST_CASE_FIXTURE(Planning, "a toolchain is shown without the credentials beside it") {

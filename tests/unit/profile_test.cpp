@@ -123,6 +123,8 @@ TEST_CASE_FIXTURE(Profiles, "a mistake is named with its file and line") {
         {"security: {seccomp: unconfined}\n", "not one of default, strict"},
         {"security: {user: '0:0'}\n", "other than root's 0"},
         {"extends: missing.yaml\n", "p.yaml:1: extends: cannot read the profile"},
+        {"```yaml\nname: a\n```\n", "Markdown"},
+        {"name:\u00a0a\nring: 2\n", "no-break space"},
         {"# nothing\n", "the file is empty"},
         {",\n", "not valid YAML"},
     };
