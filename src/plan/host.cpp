@@ -9,8 +9,10 @@
 #include <linux/capability.h>
 #include <linux/landlock.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 namespace agtsbx {
 namespace {
@@ -115,6 +117,9 @@ Host inspect_host(const std::optional<std::string>& log_folder) {
     host.home = home.starts_with('/') ? resolve(home).path : "";
     host.executable = read_link("/proc/self/exe").value_or("");
     host.spare_user = find_spare_user();
+    if (utsname names{}; prctl(PR_GET_SECCOMP) > 0 && uname(&names) == 0) {
+        host.inherited_name = names.nodename;
+    }
 
     cpu_set_t cpus{};
     host.cpus =

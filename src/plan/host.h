@@ -19,6 +19,8 @@ struct Host {
     std::string current_folder; ///< Free of links, like `home`.
     std::string home;           ///< Empty if the caller has none.
     std::string executable;
+    /// Set under a seccomp filter, which may keep the sandbox from taking a name of its own.
+    std::string inherited_name;
     User caller;
     /// An unprivileged host user that the caller is able to become; only root has one.
     std::optional<User> spare_user;

@@ -78,7 +78,8 @@ void add_identity_files(Draft& draft) {
         {"/etc/passwd", passwd},
         {"/etc/group", group},
         {"/etc/hostname", "sandbox\n"},
-        {"/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost ip6-localhost\n"},
+        {"/etc/hosts",
+         "127.0.0.1 localhost sandbox " + draft.host.inherited_name + "\n::1 localhost ip6-localhost\n"},
         {"/etc/nsswitch.conf",
          "passwd: files\ngroup: files\nhosts: files\nprotocols: files\nservices: files\n"},
     };

@@ -33,7 +33,8 @@ RootHandles enter_namespaces(const InitInputs& inputs, Handles& handles) {
     check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the sandbox to the launcher");
 
     constexpr std::string_view hostname = "sandbox";
-    check(sethostname(hostname.data(), hostname.size()), "set the host name");
+    // Podman's filter refuses this. The name protects nothing, so the container's then stays.
+    check(sethostname(hostname.data(), hostname.size()) == 0 || errno == EPERM ? 0 : -1, "set the host name");
     inputs.streams.reopen_input(handles);
     RootHandles root = build_and_enter_root(plan, inputs.mounts);
     if (!inputs.cgroup.abilities().memory) {
