@@ -7,7 +7,7 @@ ring: 3
 resources: {memory: 128m, cpu: 0.25, timeout: 1m}
 execution: {max_processes: 5, max_open_files: 256, max_file_size: 64m, allow_compilation: false}
 security: {user: "65534:65534", seccomp: strict}
-network: {disable_loopback: true}
+network: {mode: none, disable_loopback: true}
 logging: {record_all_output: true}
 
 filesystem:

@@ -7,6 +7,7 @@ ring: 2
 resources: {memory: 512m, cpu: 1.0, timeout: 5m}
 execution: {max_processes: 50, max_open_files: 4096, max_file_size: unlimited}
 security: {user: "1000:1000", seccomp: default}
+network: {allow: ["*"]}
 
 filesystem:
   workspace: rw

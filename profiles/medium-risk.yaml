@@ -7,6 +7,7 @@ ring: 2
 resources: {memory: 256m, cpu: 0.5, timeout: 2m}
 execution: {max_processes: 20, max_open_files: 1024, max_file_size: unlimited}
 security: {user: "65534:65534", seccomp: strict}
+network: {mode: none}
 
 filesystem:
   workspace: ro

@@ -2,6 +2,10 @@ find_path(FMT_INCLUDE fmt/format-inl.h REQUIRED)
 find_path(JSON_INCLUDE nlohmann/json.hpp REQUIRED)
 find_library(YAML_LIBRARY libyaml-cpp.a REQUIRED)
 find_library(CAP_LIBRARY libcap.a REQUIRED)
+find_path(BOOST_INCLUDE boost/beast/http/parser.hpp REQUIRED)
+find_library(CARES_LIBRARY NAMES libcares.a libcares_static.a REQUIRED)
+set(OPENSSL_USE_STATIC_LIBS ON)
+find_package(OpenSSL 3 REQUIRED)
 find_library(SECCOMP_LIBRARY seccomp REQUIRED)
 
 function(sources_in variable)
@@ -13,7 +17,7 @@ endfunction()
 
 sources_in(base_sources base)
 add_library(agtsbx_base STATIC ${base_sources})
-target_include_directories(agtsbx_base PUBLIC . ${FMT_INCLUDE} ${JSON_INCLUDE})
+target_include_directories(agtsbx_base PUBLIC . ${FMT_INCLUDE} ${JSON_INCLUDE} ${BOOST_INCLUDE})
 target_compile_definitions(agtsbx_base PUBLIC _GLIBCXX_ASSERTIONS)
 target_compile_options(agtsbx_base PUBLIC -fPIE -fstack-protector-strong -fstack-clash-protection
                        -ffunction-sections -fdata-sections
@@ -31,7 +35,7 @@ add_executable(prebuild prebuild/main.cpp)
 target_link_libraries(prebuild PRIVATE agtsbx_filter agtsbx_policy)
 file(GLOB profiles CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/*.yaml)
 list(TRANSFORM profiles REPLACE ".*/(.*)" "\\1.image" OUTPUT_VARIABLE prebuilt)
-list(APPEND prebuilt native-strict.bpf native-default.bpf landlock-strict.bpf landlock-default.bpf reported-calls.txt)
+list(APPEND prebuilt gateway.bpf native-strict.bpf native-default.bpf landlock-strict.bpf landlock-default.bpf reported-calls.txt)
 list(TRANSFORM prebuilt PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
 add_custom_command(OUTPUT ${prebuilt} COMMAND prebuild ${CMAKE_CURRENT_BINARY_DIR} ${profiles}
                    DEPENDS prebuild ${profiles} VERBATIM)
@@ -54,9 +58,9 @@ add_custom_command(OUTPUT embedded.cpp
 add_library(agtsbx_embedded STATIC embedded.cpp)
 target_link_libraries(agtsbx_embedded PUBLIC agtsbx_base)
 
-sources_in(core_sources plan sandbox store run cli)
+sources_in(core_sources plan network sandbox store run cli)
 add_library(agtsbx_core STATIC ${core_sources})
-target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_embedded ${CAP_LIBRARY})
+target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_embedded ${CAP_LIBRARY} ${CARES_LIBRARY} OpenSSL::SSL)
 
 target_precompile_headers(agtsbx_policy PRIVATE <algorithm> <array> <chrono> <functional> <map> <memory> <optional>
                           <span> <stdexcept> <string> <vector> <fmt/core.h>)
@@ -67,3 +71,6 @@ set_target_properties(agtsbx PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINAR
 target_compile_definitions(agtsbx PRIVATE AGTSBX_VERSION="${PROJECT_VERSION}")
 target_link_libraries(agtsbx PRIVATE agtsbx_core)
 target_link_options(agtsbx PRIVATE -static-pie LINKER:--gc-sections,-z,relro,-z,now)
+foreach(function dlopen gethostbyname getaddrinfo getservbyname getservbyport_r)
+  target_link_options(agtsbx PRIVATE LINKER:--wrap=${function},--undefined=__wrap_${function})
+endforeach()

@@ -83,6 +83,18 @@ std::string path_of_descriptor(int descriptor) {
     return fmt::format("/proc/self/fd/{}", descriptor);
 }
 
+void close_all_but(std::vector<int> kept) {
+    kept.push_back(INT_MAX);
+    std::ranges::sort(kept);
+    long first = 0;
+    for (const long next : kept) {
+        if (next > first) {
+            check(syscall(SYS_close_range, first, next - 1, 0), "close the launcher's descriptors");
+        }
+        first = std::max(first, next + 1);
+    }
+}
+
 std::string read_up_to(int descriptor, std::size_t limit) {
     std::string content;
     std::array<char, 16 * kib> chunk;

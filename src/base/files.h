@@ -35,6 +35,9 @@ struct FileId {
 /// The path under /proc that opens the same file again.
 [[nodiscard]] std::string path_of_descriptor(int descriptor);
 
+/// Closes every descriptor of this process, the standard ones too, but those that are kept.
+void close_all_but(std::vector<int> kept);
+
 /// Reads until the end or until `limit` bytes are in.
 [[nodiscard]] std::string read_up_to(int descriptor, std::size_t limit);
 

@@ -30,6 +30,28 @@ void Page::line(std::string_view text) {
     text_ += "  " + escape(text) + "\n";
 }
 
+void Page::network(const Profile& profile, bool loopback) {
+    const NetworkMode mode = profile.network.value;
+    const char* closed = loopback ? "its own loopback only" : "none";
+    heading("Network");
+    row("reaches",
+        mode == NetworkMode::none   ? closed
+        : mode == NetworkMode::host ? "all that the host does"
+                                    : "allowed hosts, through the gateway",
+        profile.network.origin);
+    for (const NetworkRule& rule : profile.network_rules) {
+        Strings ports;
+        std::ranges::transform(rule.ports, std::back_inserter(ports),
+                               [](Port port) { return std::to_string(port); });
+        row("allowed",
+            fmt::format("{} (port {})", rule.text == "*" ? "any public host" : rule.text, join(ports, ", ")),
+            rule.origin);
+    }
+    for (const Port port : profile.published_ports) {
+        row("published", fmt::format("127.0.0.1:{}", port));
+    }
+}
+
 void Page::limits(const Limits& limits) {
     heading("Limits");
     for (const LimitKind& kind : limit_kinds()) {

@@ -14,6 +14,7 @@ public:
     void list(std::string_view label, const Strings& items, std::string_view note = "");
     void line(std::string_view text);
 
+    void network(const Profile& profile, bool loopback);
     void limits(const Limits& limits);
     /// One list for each place that rules came from.
     void denied_commands(const CommandRules& rules);

@@ -8,4 +8,6 @@ namespace agtsbx {
 /// Sets "limits" and "denied_commands", and adds where each limit came from to "origins".
 void add_limits_and_commands(Json& object, const Limits& limits, const CommandRules& rules);
 
+[[nodiscard]] Json network_json(const Profile& profile, bool loopback);
+
 } // namespace agtsbx

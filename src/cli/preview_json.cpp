@@ -45,6 +45,15 @@ void add_limits_and_commands(Json& object, const Limits& limits, const CommandRu
     }
 }
 
+Json network_json(const Profile& profile, bool loopback) {
+    Strings allowed;
+    std::ranges::transform(profile.network_rules, std::back_inserter(allowed), &NetworkRule::text);
+    return {{"mode", word_for(profile.network.value)},
+            {"loopback", loopback},
+            {"allow", allowed},
+            {"published_ports", profile.published_ports}};
+}
+
 std::string preview_json(const Preview& preview) {
     const Plan& plan = preview.plan;
     const Standing& standing = preview.policy.standing;
@@ -61,10 +70,16 @@ std::string preview_json(const Preview& preview) {
         {"workspace", plan.places.workspace.empty() ? Json() : Json(plan.places.workspace)},
         {"workspace_mode",
          plan.places.workspace.empty() ? "none" : word_for(standing.profile.workspace.value)},
-        {"network", {{"mode", "none"}, {"loopback", plan.loopback}}},
+        {"network", network_json(standing.profile, plan.network.loopback)},
         {"origins", {{"risk_level", standing.profile_origin}, {"ring", standing.ring.origin}}},
     };
     add_limits_and_commands(object, plan.limits, plan.exec.denied);
+    object["network"]["host_ports"] = preview.policy.request.host_ports;
+    object["network"]["secrets"] = Json::array();
+    for (const SecretRule& secret : plan.network.secrets) {
+        object["network"]["secrets"].push_back(
+            {{"name", secret.variable}, {"host", secret.host}, {"port", secret.tls_port}});
+    }
     object["only_commands"] = plan.exec.mode == ExecRules::Mode::any ? Json() : Json(plan.exec.listed_names);
     object["blocked_modules"] = plan.module_guard ? plan.module_guard->rules.blocked_modules : Strings();
     object["environment"] = Json::array();

@@ -66,6 +66,23 @@ void add_commands(Page& page, const Plan& plan) {
     }
 }
 
+void add_network(Page& page, const NetworkPlan& network, const Profile& profile) {
+    page.network(profile, network.loopback);
+    for (const Destination& service : network.host_services) {
+        page.row("the host's", service.text());
+    }
+    for (const SecretRule& secret : network.secrets) {
+        page.row("secret",
+                 fmt::format("{}, only over TLS to {}:{}", secret.variable, secret.host, secret.tls_port),
+                 "--secret");
+    }
+    if (network.proxy) {
+        page.row("proxy",
+                 network.proxy->complaint.empty() ? network.proxy->server.text() : network.proxy->complaint,
+                 "HTTPS_PROXY");
+    }
+}
+
 void add_remarks(Page& page, const char* title, const Strings& remarks) {
     if (!remarks.empty()) {
         page.heading(title);
@@ -92,7 +109,7 @@ std::string preview_page(const Preview& preview) {
     page.row("starts in", plan.places.start);
     page.row("workspace", plan.places.workspace.empty() ? "none" : word_for(standing.profile.workspace.value),
              standing.profile.workspace.origin);
-    page.row("network", plan.loopback ? "its own loopback only" : "none", standing.profile.loopback.origin);
+
     Strings variables;
     for (const auto& [name, value] : plan.environment) {
         variables.push_back(name);
@@ -100,6 +117,7 @@ std::string preview_page(const Preview& preview) {
     page.list("variables", variables);
 
     page.limits(plan.limits);
+    add_network(page, plan.network, standing.profile);
     add_files(page, plan);
     add_commands(page, plan);
     page.heading("Layers");

@@ -58,6 +58,7 @@ Json profile_json(const Profile& profile) {
                    {"set_variables", set_variable_names(profile)},
                    {"languages", Json::object()},
                    {"no_effect", Json::array()}};
+    object["network"] = network_json(profile, profile.loopback.value);
     add_limits_and_commands(object, profile.limits, profile.denied_commands);
     for (const auto& [language, rules] : profile.languages) {
         object["languages"][word_for(language)] = {{"enabled", rules.enabled.value},
@@ -80,11 +81,12 @@ std::string profile_page(const Profile& profile) {
     page.row("user", fmt::format("{}:{}", profile.user.value.uid, profile.user.value.gid),
              profile.user.origin);
     page.row("seccomp", word_for(profile.syscalls.value), profile.syscalls.origin);
-    page.row("network", profile.loopback.value ? "its own loopback only" : "none", profile.loopback.origin);
+
     page.row("output", profile.record_output ? "recorded in the summary" : "not recorded");
     page.list("passes", profile.passed_variables);
     page.list("sets", set_variable_names(profile));
     page.limits(profile.limits);
+    page.network(profile, profile.loopback.value);
     page.heading("Files");
     page.row("workspace", word_for(profile.workspace.value), profile.workspace.origin);
     page.row("host's /etc", profile.full_etc ? "read-only" : "only what runtimes need");

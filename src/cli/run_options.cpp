@@ -180,6 +180,27 @@ OptionGroup command_options(Request& request) {
             }};
 }
 
+OptionGroup network_options(Request& request) {
+    return {
+        "Network",
+        {
+            {"network", 0, "MODE", "none, allowlist, or at ring 1 host",
+             [&](Text text) { request.network = parse_enum<NetworkMode>(text); }},
+            {"allow-net", 0, "HOST[:PORT]", "allows a host, *.DOMAIN, address or range, in place of low's *",
+             [&](Text text) {
+                 for (const std::string& rule : comma_separated(text)) {
+                     request.network_rules.push_back(parse_network_rule(rule, "--allow-net"));
+                 }
+             }},
+            {"host-port", 0, "PORT", "reaches one service on the host's loopback",
+             [&](Text text) { add_once(request.host_ports, parse_port(text)); }},
+            {"publish", 0, "PORT", "offers one of the sandbox's on the host's loopback",
+             [&](Text text) { add_once(request.published_ports, parse_port(text)); }},
+            {"secret", 0, "NAME@HOST", "gives a placeholder in NAME, swapped in HTTPS requests to HOST",
+             [&](Text text) { request.secrets.push_back(parse_secret(text)); }},
+        }};
+}
+
 OptionGroup reporting_options(RunArguments& arguments) {
     Reporting& reporting = arguments.reporting;
     return {
@@ -225,9 +246,9 @@ OptionGroup host_options(Request& request) {
 
 std::vector<OptionGroup> run_options(RunArguments& arguments) {
     Request& request = arguments.request;
-    return {job_options(request.job), policy_options(request),  limit_options(request),
-            file_options(request),    command_options(request), reporting_options(arguments),
-            host_options(request)};
+    return {job_options(request.job),     policy_options(request),  limit_options(request),
+            file_options(request),        command_options(request), network_options(request),
+            reporting_options(arguments), host_options(request)};
 }
 
 } // namespace agtsbx

@@ -89,4 +89,8 @@ BpfProgram compile_filter(FilterVariant variant, std::uint32_t architecture) {
     return program;
 }
 
+BpfProgram compile_gateway_filter(std::uint32_t architecture) {
+    return compile_stage(gateway_calls(), SCMP_ACT_ALLOW, SCMP_ACT_ERRNO(ENOSYS), architecture);
+}
+
 } // namespace agtsbx

@@ -12,4 +12,6 @@ using BpfProgram = std::vector<sock_filter>;
 /// the process, and a call that no rule names fails with ENOSYS.
 [[nodiscard]] BpfProgram compile_filter(FilterVariant variant, std::uint32_t architecture);
 
+[[nodiscard]] BpfProgram compile_gateway_filter(std::uint32_t architecture);
+
 } // namespace agtsbx

@@ -162,4 +162,22 @@ SyscallRules allowed_calls(FilterVariant variant) {
     return rules;
 }
 
+// It can open no file, start no program and signal no process.
+SyscallRules gateway_calls() {
+    return {
+        {"read readv write writev close fcntl poll ppoll"},
+        {"accept4 connect bind shutdown getsockname getpeername getsockopt setsockopt sendto recvfrom "
+         "sendmsg recvmsg"},
+        {"socket", {int_is(0, AF_INET)}},
+        {"socket", {int_is(0, AF_INET6)}},
+        {"socket", {int_is(0, AF_NETLINK), int_is(2, NETLINK_ROUTE)}}, // To list the host's own addresses.
+        {"ioctl", {int_is(1, TIOCOUTQ)}},
+        {"brk mmap munmap mremap mprotect madvise"},
+        {"clone", {has_bit(0, CLONE_THREAD)}},
+        {"futex set_robust_list rseq rt_sigprocmask rt_sigreturn sched_yield sched_getaffinity exit "
+         "exit_group restart_syscall"},
+        {"clock_gettime gettimeofday time getpid gettid getrandom"},
+    };
+}
+
 } // namespace agtsbx

@@ -33,4 +33,7 @@ struct FilterVariant {
 /// Calls that go through, unless they are reported.
 [[nodiscard]] SyscallRules allowed_calls(FilterVariant variant);
 
+/// All that a gateway process may do.
+[[nodiscard]] SyscallRules gateway_calls();
+
 } // namespace agtsbx

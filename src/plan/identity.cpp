@@ -76,7 +76,8 @@ std::optional<User> owner_to_become(const Plan& plan) {
 void plan_identity(Draft& draft) {
     Identity& identity = draft.plan.identity;
     const Host& host = draft.host;
-    identity = {draft.has_namespaces() ? draft.rules().user.value : host.caller, host.caller};
+    identity = {draft.has_namespaces() ? draft.rules().user.value : host.caller, host.caller,
+                host.spare_user.value_or(host.caller)};
     if (draft.has_namespaces() && host.spare_user) {
         identity.switched = true;
         identity.idmapped = host.can_idmap;

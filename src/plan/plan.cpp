@@ -74,7 +74,6 @@ Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs) 
     if (!draft.has_namespaces()) {
         refuse_what_needs_namespaces(policy, host);
     }
-    plan.loopback = draft.has_namespaces() && policy.rules().loopback.value;
     plan.syscalls = policy.rules().syscalls.value;
     plan_landlock_use(plan, host);
     plan.required_layers = policy.request.required_layers;
@@ -85,6 +84,7 @@ Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs) 
     plan_places(draft);
     plan_system(draft);
     plan_host_paths(draft);
+    plan_network(draft);
     plan_git(draft);
     plan_toolchains(draft);
     plan_environment(draft);

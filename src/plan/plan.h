@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plan/host.h"
+#include "plan/network_plan.h"
 #include "plan/view.h"
 #include "policy/policy.h"
 #include "policy/result.h"
@@ -23,6 +24,7 @@ struct Places {
 struct Identity {
     User inside;
     User outside;
+    User gateway = {};     ///< The host user that the gateway runs as.
     bool switched = false; ///< The caller is root, and becomes `outside`.
     bool idmapped = false; ///< Nodes that are used `as_owner` get an idmap.
 };
@@ -83,7 +85,7 @@ struct Plan {
     Environment environment;
     Limits limits;
     unsigned cpus = 0; ///< How many processors the command is shown; 0: all.
-    bool loopback = false;
+    NetworkPlan network;
     SyscallSet syscalls = SyscallSet::strict;
     ExecRules exec;
     int landlock_abi = 0; ///< 0: Landlock is not used.
@@ -104,6 +106,8 @@ struct RunInputs {
     std::string run_id;
     std::string code;     ///< The content of --code.
     Strings output_files; ///< Host files that agtsbx writes for this run, which the command must not.
+    Environment placeholders = {}; ///< For --secret: what the command gets in place of each value.
+    std::string certificates = {}; ///< For --secret: what the command is to trust.
 };
 
 /// Reads the host and changes nothing. Throws InputError or Refusal.

@@ -81,7 +81,7 @@ void add_identity_files(Draft& draft) {
         {"/etc/hosts",
          "127.0.0.1 localhost sandbox " + draft.host.inherited_name + "\n::1 localhost ip6-localhost\n"},
         {"/etc/nsswitch.conf",
-         "passwd: files\ngroup: files\nhosts: files\nprotocols: files\nservices: files\n"},
+         "passwd: files\ngroup: files\nhosts: files dns\nprotocols: files\nservices: files\n"},
     };
     for (const auto& [path, content] : files) {
         if (!draft.has_namespaces()) {

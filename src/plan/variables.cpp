@@ -48,6 +48,10 @@ void plan_environment(Draft& draft) {
             pass(draft, name);
         }
     }
+    // Last, so that no pattern above lets a secret's value in after all.
+    for (const auto& [name, placeholder] : draft.inputs.placeholders) {
+        environment[name] = placeholder;
+    }
 }
 
 } // namespace agtsbx

@@ -26,6 +26,7 @@ std::string what_was_tried(const Denial& denial) {
     case DenialKind::syscall: return "the system call " + denial.subject;
     case DenialKind::module: return "the module " + denial.subject;
     case DenialKind::path: return "writing " + denial.subject;
+    case DenialKind::network: return "reaching " + denial.subject;
     case DenialKind::command:
     case DenialKind::subprocess: break;
     }

@@ -4,9 +4,9 @@
 
 namespace agtsbx {
 
-enum class DenialKind { command, subprocess, syscall, module, path };
+enum class DenialKind { command, subprocess, syscall, module, path, network };
 template <>
-inline constexpr std::string_view enum_words<DenialKind> = "command subprocess syscall module path";
+inline constexpr std::string_view enum_words<DenialKind> = "command subprocess syscall module path network";
 
 /// One thing that the command tried and the policy refused.
 struct Denial {

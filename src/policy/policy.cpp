@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "base/units.h"
+#include "policy/network_options.h"
 
 #include <array>
 
@@ -237,6 +238,7 @@ Policy make_policy(const Request& request, const Standing& standing) {
         refuse_beyond_ring_3(policy.request);
     }
     override_profile(policy.standing.profile, policy.request);
+    apply_network_options(policy);
     check_variables(policy.rules(), request);
     if (const std::optional<Language> language = policy.request.job.language) {
         check_language(policy.rules(), *language, policy.ring());

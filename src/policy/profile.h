@@ -2,6 +2,7 @@
 
 #include "policy/commands.h"
 #include "policy/limits.h"
+#include "policy/network.h"
 #include "policy/trust.h"
 
 #include <map>
@@ -58,8 +59,12 @@ struct Profile {
     Limits limits;
     Sourced<User> user;
     Sourced<SyscallSet> syscalls{SyscallSet::strict, ""};
-    Sourced<bool> loopback{true, ""};
     bool record_output = false;
+
+    Sourced<NetworkMode> network;
+    NetworkRules network_rules;
+    std::vector<Port> published_ports;
+    Sourced<bool> loopback{true, ""};
 
     Sourced<WorkspaceMode> workspace;
     std::vector<NamedPath> paths;

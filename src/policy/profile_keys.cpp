@@ -168,9 +168,37 @@ void add_mountable(const Change& change) {
     change.profile.mountable_folders = change.setting.sourced(std::optional(folders));
 }
 
+void allow_hosts(const Change& change) {
+    NetworkRules rules;
+    for (const std::string& text : change.setting.texts()) {
+        rules.push_back(parse_network_rule(text, change.setting.origin()));
+    }
+    replace_wildcard(change.profile.network_rules, rules);
+    change.profile.network = change.setting.sourced(NetworkMode::allowlist);
+}
+
 void set_network_mode(const Change& change) {
-    if (parse_choice(change.setting.text(), "none bridge allowlist") != 0) {
-        note_inert(change, "this version has no gateway: a sandbox has its own loopback only");
+    Profile& profile = change.profile;
+    const std::string file = change.setting.origin().substr(0, change.setting.origin().rfind(':') + 1);
+    const bool lists_hosts = profile.network.origin.starts_with(file); // network.allow has had its turn.
+    // Docker's word for a network that reaches out.
+    const bool is_bridge = lowercase(trim(change.setting.text())) == "bridge";
+    const NetworkMode mode =
+        is_bridge ? NetworkMode::allowlist : parse_enum<NetworkMode>(change.setting.text());
+    if (lists_hosts && mode != NetworkMode::allowlist && !profile.network_rules.empty()) {
+        throw InputError("'{}' leaves network.allow without effect; remove one of them", word_for(mode));
+    }
+    if (mode != NetworkMode::allowlist) {
+        profile.network_rules.clear();
+    } else if (is_bridge && !lists_hosts && profile.network_rules.empty()) {
+        profile.network_rules = {parse_network_rule("*", change.setting.origin())};
+    }
+    profile.network = change.setting.sourced(mode);
+}
+
+void publish_ports(const Change& change) {
+    for (const std::string& text : change.setting.texts()) {
+        add_once(change.profile.published_ports, parse_port(text));
     }
 }
 
@@ -207,7 +235,9 @@ std::vector<Key> core_keys() {
         {"risk_level", [](const Change& c) { c.profile.level = parse_enum<RiskLevel>(c.setting.text()); }},
         {"ring", [](const Change& c) { c.profile.ring = c.setting.sourced(parse_ring(c.setting.text())); }},
 
+        {"network.allow", allow_hosts},
         {"network.mode", set_network_mode},
+        {"network.ports", publish_ports},
         {"network.disable_loopback",
          [](const Change& c) { c.profile.loopback = c.setting.sourced(!c.setting.flag()); }},
 
@@ -310,8 +340,7 @@ void add_language_keys(std::vector<Key>& keys, Language language) {
 }
 
 std::vector<Key> inert_keys() {
-    constexpr std::string_view no_gateway =
-        "this version has no gateway: a sandbox has its own loopback only";
+
     constexpr std::string_view no_quotas = "this version keeps no quotas";
     constexpr std::string_view no_monitors = "this version has no monitors; limits and denials still hold";
     const auto count = [](const Setting& setting) { return parse_count(setting.text()); };
@@ -319,9 +348,9 @@ std::vector<Key> inert_keys() {
     const auto size = [](const Setting& setting) { return parse_size(setting.text()); };
     return {
         {"resources.storage", inert(size, "it bounds stages, which this version does not have")},
-        {"network.allow", inert(&Setting::texts, no_gateway)},
-        {"network.dns", inert(&Setting::text, no_gateway)},
-        {"network.ports", inert(&Setting::texts, no_gateway)},
+
+        {"network.dns", inert(&Setting::text, "names are answered for exactly the hosts that are allowed")},
+
         {"security.apparmor", inert(&Setting::text, "this version enters no AppArmor profile")},
         {"logging.level", inert(&Setting::text, "the caller chooses it, with --log-level")},
         {"logging.output", inert(&Setting::text, "the caller chooses it, with --log-dir or $AGTSBX_LOG_DIR")},

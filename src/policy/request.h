@@ -70,6 +70,12 @@ struct Request {
     Strings allowed_modules;
     std::vector<VariableRequest> variables;
 
+    std::optional<NetworkMode> network;
+    NetworkRules network_rules;
+    std::vector<Port> host_ports;
+    std::vector<Port> published_ports;
+    std::vector<SecretRule> secrets;
+
     Backend backend = Backend::native;
     std::vector<Layer> required_layers;
 };

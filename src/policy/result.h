@@ -41,6 +41,14 @@ struct LayerState {
     std::string note; ///< How it is enforced, or why it is not.
 };
 
+struct HostTraffic {
+    std::string host;
+    Port port = 0;
+    std::uint64_t connections = 0;
+    std::uint64_t bytes_sent = 0;
+    std::uint64_t bytes_received = 0;
+};
+
 /// The start of one of the command's output streams.
 struct CapturedOutput {
     std::string bytes;
@@ -63,6 +71,8 @@ struct Result {
     bool interrupted = false; ///< Ctrl-C reached agtsbx, and the command died of it.
     Usage usage;
     std::vector<Denial> denials;
+    NetworkMode network = NetworkMode::none;
+    std::vector<HostTraffic> traffic;
     std::vector<LayerState> layers; ///< Empty if no sandbox was built.
     CapturedOutput standard_output;
     CapturedOutput standard_error;

@@ -18,8 +18,7 @@ void replace_file(const std::string& path, std::string_view content) {
     create_file(AT_FDCWD, path, content, 0644);
 }
 
-void write_filter(const std::string& path, FilterVariant variant) {
-    const BpfProgram program = compile_filter(variant, seccomp_arch_native());
+void write_filter(const std::string& path, const BpfProgram& program) {
     replace_file(path, {reinterpret_cast<const char*>(program.data()), program.size() * sizeof(sock_filter)});
 }
 
@@ -39,10 +38,16 @@ void write_all_files(const std::string& folder, const Strings& profiles) {
             parse_yaml(read_named_file(profile, "the profile", largest_yaml_bytes), profile);
         replace_file(join_path(folder, name_of(profile) + ".image"), pack_yaml(*document));
     }
-    write_filter(join_path(folder, "native-strict.bpf"), {.debugging = false, .namespaces = true});
-    write_filter(join_path(folder, "native-default.bpf"), {.debugging = true, .namespaces = true});
-    write_filter(join_path(folder, "landlock-strict.bpf"), {.debugging = false, .namespaces = false});
-    write_filter(join_path(folder, "landlock-default.bpf"), {.debugging = true, .namespaces = false});
+    const std::uint32_t native = seccomp_arch_native();
+    write_filter(join_path(folder, "gateway.bpf"), compile_gateway_filter(native));
+    write_filter(join_path(folder, "native-strict.bpf"),
+                 compile_filter({.debugging = false, .namespaces = true}, native));
+    write_filter(join_path(folder, "native-default.bpf"),
+                 compile_filter({.debugging = true, .namespaces = true}, native));
+    write_filter(join_path(folder, "landlock-strict.bpf"),
+                 compile_filter({.debugging = false, .namespaces = false}, native));
+    write_filter(join_path(folder, "landlock-default.bpf"),
+                 compile_filter({.debugging = true, .namespaces = false}, native));
     replace_file(join_path(folder, "reported-calls.txt"), reported_names());
 }
 

@@ -8,11 +8,13 @@ namespace agtsbx {
 namespace {
 
 /// The command reads back from the kernel what it runs under.
-Result try_sandbox(Backend backend, std::optional<WorkspaceMode> workspace) {
+Result try_sandbox(Backend backend, std::optional<WorkspaceMode> workspace,
+                   NetworkMode network = NetworkMode::none) {
     Request request;
     request.job.arguments = {"cat", "/proc/self/status"};
     request.backend = backend;
     request.workspace_mode = workspace;
+    request.network = network;
     return trial_run(request);
 }
 
@@ -85,6 +87,8 @@ Examination examine_host() {
     if (succeeded(native)) {
         examination.findings.push_back(
             finding_for("scratch workspace", try_sandbox(Backend::native, WorkspaceMode::scratch)));
+        examination.findings.push_back(finding_for(
+            "gateway", try_sandbox(Backend::native, WorkspaceMode::none, NetworkMode::allowlist)));
     }
     examination.findings.push_back(finding_for("backend landlock", landlock));
     examination.findings.push_back(examine_log_folder());

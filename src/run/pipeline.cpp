@@ -1,6 +1,7 @@
 #include "run/pipeline.h"
 
 #include "base/paths.h"
+#include "base/random.h"
 #include "base/units.h"
 #include "plan/named_paths.h"
 #include "run/host_files.h"
@@ -9,18 +10,10 @@
 #include "store/result_json.h"
 #include "store/summary.h"
 
-#include <sys/random.h>
-
 namespace agtsbx {
 namespace {
 
 constexpr std::size_t largest_code = 16 * mib;
-
-std::string new_run_id() {
-    std::array<std::uint64_t, 2> bits{};
-    check(getrandom(bits.data(), sizeof bits, 0), "draw a run id");
-    return fmt::format("{:016x}{:016x}", bits[0], bits[1]);
-}
 
 std::string read_code(const Request& request, const Host& host) {
     const std::optional<std::string>& file = request.job.code_file;
@@ -69,7 +62,7 @@ public:
 
     Result carry_out(const std::optional<Error>& complaint) {
         try {
-            result_.run_id = new_run_id();
+            result_.run_id = random_id();
             host_ = inspect_host(reporting_.log_folder);
             if (reporting_.result_file) {
                 result_file_ = open_output_file(*reporting_.result_file, "--result", request_, host_);
@@ -94,7 +87,12 @@ private:
         result_.score = standing.score;
         const Policy policy = make_policy(request_, standing);
         result_.job = policy.request.job;
-        RunInputs inputs{result_.run_id, read_code(request_, host_), {result_file_.path}};
+        const Vault vault(request_.secrets, host_.environment);
+        RunInputs inputs{result_.run_id,
+                         read_code(request_, host_),
+                         {result_file_.path},
+                         vault.placeholders(),
+                         vault.certificates_for_sandbox()};
         log_.step("policy made");
 
         // From here on a signal is the command's, and cannot keep the summary from being finished.
@@ -130,7 +128,8 @@ private:
                               number_of(policy.ring())));
         records_output_ = plan.record_output;
         launch(plan, std::move(mounts),
-               {log_, signals, {reporting_.capture_output, output_file.file.get()}, out_folder}, result_);
+               {log_, signals, vault, {reporting_.capture_output, output_file.file.get()}, out_folder},
+               result_);
         remark_on_workspace(policy, plan);
     }
 
@@ -216,7 +215,9 @@ Result run_request(const Request& request, const Reporting& reporting, const Log
 Preview preview_request(const Request& request, const Reporting& reporting) {
     const Host host = inspect_host(reporting.log_folder);
     Policy policy = make_policy(request, find_standing(request, host.profile_search));
-    Plan plan = plan_with_mounts(policy, host, {"ID", read_code(request, host), {}}).first;
+    const Vault vault(request.secrets, host.environment);
+    Plan plan =
+        plan_with_mounts(policy, host, {"ID", read_code(request, host), {}, vault.placeholders()}).first;
     std::vector<LayerState> layers = layers_of(plan, probe_cgroup());
     require_layers(plan, layers);
     return {std::move(policy), std::move(plan), std::move(layers)};
@@ -225,7 +226,7 @@ Preview preview_request(const Request& request, const Reporting& reporting) {
 Result trial_run(const Request& request) {
     Result result;
     try {
-        result.run_id = new_run_id();
+        result.run_id = random_id();
         Host host = inspect_host();
         host.profile_search.folders.clear();
         const Policy policy = make_policy(request, find_standing(request, host.profile_search));
@@ -235,7 +236,7 @@ Result trial_run(const Request& request) {
         if (plan.obstacle) {
             result.ending = *plan.obstacle;
         } else {
-            launch(plan, std::move(mounts), {quiet, signals, {.capture = true}}, result);
+            launch(plan, std::move(mounts), {quiet, signals, Vault({}, {}), {.capture = true}}, result);
         }
     } catch (const Error& error) {
         result.ending = ending_for(error);

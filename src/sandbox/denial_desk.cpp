@@ -6,10 +6,13 @@ namespace agtsbx {
 
 void DenialDesk::record(const Denial& denial) {
     tally_.add(denial);
-    const std::string topic = denial.rule + denial.subject;
+    announce_once(denial.rule + denial.subject, describe(denial));
+}
+
+void DenialDesk::announce_once(const std::string& topic, const std::string& text) {
     if (!announced_.contains(topic) && may_print_another()) {
         announced_.insert(topic);
-        streams_.say(describe(denial));
+        streams_.say(text);
     }
 }
 

@@ -13,6 +13,8 @@ public:
     DenialDesk(Streams& streams, const Log& log) : streams_(streams), log_(log) {}
 
     void record(const Denial& denial);
+    /// Says something about the run once, within the same bound as denials.
+    void announce(const std::string& text) { announce_once(text, text); }
     /// For a denial that the shim is about to report on `its_stream`. Returns the line for it to print.
     [[nodiscard]] std::string record_for_shim(const Denial& denial, std::optional<FileId> its_stream);
     /// Reads the names that a module guard has written to its pipe.
@@ -21,6 +23,7 @@ public:
     [[nodiscard]] const std::vector<Denial>& denials() const { return tally_.entries(); }
 
 private:
+    void announce_once(const std::string& topic, const std::string& text);
     [[nodiscard]] bool may_print_another();
 
     Streams& streams_;

@@ -8,7 +8,6 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 
 namespace agtsbx {
 namespace {
@@ -40,19 +39,10 @@ RootHandles enter_namespaces(const InitInputs& inputs, Handles& handles) {
     if (!inputs.cgroup.abilities().memory) {
         handles.shared_memory = Fd(openat(root.processes.get(), "sysvipc/shm", O_RDONLY | O_CLOEXEC));
     }
-    join_network(inputs.channel);
-    return root;
-}
-
-void close_all_but(int one, int other) {
-    unsigned first = STDERR_FILENO + 1;
-    for (const int kept : {std::min(one, other), std::max(one, other)}) {
-        if (kept > static_cast<int>(first)) {
-            check(syscall(SYS_close_range, first, kept - 1, 0), "close the launcher's descriptors");
-        }
-        first = std::max(first, static_cast<unsigned>(kept + 1));
+    if (plan.network.mode != NetworkMode::host) {
+        join_network(inputs.channel);
     }
-    check(syscall(SYS_close_range, first, ~0U, 0), "close the launcher's descriptors");
+    return root;
 }
 
 /// Returns the Landlock ruleset, which the command takes on. Init stays outside it, out of its reach.
@@ -90,7 +80,8 @@ void run_init(const InitInputs& inputs) {
         sigprocmask(SIG_SETMASK, &all, nullptr);
         if (inputs.channel.receive()) {
             const Fd ruleset = build_sandbox(inputs);
-            close_all_but(inputs.channel.descriptor(), ruleset.get());
+            close_all_but(
+                {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, inputs.channel.descriptor(), ruleset.get()});
             const StartOptions options{ruleset.get(), inputs.streams.has_terminal(),
                                        !inputs.cgroup.abilities().cpu};
             run_steps(inputs.plan, options, inputs.channel);

@@ -4,7 +4,6 @@
 #include "sandbox/diagnosis.h"
 #include "sandbox/init.h"
 #include "sandbox/layers.h"
-#include "sandbox/network_namespace.h"
 #include "sandbox/supervisor.h"
 
 #include <linux/sched.h>
@@ -47,14 +46,18 @@ void write_id_maps(pid_t init, const Identity& identity) {
     write("uid_map", fmt::format("{} {} 1", identity.inside.uid, identity.outside.uid));
 }
 
-void complete_namespaces(const Plan& plan, pid_t init, const Channel& channel) {
+void complete_namespaces(const Plan& plan, pid_t init, const Channel& channel, Gateways& gateways) {
     write_id_maps(init, plan.identity);
     const std::string path = fmt::format("/proc/{}/ns/user", init);
     const Fd user_namespace(check(open(path.c_str(), O_RDONLY | O_CLOEXEC), "open the user namespace"));
     channel.send({Message::Type::begin});
     Handles handles;
-    handles.network = make_network_namespace(plan, user_namespace);
-    channel.send({Message::Type::network}, &handles);
+    // It is the slowest namespace to make, so that is done while init builds the root.
+    handles.network = gateways.make_namespace(user_namespace);
+    if (handles.network) {
+        channel.send({Message::Type::network}, &handles);
+    }
+    gateways.start(user_namespace);
 }
 
 Handles await_ready(const Channel& channel) {
@@ -79,6 +82,7 @@ void warn_of_unheld_share(const Plan& plan, const Cgroup& cgroup, const Log& log
 void build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOptions& options,
                          Result& result) {
     Streams streams(plan, options.output);
+    Gateways gateways(plan, options.vault);
     const std::unique_ptr<Cgroup> cgroup = make_cgroup(plan.limits, result.run_id);
     const std::vector<LayerState> layers = layers_of(plan, cgroup->abilities());
     require_layers(plan, layers);
@@ -98,7 +102,7 @@ void build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOpti
     InitProcess init(pid, native);
     inner_channel.close();
     if (native) {
-        complete_namespaces(plan, pid, channel);
+        complete_namespaces(plan, pid, channel, gateways);
     } else {
         channel.send({Message::Type::begin});
     }
@@ -108,8 +112,10 @@ void build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOpti
     const Handles handles = await_ready(channel);
     mounts = {};
     result.layers = layers;
+    result.network = plan.network.mode;
     options.log.step("sandbox built");
-    supervise({plan, init, channel, handles, *cgroup, streams, options.signals, options.log}, result);
+    supervise({plan, init, channel, handles, *cgroup, streams, gateways, options.signals, options.log},
+              result);
 
     std::optional<std::string> loss = streams.finish(result);
     undo_forbidden_files(plan, result, options.log);

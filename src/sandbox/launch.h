@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/log.h"
+#include "network/vault.h"
 #include "sandbox/idmap.h"
 #include "sandbox/signals.h"
 #include "sandbox/streams.h"
@@ -10,6 +11,7 @@ namespace agtsbx {
 struct LaunchOptions {
     const Log& log;
     const SignalWatcher& signals;
+    const Vault& vault;
     OutputOptions output = {};
     std::string out_folder = {}; ///< Where the command's --out files go.
 };

@@ -21,7 +21,9 @@ std::vector<LayerState> layers_of(const Plan& plan, const CgroupAbilities& cgrou
     const bool native = plan.backend == Backend::native;
     return {
         {Layer::namespaces, native,
-         native ? "user, mount, PID, network, IPC, UTS and cgroup" : "--backend landlock uses none"},
+         native ? fmt::format("user, mount, PID, {}IPC, UTS and cgroup",
+                              plan.network.mode == NetworkMode::host ? "" : "network, ")
+                : "--backend landlock uses none"},
         {Layer::seccomp, true, fmt::format("the {} allowlist", word_for(plan.syscalls))},
         {Layer::capabilities, true,
          native ? "all five sets are empty" : "none is held, and none can be gained"},

@@ -25,6 +25,14 @@ bool may_drop_bounding_set() {
     return current && cap_get_flag(current.get(), CAP_SETPCAP, CAP_EFFECTIVE, &held) == 0 && held == CAP_SET;
 }
 
+long load_filter(const std::string& name, unsigned long flags) {
+    const std::string_view bytes = embedded_file(name);
+    std::vector<sock_filter> instructions(bytes.size() / sizeof(sock_filter));
+    std::memcpy(instructions.data(), bytes.data(), bytes.size());
+    const sock_fprog program{static_cast<unsigned short>(instructions.size()), instructions.data()};
+    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+}
+
 } // namespace
 
 void become_user(const Identity& identity) {
@@ -54,21 +62,16 @@ void drop_privileges(bool bounding_set_too) {
 }
 
 Fd install_filter(const Plan& plan) {
-    const std::string_view bytes =
-        embedded_file(fmt::format("{}-{}.bpf", word_for(plan.backend), word_for(plan.syscalls)));
-    std::vector<sock_filter> instructions(bytes.size() / sizeof(sock_filter));
-    std::memcpy(instructions.data(), bytes.data(), bytes.size());
-    const sock_fprog program{static_cast<unsigned short>(instructions.size()), instructions.data()};
-
-    const auto load = [&](unsigned flags) {
-        return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER | flags,
-                       &program);
-    };
-    long listener = load(kernel::seccomp_wait_killable_recv);
+    const std::string name = fmt::format("{}-{}.bpf", word_for(plan.backend), word_for(plan.syscalls));
+    long listener = load_filter(name, SECCOMP_FILTER_FLAG_NEW_LISTENER | kernel::seccomp_wait_killable_recv);
     if (listener < 0 && errno == EINVAL) {
-        listener = load(0);
+        listener = load_filter(name, SECCOMP_FILTER_FLAG_NEW_LISTENER);
     }
     return Fd(check(listener, "load the seccomp filter"));
+}
+
+void install_gateway_filter() {
+    check(load_filter("gateway.bpf", 0), "load the gateway's seccomp filter");
 }
 
 } // namespace agtsbx

@@ -14,4 +14,6 @@ void drop_privileges(bool bounding_set_too);
 /// Loads the plan's seccomp filter, for this process and all that it starts. Returns the listener.
 [[nodiscard]] Fd install_filter(const Plan& plan);
 
+void install_gateway_filter();
+
 } // namespace agtsbx

@@ -1,6 +1,7 @@
 #include "sandbox/spawn.h"
 
 #include "base/units.h"
+#include "network/workers.h"
 #include "sandbox/processes.h"
 
 #include <array>
@@ -134,6 +135,10 @@ Spawned spawn_step(const Plan& plan, const Step& step, const StartOptions& optio
     // The kernel counts a user's tasks for each user namespace, so without one the caller's are in it.
     if (launch.tasks && plan.backend != Backend::native) {
         *launch.tasks += count_own_tasks();
+    }
+    // The gateway that serves published ports is in this user namespace, with a thread for each connection.
+    if (launch.tasks && !plan.network.published_ports.empty()) {
+        *launch.tasks += most_connections;
     }
 
     alignas(16) std::array<char, 64 * kib> stack;

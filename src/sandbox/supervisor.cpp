@@ -73,6 +73,7 @@ public:
         read_module_reports();
         result.ending = final_ending();
         result.interrupted = interrupted_ && result.ending.signal == SIGINT;
+        result.traffic = sandbox_.gateways.finish(!imposed_ending_ && last_forwarded_ == 0, desk_);
         deliver_remaining_output();
         result.denials = desk_.denials();
     }
@@ -84,6 +85,7 @@ private:
         round.on_ready(sandbox_.signals.descriptor(), POLLIN, [this] { pass_on_signal(); });
         round.on_ready(sandbox_.handles.reports.get(), POLLIN, [this] { read_module_reports(); });
         sandbox_.streams.watch(round);
+        sandbox_.gateways.watch(round, desk_);
         if (!killed_) {
             round.on_ready(gatekeeper_.listener(), POLLIN, [this] { answer_call(); });
             round.on_ready(sandbox_.cgroup.memory_alarm(), POLLIN,

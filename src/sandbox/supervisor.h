@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sandbox/gatekeeper.h"
+#include "sandbox/gateways.h"
 #include "sandbox/signals.h"
 #include "sandbox/watchdog.h"
 
@@ -34,6 +35,7 @@ struct Sandbox {
     const Handles& handles;
     const Cgroup& cgroup;
     Streams& streams;
+    Gateways& gateways;
     const SignalWatcher& signals;
     const Log& log;
 };

@@ -66,6 +66,14 @@ std::string result_json(const Result& result, bool with_output) {
     for (const Denial& denial : result.denials) {
         object["denials"].push_back(denial_json(denial));
     }
+    object["network"] = {{"mode", word_for(result.network)}, {"hosts", Json::array()}};
+    for (const HostTraffic& traffic : result.traffic) {
+        object["network"]["hosts"].push_back({{"host", traffic.host},
+                                              {"port", traffic.port},
+                                              {"connections", traffic.connections},
+                                              {"bytes_sent", traffic.bytes_sent},
+                                              {"bytes_received", traffic.bytes_received}});
+    }
     add_layers(object, result.layers);
     object["log_file"] = text_or_null(result.log_file);
     if (with_output) {

@@ -64,6 +64,11 @@ SummaryFile::SummaryFile(const std::string& folder, const Result& result) {
 
 void SummaryFile::finish(const Result& result, bool with_output) const {
     std::string text = denial_lines(result.denials);
+    for (const HostTraffic& traffic : result.traffic) {
+        text += fmt::format("Contacted: {} port {} (connections {}; bytes sent {}, received {})\n",
+                            escape(traffic.host), traffic.port, traffic.connections, traffic.bytes_sent,
+                            traffic.bytes_received);
+    }
     if (with_output) {
         text += output_lines("Output", result.standard_output) +
                 output_lines("Error output", result.standard_error);

@@ -69,3 +69,12 @@ screen() { in_tmux capture-pane -p; }
 shows() { screen | grep -E -- "$1"; }
 # Waits for a line, and prints the part of it that matches.
 see() { await shows "$1"; screen | grep -oE -- "$1" | tail -1; }
+
+# Marks a test that needs the hosts of with-remote.sh; run-case.sh looks for this word.
+uses_remote() { needs curl openssl; }
+
+# reach HOST:PORT OPTION...: whether connect() succeeds inside.
+reach() {
+  works run "${@:2}" -- python3 -c 'import socket, sys
+host, _, port = sys.argv[1].rpartition(":"); socket.create_connection((host, int(port)), 20)' "$1" 2>/dev/null
+}

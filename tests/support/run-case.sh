@@ -10,9 +10,14 @@ mkdir "$top/source"
 cp -r "$source"/{examples,man,profiles,tests/support} "$top/source"
 
 wrapper=(timeout --signal=KILL 90)
+isolate=(--net --mount --pid --mount-proc --kill-child bash -c 'ip link set lo up; "$@"; exit' -)
+remote=()
+! grep -q '^uses_remote' "$top/case.sh" || remote=(bash "$top/source/support/with-remote.sh")
 if [ "$(id -u)" = 0 ]; then
   # Nothing that a case starts can outlive it, or reach a real network.
-  wrapper+=(unshare --net --mount --pid --mount-proc --kill-child bash -c 'ip link set lo up; "$@"; exit' -)
+  wrapper+=(unshare "${isolate[@]}" "${remote[@]}")
+elif [ ${#remote[@]} -gt 0 ]; then
+  wrapper+=(unshare --map-current-user --keep-caps "${isolate[@]}" "${remote[@]}" setpriv --ambient-caps -all --inh-caps -all)
 fi
 if [ -n "${AGTSBX_TEST_USER:-}" ]; then
   chown -R "$AGTSBX_TEST_USER:$AGTSBX_TEST_USER" "$top"

@@ -171,6 +171,18 @@ TEST_CASE("without namespaces no socket can reach the host") {
     });
 }
 
+TEST_CASE("the gateway can use sockets and threads, and neither files nor programs") {
+    for (const std::uint32_t architecture : {SCMP_ARCH_X86_64, SCMP_ARCH_AARCH64}) {
+        const Filter call{architecture, {}, compile_gateway_filter(architecture)};
+        CHECK_EQ(call("socket", AF_INET), allowed);
+        CHECK_EQ(call("clone", CLONE_THREAD), allowed);
+        for (const char* name : {"openat", "execve", "clone", "kill", "ptrace", "unlinkat"}) {
+            CHECK_EQ(call(name), unknown);
+        }
+        CHECK_EQ(call("socket", AF_UNIX), unknown);
+    }
+}
+
 TEST_CASE("the embedded filter is the one that these tests examine") {
     const BpfProgram program = compile_filter({}, seccomp_arch_native());
     CHECK(embedded_file("native-strict.bpf") ==

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "network/ledger.h"
+#include "network/resolver.h"
+#include "plan/network_plan.h"
+
+namespace agtsbx {
+
+/// Makes the real connections. Any thread may use it.
+class Dialer {
+public:
+    Dialer(const NetworkPlan& plan, Resolver& resolver, const Ledger& ledger)
+        : plan_(plan), resolver_(resolver), ledger_(ledger) {}
+
+    /// The addresses that the rules let a destination be reached at; none if only a proxy can tell.
+    /// Nothing, and a denial in the ledger, if it is not allowed. It never waits for the network.
+    [[nodiscard]] std::optional<std::vector<Address>> vet(const Destination& destination);
+    /// Connects to vetted addresses, or through the proxy. Throws if that fails.
+    [[nodiscard]] Fd dial(const Destination& destination, const std::vector<Address>& vetted);
+
+    [[nodiscard]] bool uses_proxy(const Destination& destination) const;
+
+private:
+    [[nodiscard]] bool is_own(const Address& address);
+    [[nodiscard]] Fd tunnel_to(const Destination& destination, const Proxy& proxy);
+
+    const NetworkPlan& plan_;
+    Resolver& resolver_;
+    const Ledger& ledger_;
+    std::mutex mutex_;
+    std::vector<Address> own_addresses_;
+    Instant own_addresses_until_;
+};
+
+} // namespace agtsbx

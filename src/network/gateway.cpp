@@ -1,0 +1,236 @@
+#include "network/gateway.h"
+
+#include "base/poll_set.h"
+#include "network/name_server.h"
+#include "network/packets.h"
+
+#include <future>
+
+namespace agtsbx {
+namespace {
+
+std::vector<Address> loopback_addresses() {
+    return {Address::from_v4(INADDR_LOOPBACK), parse_address("::1").value_or(Address())};
+}
+
+void relay_plainly(Fd sandbox, Fd outside, Account account) {
+    Endpoint inner(std::move(sandbox));
+    Endpoint outer(std::move(outside));
+    pump(inner, outer, std::move(account));
+}
+
+/// Runs rounds until the supervisor says to finish. It sends a byte to allow time for draining, or just hangs
+/// up.
+[[noreturn]] void serve(Ledger& ledger, const std::function<void(PollSet&)>& watch,
+                        const std::function<void()>& take_the_rest) {
+    ledger.ready();
+    for (bool finishing = false; !finishing;) {
+        PollSet round;
+        watch(round);
+        round.on_ready(ledger.channel(), POLLIN, [&] { finishing = true; });
+        round.wait();
+    }
+    take_the_rest();
+    char drain = 0;
+    ledger.close(read(ledger.channel(), &drain, 1) == 1 ? gateway_drain_time : Milliseconds(0));
+    _exit(0);
+}
+
+class Gateway {
+public:
+    Gateway(const NetworkPlan& plan, const GatewaySockets& sockets, const Vault& vault, Ledger& ledger)
+        : sockets_(sockets), vault_(vault), ledger_(ledger), dialer_(plan, resolver_, ledger),
+          names_(plan, sockets.name_server.get(), resolver_, dialer_, ledger),
+          workers_(ledger, most_connections, "connections") {}
+
+    void watch(PollSet& round) {
+        round.on_ready(sockets_.packets.get(), POLLIN, [this] { take_packet(); });
+        round.on_ready(sockets_.name_server.get(), POLLIN, [this] { names_.answer_next(); });
+        for (const Fd& listener : sockets_.listeners) {
+            round.on_ready(listener.get(), POLLIN, [&] {
+                accept_waiting(listener, [this](Fd connection) { hand_over(std::move(connection)); });
+            });
+        }
+        for (const HostService& service : sockets_.host_services) {
+            round.on_ready(service.listener.get(), POLLIN, [&] { accept_for(service); });
+        }
+    }
+
+    /// What the command tried or sent in its last moment is still waiting.
+    void take_the_rest() {
+        while (take_packet() || names_.answer_next()) {
+        }
+        for (const Fd& listener : sockets_.listeners) {
+            accept_waiting(listener, [this](Fd connection) { hand_over(std::move(connection)); });
+        }
+        for (const HostService& service : sockets_.host_services) {
+            accept_for(service);
+        }
+    }
+
+private:
+    /// Where a connection leads, and the port that it comes from.
+    using FlowKey = std::tuple<Address, Port, Port>;
+
+    /// A connection between its SYN and its accept.
+    struct Flow {
+        std::uint32_t sequence = 0;
+        std::atomic<bool> connected = false;
+        std::promise<std::pair<Fd, Ledger::Hold>> accepted;
+    };
+
+    static FlowKey key_of(const Packet& syn) {
+        return {syn.destination, syn.destination_port, syn.source_port};
+    }
+
+    bool take_packet() {
+        std::array<char, 2048> bytes;
+        const ssize_t size = recv(sockets_.packets.get(), bytes.data(), bytes.size(), 0);
+        const std::optional<Packet> packet =
+            parse_packet({bytes.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))});
+        if (packet && packet->is_tcp) {
+            take_syn(*packet);
+        } else if (packet && packet->destination != Address::from_v4(inner_network::name_server)) {
+            ledger_.deny(
+                {DenialKind::network,
+                 names_.destination_for(packet->destination, packet->destination_port).text() + "/udp",
+                 {},
+                 "the gateway carries only TCP",
+                 ""});
+        }
+        return size >= 0;
+    }
+
+    void take_syn(const Packet& syn) {
+        const std::lock_guard lock(mutex_);
+        if (const auto known = flows_.find(key_of(syn));
+            known != flows_.end() && known->second->sequence == syn.sequence) {
+            if (known->second->connected) {
+                inject(repeated(syn), syn.destination);
+            }
+            return;
+        }
+        const Destination destination = names_.destination_for(syn.destination, syn.destination_port);
+        const std::optional<std::vector<Address>> vetted = dialer_.vet(destination);
+        const auto flow = std::make_shared<Flow>();
+        flow->sequence = syn.sequence;
+        if (vetted && workers_.start(destination.text(), [=, this, addresses = *vetted] {
+                carry(syn, *flow, destination, addresses);
+            })) {
+            flows_[key_of(syn)] = flow;
+        } else {
+            inject(reset_for(syn), syn.source);
+        }
+    }
+
+    void carry(const Packet& syn, Flow& flow, const Destination& destination,
+               const std::vector<Address>& addresses) {
+        constexpr Milliseconds handshake_time(5000);
+        auto accepted = flow.accepted.get_future();
+        Fd outside;
+        try {
+            outside = dialer_.dial(destination, addresses);
+            flow.connected = true;
+            inject(repeated(syn), syn.destination);
+        } catch (const Error&) {
+            inject(reset_for(syn), syn.source);
+        }
+        if (!outside || accepted.wait_for(handshake_time) != std::future_status::ready) {
+            const std::lock_guard lock(mutex_);
+            std::erase_if(flows_, [&](const auto& entry) { return entry.second.get() == &flow; });
+            return;
+        }
+        auto [sandbox, hold] = accepted.get();
+        relay(std::move(sandbox), std::move(outside), destination, std::move(hold));
+    }
+
+    void hand_over(Fd connection) {
+        const SocketAddress dialled = SocketAddress::of_own_end(connection.get());
+        const std::lock_guard lock(mutex_);
+        if (const auto entry = flows_.extract(
+                {dialled.address(), dialled.port(), SocketAddress::of_peer(connection.get()).port()})) {
+            entry.mapped()->accepted.set_value({std::move(connection), ledger_.hold()});
+        }
+    }
+
+    void accept_for(const HostService& service) {
+        accept_waiting(service.listener, [&](Fd connection) {
+            const auto waiting =
+                std::make_shared<std::pair<Fd, Ledger::Hold>>(std::move(connection), ledger_.hold());
+            workers_.start(service.destination.text(), [this, waiting, &to = service.destination] {
+                Fd outside =
+                    connect_to_any(to.name.empty() ? std::vector{to.address} : loopback_addresses(), to.port);
+                relay(std::move(waiting->first), std::move(outside), to, std::move(waiting->second));
+            });
+        });
+    }
+
+    void relay(Fd sandbox, Fd outside, const Destination& destination, Ledger::Hold hold) {
+        Account account{ledger_.open_connection(destination), std::move(hold)};
+        if (!vault_.has_secret_for(destination)) {
+            relay_plainly(std::move(sandbox), std::move(outside), std::move(account));
+            return;
+        }
+        try {
+            vault_.relay(std::move(sandbox), std::move(outside), destination, std::move(account));
+        } catch (const InputError& error) {
+            ledger_.deny(
+                {DenialKind::network, destination.text(), {}, fmt::format("--secret: {}", error.what()), ""});
+        } catch (const Error& error) {
+            ledger_.notice(fmt::format("--secret for {}: {}", destination.text(), error.what()));
+        }
+    }
+
+    void inject(const std::string& packet, const Address& to) const {
+        const SocketAddress target(to, 0);
+        sendto((to.is_v4() ? sockets_.raw_v4 : sockets_.raw_v6).get(), packet.data(), packet.size(), 0,
+               target.raw(), target.size());
+    }
+
+    const GatewaySockets& sockets_;
+    const Vault& vault_;
+    Ledger& ledger_;
+    Resolver resolver_;
+    Dialer dialer_;
+    NameServer names_;
+    Workers workers_;
+    std::mutex mutex_;
+    std::map<FlowKey, std::shared_ptr<Flow>> flows_;
+};
+
+} // namespace
+
+void serve_outward(const NetworkPlan& plan, const GatewaySockets& sockets, const Vault& vault, int channel,
+                   const std::function<void()>& confine) {
+    Ledger ledger(channel);
+    Gateway gateway(plan, sockets, vault, ledger);
+    confine();
+    serve(
+        ledger, [&](PollSet& round) { gateway.watch(round); }, [&] { gateway.take_the_rest(); });
+}
+
+void serve_inward(const std::vector<Fd>& listeners, int channel, const std::function<void()>& confine) {
+    Ledger ledger(channel);
+    Workers workers(ledger, most_connections, "connections");
+    confine();
+    const auto carry_in = [&](Fd connection) {
+        const Destination published{"(published)", {}, SocketAddress::of_own_end(connection.get()).port()};
+        const auto waiting =
+            std::make_shared<std::pair<Fd, Ledger::Hold>>(std::move(connection), ledger.hold());
+        workers.start(published.text(), [&ledger, waiting, published] {
+            Fd sandbox = connect_to_any(loopback_addresses(), published.port);
+            relay_plainly(std::move(sandbox), std::move(waiting->first),
+                          {ledger.open_connection(published), std::move(waiting->second)});
+        });
+    };
+    serve(
+        ledger,
+        [&](PollSet& round) {
+            for (const Fd& listener : listeners) {
+                round.on_ready(listener.get(), POLLIN, [&] { accept_waiting(listener, carry_in); });
+            }
+        },
+        [] {});
+}
+
+} // namespace agtsbx

@@ -1,0 +1,169 @@
+#include "network/http.h"
+
+#include "base/units.h"
+
+#include <boost/beast/http/buffer_body.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <openssl/evp.h>
+
+namespace agtsbx {
+namespace {
+
+namespace http = boost::beast::http;
+
+constexpr std::uint32_t longest_head = 64 * kib;
+
+template <typename View>
+std::string text_in(const View& view) {
+    return {view.data(), view.size()};
+}
+
+std::optional<std::string> from_base64(std::string_view text) {
+    std::string bytes(text.size(), '\0');
+    const int size =
+        EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                        reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
+    const int padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
+    return size >= padding ? std::optional(bytes.substr(0, static_cast<std::size_t>(size - padding)))
+                           : std::nullopt;
+}
+
+class SecretSwapper {
+public:
+    SecretSwapper(std::string host, std::vector<SecretValue> secrets)
+        : host_(std::move(host)), secrets_(std::move(secrets)) {}
+
+    std::string take(std::string_view bytes) {
+        unparsed_ += bytes;
+        std::string out;
+        while (!unparsed_.empty() && !upgraded_ && parse_some(out)) {
+        }
+        if (upgraded_) {
+            out += std::exchange(unparsed_, "");
+        }
+        if (unparsed_.size() > longest_head) {
+            throw InputError("a request's headers are longer than {} KiB", longest_head / kib);
+        }
+        return out;
+    }
+
+private:
+    /// Returns false if it needs more bytes.
+    bool parse_some(std::string& out) {
+        if (!parser_) {
+            parser_.emplace();
+            parser_->header_limit(longest_head);
+            parser_->body_limit(UINT64_MAX);
+        }
+        const bool in_head = !parser_->is_header_done();
+        // The body goes on as it came, so the parser's copy of it is thrown away.
+        discarded_.resize(unparsed_.size());
+        parser_->get().body().data = discarded_.data();
+        parser_->get().body().size = discarded_.size();
+        boost::beast::error_code error;
+        const std::size_t used = parser_->put(boost::asio::buffer(unparsed_), error);
+        if (error && error != http::error::need_more) {
+            throw InputError("what was sent is not HTTP/1: {}", error.message());
+        }
+        if (!in_head) {
+            out += unparsed_.substr(0, used);
+        } else if (parser_->is_header_done()) {
+            out += swapped_head();
+        }
+        unparsed_.erase(0, used);
+        if (parser_->is_done()) {
+            upgraded_ = parser_->upgrade();
+            parser_.reset();
+        }
+        return !error && used > 0;
+    }
+
+    [[nodiscard]] std::string swapped_head() const {
+        const auto& request = parser_->get();
+        const std::string target = text_in(request.target());
+        // Many sites can share one server, which picks among them by what the request names.
+        if (request.count(http::field::host) != 1 || !is_own_host(text_in(request[http::field::host])) ||
+            !(target.starts_with('/') || target == "*")) {
+            throw InputError("a request names another host");
+        }
+        if (request.method() == http::verb::trace) {
+            throw InputError("TRACE would send the secret back");
+        }
+        // If the server and this parser disagreed on where a body ends, a secret could land in one.
+        const std::size_t encodings = request.count(http::field::transfer_encoding);
+        if (encodings > 0 && (encodings > 1 || !parser_->chunked() || request.version() != 11)) {
+            throw InputError("a request's length is ambiguous");
+        }
+        std::string head = fmt::format("{} {} HTTP/1.{}\r\n", text_in(request.method_string()), target,
+                                       request.version() % 10);
+        for (const auto& field : request) {
+            head += fmt::format("{}: {}\r\n", text_in(field.name_string()),
+                                swapped_value(text_in(field.value())));
+        }
+        return head + "\r\n";
+    }
+
+    [[nodiscard]] bool is_own_host(const std::string& header) const {
+        const bool bracketed = header.starts_with('[');
+        const std::size_t end = std::min(header.find(bracketed ? ']' : ':'), header.size());
+        const std::string host = bracketed ? header.substr(1, end - 1) : header.substr(0, end);
+        const std::string rest = header.substr(std::min(end + (bracketed ? 1 : 0), header.size()));
+        return normalise_host_name(host).value_or(host) == host_ &&
+               (rest.empty() || (rest.front() == ':' && to_unsigned(rest.substr(1))));
+    }
+
+    [[nodiscard]] std::string swapped_value(const std::string& value) const {
+        constexpr std::string_view basic = "basic ";
+        const std::optional<std::string> login = lowercase(value).starts_with(basic)
+                                                     ? from_base64(trim(value.substr(basic.size())))
+                                                     : std::nullopt;
+        if (login && swapped(*login) != *login) {
+            return value.substr(0, basic.size()) + to_base64(swapped(*login));
+        }
+        return swapped(value);
+    }
+
+    [[nodiscard]] std::string swapped(std::string text) const {
+        for (const auto& [placeholder, value] : secrets_) {
+            for (std::size_t at = text.find(placeholder); at != std::string::npos;
+                 at = text.find(placeholder, at + value.size())) {
+                text.replace(at, placeholder.size(), value);
+            }
+        }
+        return text;
+    }
+
+    std::string host_;
+    std::vector<SecretValue> secrets_;
+    std::optional<http::request_parser<http::buffer_body>> parser_;
+    std::string unparsed_;
+    std::string discarded_;
+    bool upgraded_ = false;
+};
+
+} // namespace
+
+Rewriter make_secret_swapper(std::string host, std::vector<SecretValue> secrets) {
+    return [swapper = std::make_shared<SecretSwapper>(std::move(host), std::move(secrets))](
+               std::string_view bytes) { return swapper->take(bytes); };
+}
+
+std::optional<unsigned> response_status(std::string_view head) {
+    http::response_parser<http::empty_body> parser;
+    parser.skip(true);
+    parser.header_limit(longest_head);
+    boost::beast::error_code error;
+    parser.put(boost::asio::buffer(head.data(), head.size()), error);
+    return !error && parser.is_header_done() ? std::optional(parser.get().result_int()) : std::nullopt;
+}
+
+std::string to_base64(std::string_view bytes) {
+    std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
+    text.resize(static_cast<std::size_t>(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                                                         reinterpret_cast<const unsigned char*>(bytes.data()),
+                                                         static_cast<int>(bytes.size()))));
+    return text;
+}
+
+} // namespace agtsbx

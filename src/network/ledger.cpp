@@ -1,0 +1,69 @@
+#include "network/ledger.h"
+
+#include <cstring>
+#include <sys/socket.h>
+
+namespace agtsbx {
+
+using Type = GatewayReport::Type;
+
+GatewayReport::Text GatewayReport::text_from(std::string_view text) {
+    Text fixed{};
+    text.copy(fixed.data(), fixed.size());
+    return fixed;
+}
+
+std::string GatewayReport::read(const Text& text) {
+    return {text.data(), strnlen(text.data(), text.size())};
+}
+
+void Ledger::deny(const Denial& denial) const {
+    send({Type::denial, GatewayReport::text_from(denial.subject), GatewayReport::text_from(denial.rule),
+          GatewayReport::text_from(denial.hint)});
+}
+
+void Ledger::notice(std::string_view text) const {
+    send({Type::notice, GatewayReport::text_from(text)});
+}
+
+TrafficCounters& Ledger::open_connection(const Destination& destination) {
+    constexpr std::size_t most_hosts = 1024;
+    const std::lock_guard lock(mutex_);
+    const std::pair key(destination.host(), destination.port);
+    TrafficCounters& counters =
+        traffic_.size() < most_hosts || traffic_.contains(key) ? traffic_[key] : traffic_[{"(others)", 0}];
+    ++counters.connections;
+    return counters;
+}
+
+Ledger::Hold Ledger::hold() {
+    const std::lock_guard lock(mutex_);
+    ++still_sending_;
+    return {nullptr, [this](void* /*nothing*/) {
+                const std::lock_guard releasing(mutex_);
+                --still_sending_;
+                all_done_.notify_one();
+            }};
+}
+
+void Ledger::close(std::chrono::milliseconds patience) {
+    std::unique_lock lock(mutex_);
+    all_done_.wait_for(lock, patience, [this] { return still_sending_ == 0; });
+    for (const auto& [key, counters] : traffic_) {
+        send({Type::traffic,
+              GatewayReport::text_from(key.first),
+              {},
+              {},
+              key.second,
+              counters.connections,
+              counters.bytes_sent,
+              counters.bytes_received});
+    }
+}
+
+void Ledger::send(const GatewayReport& report) const {
+    ::send(channel_, &report, sizeof report,
+           MSG_NOSIGNAL); // If the supervisor is gone, so is this process shortly.
+}
+
+} // namespace agtsbx

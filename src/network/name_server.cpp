@@ -1,0 +1,88 @@
+#include "network/name_server.h"
+
+namespace agtsbx {
+namespace {
+
+constexpr unsigned most_lookups = 256;
+constexpr std::size_t most_names = 16'384;
+
+} // namespace
+
+NameServer::NameServer(const NetworkPlan& plan, int socket, Resolver& resolver, const Dialer& dialer,
+                       const Ledger& ledger)
+    : plan_(plan), socket_(socket), resolver_(resolver), dialer_(dialer), ledger_(ledger),
+      lookups_(ledger, most_lookups, "look-ups") {}
+
+bool NameServer::answer_next() {
+    std::array<char, 512> bytes{};
+    SocketAddress client;
+    socklen_t client_size = client.size();
+    const ssize_t size = recvfrom(socket_, bytes.data(), bytes.size(), 0, client.raw(), &client_size);
+    const std::optional<DnsQuery> query =
+        parse_dns_query({bytes.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))});
+    if (!query) {
+        return size >= 0;
+    }
+    const bool is_reverse = lowercase(query->written).ends_with(".arpa");
+    const std::optional<Denial> denial =
+        query->name ? judge_name(plan_.rules, *query->name)
+                    : Denial{DenialKind::network, escape(query->written), {}, "not a host's name", ""};
+    if (denial || is_reverse) {
+        // One attempt asks for several kinds of record, and servers look their own addresses up unasked.
+        if (denial && !is_reverse && query->type != DnsQuery::ipv6 && query->type != DnsQuery::https_hints) {
+            ledger_.deny(*denial);
+        }
+        reply(dns_reply(*query, DnsStatus::no_such_name), client);
+    } else if (query->type != DnsQuery::ipv4) {
+        reply(dns_reply(*query, DnsStatus::found), client);
+    } else if (!lookups_.start(query->written, [this, asked = *query, client] {
+                   answer(asked, asked.name.value_or(""), client);
+               })) {
+        reply(dns_reply(*query, DnsStatus::server_failure), client);
+    }
+    return true;
+}
+
+void NameServer::answer(const DnsQuery& query, const std::string& name, const SocketAddress& client) {
+    const std::optional<std::uint32_t> stand_in = stand_in_for(name);
+    if (!stand_in) {
+        ledger_.deny({DenialKind::network,
+                      name,
+                      {},
+                      fmt::format("the gateway takes at most {} names in a run", most_names),
+                      ""});
+        reply(dns_reply(query, DnsStatus::server_failure), client);
+        return;
+    }
+    const Lookup lookup = resolver_.look_up(name);
+    // Behind a proxy, the host may be unable to look up what the proxy can reach.
+    if (!lookup.addresses.empty() || dialer_.uses_proxy({name, {}, 0})) {
+        reply(dns_reply(query, DnsStatus::found, stand_in), client);
+    } else {
+        reply(dns_reply(query, lookup.failed ? DnsStatus::server_failure : DnsStatus::no_such_name), client);
+    }
+}
+
+void NameServer::reply(const std::string& bytes, const SocketAddress& client) const {
+    sendto(socket_, bytes.data(), bytes.size(), 0, client.raw(), client.size());
+}
+
+std::optional<std::uint32_t> NameServer::stand_in_for(const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    if (!stand_ins_.contains(name)) {
+        if (names_.size() == most_names) {
+            return std::nullopt;
+        }
+        stand_ins_[name] = inner_network::first_stand_in + static_cast<std::uint32_t>(names_.size());
+        names_.push_back(name);
+    }
+    return stand_ins_[name];
+}
+
+Destination NameServer::destination_for(const Address& address, Port port) {
+    const std::lock_guard lock(mutex_);
+    const std::uint32_t index = address.v4() - inner_network::first_stand_in;
+    return {address.is_v4() && index < names_.size() ? names_[index] : "", address, port};
+}
+
+} // namespace agtsbx

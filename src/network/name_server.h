@@ -1,0 +1,38 @@
+#pragma once
+
+#include "network/dialer.h"
+#include "network/dns.h"
+#include "network/sockets.h"
+#include "network/workers.h"
+
+namespace agtsbx {
+
+/// Answers the sandbox's DNS queries. An allowed name gets a stand-in address, by which the gateway later
+/// knows what a connection is for. A refused name is not looked up.
+class NameServer {
+public:
+    NameServer(const NetworkPlan& plan, int socket, Resolver& resolver, const Dialer& dialer,
+               const Ledger& ledger);
+
+    /// Takes one query. Returns false if none was waiting.
+    bool answer_next();
+    /// What the command means by an address: the name that it stands for, or itself.
+    [[nodiscard]] Destination destination_for(const Address& address, Port port);
+
+private:
+    void answer(const DnsQuery& query, const std::string& name, const SocketAddress& client);
+    void reply(const std::string& bytes, const SocketAddress& client) const;
+    [[nodiscard]] std::optional<std::uint32_t> stand_in_for(const std::string& name);
+
+    const NetworkPlan& plan_;
+    int socket_;
+    Resolver& resolver_;
+    const Dialer& dialer_;
+    const Ledger& ledger_;
+    Workers lookups_;
+    std::mutex mutex_;
+    Strings names_; ///< In the order of their stand-ins.
+    std::map<std::string, std::uint32_t> stand_ins_;
+};
+
+} // namespace agtsbx

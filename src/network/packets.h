@@ -1,0 +1,32 @@
+#pragma once
+
+// The little of IP, TCP and UDP that the gateway reads and writes itself.
+
+#include "policy/network.h"
+
+namespace agtsbx {
+
+/// A TCP SYN or a UDP datagram from the sandbox.
+struct Packet {
+    bool is_tcp = false;
+    Address source;
+    Address destination;
+    Port source_port = 0;
+    Port destination_port = 0;
+    std::uint32_t sequence = 0;
+    std::string segment; ///< From the TCP header on.
+};
+
+/// Nothing if the bytes are anything else, or cut short.
+[[nodiscard]] std::optional<Packet> parse_packet(std::string_view bytes);
+
+/// The SYN again, as a whole IP packet with its checksum filled in.
+[[nodiscard]] std::string repeated(const Packet& syn);
+/// The IP packet that refuses the SYN.
+[[nodiscard]] std::string reset_for(const Packet& syn);
+
+/// A number of `size` bytes in network order, and the reverse.
+[[nodiscard]] std::uint32_t big_endian_at(std::string_view bytes, std::size_t offset, std::size_t size);
+[[nodiscard]] std::string big_endian(std::size_t number, std::size_t size);
+
+} // namespace agtsbx
