@@ -71,6 +71,13 @@ set_target_properties(agtsbx PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINAR
 target_compile_definitions(agtsbx PRIVATE AGTSBX_VERSION="${PROJECT_VERSION}")
 target_link_libraries(agtsbx PRIVATE agtsbx_core)
 target_link_options(agtsbx PRIVATE -static-pie LINKER:--gc-sections,-z,relro,-z,now)
+# Packed relocations spare each launch the reading of half a megabyte. They need glibc 2.36.
+include(CheckCXXSourceRuns)
+set(CMAKE_REQUIRED_LINK_OPTIONS -static-pie LINKER:-z,pack-relative-relocs,--fatal-warnings)
+check_cxx_source_runs("int zero; int* volatile pointer = &zero; int main() { return *pointer; }" HAS_PACKED_RELOCATIONS)
+if(HAS_PACKED_RELOCATIONS)
+  target_link_options(agtsbx PRIVATE LINKER:-z,pack-relative-relocs)
+endif()
 foreach(function dlopen gethostbyname getaddrinfo getservbyname getservbyport_r)
   target_link_options(agtsbx PRIVATE LINKER:--wrap=${function},--undefined=__wrap_${function})
 endforeach()

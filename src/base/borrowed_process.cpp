@@ -1,9 +1,8 @@
 #include "base/borrowed_process.h"
 
+#include "base/child_stack.h"
 #include "base/error.h"
-#include "base/units.h"
 
-#include <array>
 #include <csignal>
 #include <sched.h>
 #include <sys/wait.h>
@@ -33,10 +32,10 @@ int run_task(void* shared) {
 void in_borrowed_process(int clone_flags, const std::function<void()>& work,
                          const std::function<void(pid_t)>& afterwards) {
     Task task{work};
-    alignas(16) std::array<char, 128 * kib> stack;
-    const pid_t pid = check(clone(run_task, stack.data() + stack.size(),
-                                  clone_flags | CLONE_VM | CLONE_FILES | CLONE_VFORK | SIGCHLD, &task),
-                            "start a helper process");
+    const ChildStack stack;
+    const pid_t pid = check(
+        clone(run_task, stack.top(), clone_flags | CLONE_VM | CLONE_FILES | CLONE_VFORK | SIGCHLD, &task),
+        "start a helper process");
     if (afterwards) {
         afterwards(pid);
     }

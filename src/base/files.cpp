@@ -178,7 +178,7 @@ void create_file(int folder, const std::string& path, std::string_view content, 
 std::vector<FolderEntry> list_folder(const std::string& path, int folder) {
     std::vector<FolderEntry> entries;
     const Fd listed(openat(folder, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    alignas(dirent64) std::array<char, 32 * kib> records;
+    alignas(dirent64) std::array<char, 8 * kib> records;
     ssize_t size = 0;
     while (listed && (size = getdents64(listed.get(), records.data(), records.size())) > 0) {
         for (ssize_t at = 0; at < size;) {

@@ -44,7 +44,9 @@ public:
           workers_(ledger, most_connections, "connections") {}
 
     void watch(PollSet& round) {
-        round.on_ready(sockets_.packets.get(), POLLIN, [this] { take_packet(); });
+        for (const Watcher& watcher : sockets_.watchers) {
+            round.on_ready(watcher.socket.get(), POLLIN, [&] { take_packet(watcher); });
+        }
         round.on_ready(sockets_.name_server.get(), POLLIN, [this] { names_.answer_next(); });
         for (const Fd& listener : sockets_.listeners) {
             round.on_ready(listener.get(), POLLIN, [&] {
@@ -58,7 +60,11 @@ public:
 
     /// What the command tried or sent in its last moment is still waiting.
     void take_the_rest() {
-        while (take_packet() || names_.answer_next()) {
+        for (const Watcher& watcher : sockets_.watchers) {
+            while (take_packet(watcher)) {
+            }
+        }
+        while (names_.answer_next()) {
         }
         for (const Fd& listener : sockets_.listeners) {
             accept_waiting(listener, [this](Fd connection) { hand_over(std::move(connection)); });
@@ -83,11 +89,8 @@ private:
         return {syn.destination, syn.destination_port, syn.source_port};
     }
 
-    bool take_packet() {
-        std::array<char, 2048> bytes;
-        const ssize_t size = recv(sockets_.packets.get(), bytes.data(), bytes.size(), 0);
-        const std::optional<Packet> packet =
-            parse_packet({bytes.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))});
+    bool take_packet(const Watcher& watcher) {
+        const std::optional<Packet> packet = receive_packet(watcher);
         if (packet && packet->is_tcp) {
             take_syn(*packet);
         } else if (packet && packet->destination != Address::from_v4(inner_network::name_server)) {
@@ -98,7 +101,7 @@ private:
                  "the gateway carries only TCP",
                  ""});
         }
-        return size >= 0;
+        return packet.has_value();
     }
 
     void take_syn(const Packet& syn) {

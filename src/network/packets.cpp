@@ -1,23 +1,42 @@
 #include "network/packets.h"
 
-#include <netinet/in.h>
+#include "network/sockets.h"
+
+#include <cstring>
 
 namespace agtsbx {
 namespace {
 
 constexpr std::size_t v4_header = 20;
-constexpr std::size_t v6_header = 40;
 constexpr std::size_t tcp_header = 20;
 constexpr std::size_t udp_header = 8;
 constexpr std::size_t checksum_offset = 16;
 
-Address address_at(std::string_view bytes, std::size_t offset, bool v4) {
-    Address address;
-    if (v4) {
-        return Address::from_v4(big_endian_at(bytes, offset, 4));
+std::optional<Packet> parse_segment(std::string_view segment, bool is_tcp, const Address& source,
+                                    const Address& destination) {
+    if (segment.size() < (is_tcp ? tcp_header : udp_header)) {
+        return std::nullopt;
     }
-    std::ranges::copy(bytes.substr(offset, address.bytes.size()), address.bytes.begin());
-    return address;
+    return Packet{is_tcp,
+                  source,
+                  destination,
+                  static_cast<Port>(big_endian_at(segment, 0, 2)),
+                  static_cast<Port>(big_endian_at(segment, 2, 2)),
+                  big_endian_at(segment, 4, 4),
+                  std::string(segment)};
+}
+
+/// An IPv6 raw socket gives the addresses apart from the bytes.
+std::optional<Packet> parse_ipv6_message(const msghdr& message, std::string_view segment, bool is_tcp,
+                                         const Address& source) {
+    const cmsghdr* information = CMSG_FIRSTHDR(&message);
+    if (information == nullptr || information->cmsg_type != IPV6_PKTINFO) {
+        return std::nullopt;
+    }
+    Address destination;
+    std::memcpy(destination.bytes.data(), CMSG_DATA(information), destination.bytes.size());
+    return source.is_v4() || destination.is_v4() ? std::nullopt
+                                                 : parse_segment(segment, is_tcp, source, destination);
 }
 
 std::string bytes_of(const Address& address) {
@@ -68,30 +87,25 @@ std::string big_endian(std::size_t number, std::size_t size) {
     return bytes;
 }
 
-std::optional<Packet> parse_packet(std::string_view bytes) {
-    if (bytes.size() < v4_header + udp_header) {
+std::optional<Packet> parse_ipv4_packet(std::string_view bytes, bool is_tcp) {
+    const std::size_t header = (big_endian_at(bytes, 0, 1) & 0xfU) * 4;
+    if (header < v4_header || bytes.size() < header) {
         return std::nullopt;
     }
-    const std::uint32_t version = big_endian_at(bytes, 0, 1) >> 4U;
-    const bool v4 = version == 4;
-    const std::size_t header = v4 ? (big_endian_at(bytes, 0, 1) & 0xfU) * 4 : v6_header;
-    const std::uint32_t protocol = big_endian_at(bytes, v4 ? 9 : 6, 1);
-    const bool is_later_fragment = v4 && (big_endian_at(bytes, 6, 2) & 0x1fffU) != 0;
-    const bool is_tcp = protocol == IPPROTO_TCP;
-    if ((!v4 && version != 6) || (!is_tcp && protocol != IPPROTO_UDP) || is_later_fragment ||
-        header < v4_header || bytes.size() < header + (is_tcp ? tcp_header : udp_header)) {
-        return std::nullopt;
-    }
-    const std::string_view segment = bytes.substr(header);
-    Packet packet{is_tcp,
-                  address_at(bytes, v4 ? 12 : 8, v4),
-                  address_at(bytes, v4 ? 16 : 24, v4),
-                  static_cast<Port>(big_endian_at(segment, 0, 2)),
-                  static_cast<Port>(big_endian_at(segment, 2, 2)),
-                  big_endian_at(segment, 4, 4),
-                  std::string(segment)};
-    const bool families_agree = packet.source.is_v4() == v4 && packet.destination.is_v4() == v4;
-    return families_agree ? std::optional(packet) : std::nullopt;
+    return parse_segment(bytes.substr(header), is_tcp, Address::from_v4(big_endian_at(bytes, 12, 4)),
+                         Address::from_v4(big_endian_at(bytes, 16, 4)));
+}
+
+std::optional<Packet> receive_packet(const Watcher& watcher) {
+    std::array<char, 2048> buffer;
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(in6_pktinfo))> control{};
+    SocketAddress source;
+    iovec vector{buffer.data(), buffer.size()};
+    msghdr message{source.raw(), source.size(), &vector, 1, control.data(), control.size(), 0};
+    const ssize_t size = recvmsg(watcher.socket.get(), &message, 0);
+    const std::string_view bytes(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+    return watcher.v4 ? parse_ipv4_packet(bytes, watcher.is_tcp)
+                      : parse_ipv6_message(message, bytes, watcher.is_tcp, source.address());
 }
 
 std::string repeated(const Packet& syn) {

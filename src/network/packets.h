@@ -2,6 +2,7 @@
 
 // The little of IP, TCP and UDP that the gateway reads and writes itself.
 
+#include "base/fd.h"
 #include "policy/network.h"
 
 namespace agtsbx {
@@ -17,8 +18,17 @@ struct Packet {
     std::string segment; ///< From the TCP header on.
 };
 
-/// Nothing if the bytes are anything else, or cut short.
-[[nodiscard]] std::optional<Packet> parse_packet(std::string_view bytes);
+/// A raw socket that gets each SYN, or each UDP datagram, that the sandbox sends in one address family.
+struct Watcher {
+    Fd socket;
+    bool v4 = true;
+    bool is_tcp = true;
+};
+
+/// The next packet that is waiting and whole.
+[[nodiscard]] std::optional<Packet> receive_packet(const Watcher& watcher);
+/// Nothing if the bytes are cut short.
+[[nodiscard]] std::optional<Packet> parse_ipv4_packet(std::string_view bytes, bool is_tcp);
 
 /// The SYN again, as a whole IP packet with its checksum filled in.
 [[nodiscard]] std::string repeated(const Packet& syn);

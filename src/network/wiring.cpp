@@ -5,8 +5,6 @@
 #include "network/sockets.h"
 
 #include <linux/filter.h>
-#include <linux/if_ether.h>
-#include <linux/if_packet.h>
 #include <sched.h>
 #include <set>
 
@@ -42,34 +40,34 @@ void ignore_syn_unless_repeated(const Fd& listener) {
                             });
 }
 
-Fd watch_packets() {
+Fd raw_socket(bool v4, int protocol) {
+    return Fd(check(socket(v4 ? AF_INET : AF_INET6, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol),
+                    "make the gateway's raw socket"));
+}
+
+/// A packet socket could do the work of all four, but closing one takes the kernel milliseconds.
+Watcher make_watcher(bool v4, bool is_tcp) {
     constexpr std::uint32_t enough = 2048;
-    Fd packets(check(socket(AF_PACKET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
-                     "make the gateway's packet socket"));
-    // The filter only spares the gateway the bulk of the traffic; parse_packet decides.
-    attach_filter(packets,
-                  {
-                      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, ancillary(SKF_AD_PROTOCOL)),
-                      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ETH_P_IP, 0, 3),
-                      BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, 0), // IPv4: the header's length, and the protocol.
-                      BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 9),
-                      BPF_STMT(BPF_JMP | BPF_JA, 2),
-                      BPF_STMT(BPF_LDX | BPF_IMM, 40), // IPv6: the same.
-                      BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 6),
-                      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, IPPROTO_UDP, 4, 0),
-                      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, IPPROTO_TCP, 0, 4),
-                      BPF_STMT(BPF_LD | BPF_B | BPF_IND, tcp_flags_offset),
-                      BPF_STMT(BPF_ALU | BPF_AND | BPF_K, tcp_syn_and_ack),
-                      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, tcp_syn, 0, 1),
-                      BPF_STMT(BPF_RET | BPF_K, enough),
-                      BPF_STMT(BPF_RET | BPF_K, 0),
-                  });
-    set_socket_option(packets.get(), SOL_PACKET, PACKET_IGNORE_OUTGOING, 1);
-    set_socket_option(packets.get(), SOL_SOCKET, SO_RCVBUF, 4 << 20); // For a burst of connections.
-    const sockaddr_ll where{AF_PACKET, htons(ETH_P_ALL), pair_interface, 0, 0, 0, {}};
-    check(bind(packets.get(), reinterpret_cast<const sockaddr*>(&where), sizeof where),
-          "watch the sandbox's interface");
-    return packets;
+    Watcher watcher{raw_socket(v4, is_tcp ? IPPROTO_TCP : IPPROTO_UDP), v4, is_tcp};
+    // Only an IPv4 socket is shown the IP header.
+    const sock_filter skip_header =
+        v4 ? sock_filter BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, 0) : sock_filter BPF_STMT(BPF_LDX | BPF_IMM, 0);
+    attach_filter(watcher.socket, {
+                                      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, ancillary(SKF_AD_IFINDEX)),
+                                      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, pair_interface,
+                                               static_cast<std::uint8_t>(is_tcp ? 0 : 4), 5),
+                                      skip_header,
+                                      BPF_STMT(BPF_LD | BPF_B | BPF_IND, tcp_flags_offset),
+                                      BPF_STMT(BPF_ALU | BPF_AND | BPF_K, tcp_syn_and_ack),
+                                      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, tcp_syn, 0, 1),
+                                      BPF_STMT(BPF_RET | BPF_K, enough),
+                                      BPF_STMT(BPF_RET | BPF_K, 0),
+                                  });
+    set_socket_option(watcher.socket.get(), SOL_SOCKET, SO_RCVBUF, 4 << 20); // For a burst of connections.
+    if (!v4) {
+        set_socket_option(watcher.socket.get(), IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
+    }
+    return watcher;
 }
 
 Fd enter_new_namespace() {
@@ -106,17 +104,15 @@ void open_gateway_side(const NetworkPlan& plan, const std::vector<Address>& addr
     }
     for (const Address& address : addresses) {
         routing.claim_all_addresses_but(address, pair_interface);
-        const int family = address.is_v4() ? AF_INET : AF_INET6;
-        (address.is_v4() ? sockets.raw_v4 : sockets.raw_v6) =
-            Fd(check(socket(family, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_RAW),
-                     "make the gateway's raw socket"));
+        (address.is_v4() ? sockets.raw_v4 : sockets.raw_v6) = raw_socket(address.is_v4(), IPPROTO_RAW);
+        sockets.watchers.push_back(make_watcher(address.is_v4(), true));
+        sockets.watchers.push_back(make_watcher(address.is_v4(), false));
         for (const Port port : ports) {
             ignore_syn_unless_repeated(sockets.listeners.emplace_back(
                 listening_socket(address.is_v4() ? Address::from_v4(0) : Address(), port)));
         }
     }
     sockets.name_server = bound_socket(SOCK_DGRAM, Address::from_v4(inner_network::name_server), dns_port);
-    sockets.packets = watch_packets();
 }
 
 void connect_to_gateway(const NetworkPlan& plan, Routing& sandbox, Wiring& wiring) {

@@ -3,11 +3,11 @@
 // The sandbox's one interface leads to a second, empty namespace that answers for every address. The
 // gateway's sockets are made there and then used from outside, so nothing is ever routed to the host.
 //
-// The listeners ignore a SYN from the sandbox. The gateway sees it on a packet socket, makes the real
+// The listeners ignore a SYN from the sandbox. The gateway sees it on a raw socket, makes the real
 // connection, and only then repeats the SYN to the listener, or answers with a reset. So connect()
 // succeeds inside exactly when it has succeeded outside.
 
-#include "base/fd.h"
+#include "network/packets.h"
 #include "plan/network_plan.h"
 
 namespace agtsbx {
@@ -18,7 +18,7 @@ struct HostService {
 };
 
 struct GatewaySockets {
-    Fd packets; ///< Gets each SYN, and each UDP packet that is not for the name server.
+    std::vector<Watcher> watchers;
     Fd raw_v4;
     Fd raw_v6;
     Fd name_server;

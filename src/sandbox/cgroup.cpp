@@ -13,16 +13,16 @@ namespace {
 
 constexpr const char* cgroup_root = "/sys/fs/cgroup";
 
-bool host_has_v2() {
-    struct statfs filesystem {};
-    return statfs(cgroup_root, &filesystem) == 0 && filesystem.f_type == CGROUP2_SUPER_MAGIC;
-}
-
 bool holds_this_process(const std::string& folder) {
     return contains(split(peek_file(folder + "/cgroup.procs").value_or(""), "\n"), std::to_string(getpid()));
 }
 
 } // namespace
+
+bool host_has_cgroup_v2() {
+    struct statfs filesystem {};
+    return statfs(cgroup_root, &filesystem) == 0 && filesystem.f_type == CGROUP2_SUPER_MAGIC;
+}
 
 std::optional<std::string> own_cgroup_folder(const std::string& controller) {
     static const Strings memberships = split(peek_file("/proc/self/cgroup").value_or(""), "\n");
@@ -52,6 +52,10 @@ void set_cgroup_value(const Fd& folder, const char* file, const std::string& val
     check(write_setting(folder.get(), file, value) ? 0 : -1, "set the cgroup's {} to {}", file, value);
 }
 
+Fd open_entrance(const Fd& folder, const char* file) {
+    return Fd(check(openat(folder.get(), file, O_WRONLY | O_CLOEXEC), "open the cgroup's {}", file));
+}
+
 void remove_cgroup(const std::string& path) {
     constexpr int most_tries = 200;
     constexpr unsigned pause_microseconds = 500;
@@ -67,14 +71,14 @@ void sweep_cgroups(const std::string& parent) {
 std::unique_ptr<Cgroup> make_cgroup(const Limits& limits, const std::string& run_id) {
     try {
         const std::string name = folder_name_for(run_id);
-        return host_has_v2() ? make_cgroup_v2(limits, name) : make_cgroup_v1(limits, name);
+        return host_has_cgroup_v2() ? make_cgroup_v2(limits, name) : make_cgroup_v1(limits, name);
     } catch (const SystemError& error) {
         return std::make_unique<Cgroup>(CgroupAbilities{.note = error.what()});
     }
 }
 
 CgroupAbilities probe_cgroup() {
-    return host_has_v2() ? probe_cgroup_v2() : probe_cgroup_v1();
+    return host_has_cgroup_v2() ? probe_cgroup_v2() : probe_cgroup_v1();
 }
 
 } // namespace agtsbx

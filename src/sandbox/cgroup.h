@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "policy/limits.h"
 
+#include <array>
 #include <memory>
 
 namespace agtsbx {
@@ -30,8 +31,8 @@ public:
 
     /// The folder to clone into, if the kernel can do that; else -1.
     [[nodiscard]] virtual int clone_target() const { return -1; }
-    /// Moves the calling process in. For init, when it was not cloned into it.
-    virtual void join() const {}
+    /// Files to which a process writes "0" to move itself in, if it was not cloned into the cgroup.
+    [[nodiscard]] virtual std::array<Fd, 4> entrances() const { return {}; }
     /// Becomes readable when memory may have run out; -1 if the kernel ends the whole run by itself.
     [[nodiscard]] virtual int memory_alarm() const { return -1; }
     [[nodiscard]] virtual bool ran_out_of_memory() const { return false; }
@@ -46,6 +47,9 @@ private:
 
 /// Where the caller may make none, the result holds nothing and says why.
 [[nodiscard]] std::unique_ptr<Cgroup> make_cgroup(const Limits& limits, const std::string& run_id);
+
+/// True where a process is best cloned into its cgroup, which then has to be made first.
+[[nodiscard]] bool host_has_cgroup_v2();
 
 /// What make_cgroup would be able to do. Changes nothing.
 [[nodiscard]] CgroupAbilities probe_cgroup();

@@ -73,11 +73,13 @@ public:
         }
     }
 
-    void join() const override {
-        for (const auto& [parent, member] : members_) {
-            // A thread that moves itself through "tasks" spares the kernel a global lock.
-            set_cgroup_value(member.folder(), "tasks", "0");
-        }
+    [[nodiscard]] std::array<Fd, 4> entrances() const override {
+        // A thread that moves itself through "tasks" spares the kernel a global lock.
+        std::array<Fd, 4> files;
+        std::ranges::transform(members_, files.begin(), [](const auto& entry) {
+            return open_entrance(entry.second.folder(), "tasks");
+        });
+        return files;
     }
 
     [[nodiscard]] int memory_alarm() const override { return alarm_.get(); }

@@ -99,7 +99,9 @@ public:
     }
 
     [[nodiscard]] int clone_target() const override { return folder_.get(); }
-    void join() const override { set_cgroup_value(folder_, "cgroup.procs", "0"); }
+    [[nodiscard]] std::array<Fd, 4> entrances() const override {
+        return {open_entrance(folder_, "cgroup.procs")};
+    }
     [[nodiscard]] bool ran_out_of_memory() const override {
         return cgroup_number(folder_, "memory.events", "oom_kill ") > 0;
     }

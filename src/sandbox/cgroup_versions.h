@@ -13,6 +13,7 @@ constexpr std::uint64_t cpu_period_microseconds = 100'000;
 [[nodiscard]] std::uint64_t cgroup_number(const Fd& folder, const char* file, std::string_view label = "");
 /// Throws SystemError if the kernel does not take the value.
 void set_cgroup_value(const Fd& folder, const char* file, const std::string& value);
+[[nodiscard]] Fd open_entrance(const Fd& folder, const char* file);
 /// Removes a cgroup whose last processes may still be on their way out.
 void remove_cgroup(const std::string& path);
 void sweep_cgroups(const std::string& parent);

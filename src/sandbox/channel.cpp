@@ -8,20 +8,33 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::array<Fd Handles::*, 9> handle_slots = {
-    &Handles::network,         &Handles::listener,       &Handles::processes,
-    &Handles::temporary,       &Handles::reports,        &Handles::shared_memory,
-    &Handles::terminal_master, &Handles::terminal_slave, &Handles::input,
-};
+constexpr std::size_t slot_count = 13;
+
+std::array<Fd*, slot_count> slots_of(Handles& handles) {
+    auto& [first, second, third, fourth] = handles.cgroup_entrances;
+    return {&handles.network,
+            &first,
+            &second,
+            &third,
+            &fourth,
+            &handles.listener,
+            &handles.processes,
+            &handles.temporary,
+            &handles.reports,
+            &handles.shared_memory,
+            &handles.terminal_master,
+            &handles.terminal_slave,
+            &handles.input};
+}
 
 /// A message as it travels: which slots are filled, and room for their descriptors.
 struct Envelope {
     struct {
         Message message;
-        std::array<bool, handle_slots.size()> filled = {};
+        std::array<bool, slot_count> filled = {};
     } body;
     iovec vector{&body, sizeof body};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int) * handle_slots.size())> control = {};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int) * slot_count)> control = {};
     msghdr header{nullptr, 0, &vector, 1, control.data(), control.size(), 0};
 };
 
@@ -49,8 +62,8 @@ bool Channel::send(const Message& message, Handles* handles) const {
     envelope.body.message = message;
     cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
     std::size_t size = 0;
-    for (std::size_t slot = 0; handles != nullptr && slot < handle_slots.size(); ++slot) {
-        if (const int descriptor = (handles->*handle_slots.at(slot)).get(); descriptor >= 0) {
+    for (std::size_t slot = 0; handles != nullptr && slot < slot_count; ++slot) {
+        if (const int descriptor = slots_of(*handles).at(slot)->get(); descriptor >= 0) {
             envelope.body.filled.at(slot) = true;
             std::memcpy(CMSG_DATA(rights) + size, &descriptor, sizeof descriptor);
             size += sizeof descriptor;
@@ -77,13 +90,12 @@ std::optional<Message> Channel::receive(Handles* handles) const {
           "take the sandbox's descriptors");
     const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
     std::size_t offset = 0;
-    for (std::size_t slot = 0; handles != nullptr && rights != nullptr && slot < handle_slots.size();
-         ++slot) {
+    for (std::size_t slot = 0; handles != nullptr && rights != nullptr && slot < slot_count; ++slot) {
         if (envelope.body.filled.at(slot)) {
             int descriptor = -1;
             std::memcpy(&descriptor, CMSG_DATA(rights) + offset, sizeof descriptor);
             offset += sizeof descriptor;
-            handles->*handle_slots.at(slot) = Fd(descriptor);
+            *slots_of(*handles).at(slot) = Fd(descriptor);
         }
     }
     return envelope.body.message;

@@ -13,8 +13,9 @@ namespace agtsbx {
 struct Message {
     enum class Type {
         // To init.
-        begin,          ///< The id maps are written.
-        network,        ///< Carries the network namespace.
+        begin, ///< The id maps are written.
+        join,  ///< Carries the network namespace and the cgroup's entrances; `value`: a cgroup holds the CPU
+               ///< share.
         signal_command, ///< `value` is the signal.
         signal_group,
         terminate, ///< Time is up: TERM for everyone.
@@ -37,9 +38,10 @@ struct Message {
     [[nodiscard]] std::string read_text() const;
 };
 
-/// Descriptors that travel with a message. All but the first go from init to the supervisor.
+/// Descriptors that travel with a message. The first two go to init, and the rest come from it.
 struct Handles {
     Fd network;
+    std::array<Fd, 4> cgroup_entrances;
     Fd listener; ///< For seccomp's notifications.
     Fd processes;
     Fd temporary;

@@ -70,7 +70,7 @@ std::string explain_setup_failure(const std::string& failure, int error) {
                ": something around agtsbx already listens to seccomp, and the kernel allows one listener";
     }
     if (failure.find("gateway") != std::string::npos) {
-        return failure + "; the gateway needs a kernel with veth and packet sockets, and --network none does "
+        return failure + "; the gateway needs a kernel with veth, and --network none does "
                          "without it";
     }
     const std::string cure = cause_and_cure(failure, error);

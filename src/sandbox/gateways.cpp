@@ -17,9 +17,11 @@ namespace {
 using Type = GatewayReport::Type;
 
 std::vector<int> descriptors_in(const GatewaySockets& sockets) {
-    std::vector<int> all = {sockets.packets.get(), sockets.raw_v4.get(), sockets.raw_v6.get(),
-                            sockets.name_server.get()};
+    std::vector<int> all = {sockets.raw_v4.get(), sockets.raw_v6.get(), sockets.name_server.get()};
     std::ranges::transform(sockets.listeners, std::back_inserter(all), &Fd::get);
+    for (const Watcher& watcher : sockets.watchers) {
+        all.push_back(watcher.socket.get());
+    }
     for (const HostService& service : sockets.host_services) {
         all.push_back(service.listener.get());
     }

@@ -12,16 +12,27 @@
 namespace agtsbx {
 namespace {
 
-void join_network(const Channel& channel) {
+/// The supervisor has made these meanwhile. Returns whether a cgroup holds the CPU share.
+bool join_network_and_cgroup(const InitInputs& inputs) {
     Handles handles;
-    check(channel.receive(&handles) ? setns(handles.network.get(), CLONE_NEWNET) : -1,
-          "enter the network namespace");
+    const std::optional<Message> message = inputs.channel.receive(&handles);
+    if (!message) {
+        throw SystemError(EPIPE, "hear from the supervisor");
+    }
+    for (const Fd& entrance : handles.cgroup_entrances) {
+        check(!entrance || write_all(entrance.get(), "0") ? 0 : -1, "enter the cgroup");
+    }
+    if (inputs.plan.backend == Backend::native) {
+        // Only now, so that the run's own cgroup is the top of what it sees.
+        check(unshare(CLONE_NEWCGROUP), "make a cgroup namespace");
+        check(inputs.plan.network.mode == NetworkMode::host ? 0 : setns(handles.network.get(), CLONE_NEWNET),
+              "enter the network namespace");
+    }
+    return message->value != 0;
 }
 
 RootHandles enter_namespaces(const InitInputs& inputs, Handles& handles) {
     const Plan& plan = inputs.plan;
-    // Only now, so that the run's own cgroup is the top of what it sees.
-    check(unshare(CLONE_NEWCGROUP), "make a cgroup namespace");
     check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
     // Sources are opened with the caller's identity, which can reach them.
     clone_remaining_sources(plan.view, inputs.mounts);
@@ -36,27 +47,20 @@ RootHandles enter_namespaces(const InitInputs& inputs, Handles& handles) {
     check(sethostname(hostname.data(), hostname.size()) == 0 || errno == EPERM ? 0 : -1, "set the host name");
     inputs.streams.reopen_input(handles);
     RootHandles root = build_and_enter_root(plan, inputs.mounts);
-    if (!inputs.cgroup.abilities().memory) {
-        handles.shared_memory = Fd(openat(root.processes.get(), "sysvipc/shm", O_RDONLY | O_CLOEXEC));
-    }
-    if (plan.network.mode != NetworkMode::host) {
-        join_network(inputs.channel);
-    }
+    handles.shared_memory = Fd(openat(root.processes.get(), "sysvipc/shm", O_RDONLY | O_CLOEXEC));
     return root;
 }
 
-/// Returns the Landlock ruleset, which the command takes on. Init stays outside it, out of its reach.
-Fd build_sandbox(const InitInputs& inputs) {
+/// The command takes on the Landlock ruleset. Init stays outside it, out of its reach.
+StartOptions build_sandbox(const InitInputs& inputs) {
     const Plan& plan = inputs.plan;
     const bool has_namespaces = inputs.run_folder == nullptr;
-    if (!inputs.in_cgroup_already) {
-        inputs.cgroup.join();
-    }
     Handles handles;
     RootHandles root = has_namespaces ? enter_namespaces(inputs, handles) : inputs.run_folder->open_handles();
     check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
     inputs.streams.install(handles, root.terminals.get());
-    Fd ruleset = make_landlock_ruleset(plan);
+    StartOptions options{make_landlock_ruleset(plan), inputs.streams.has_terminal(),
+                         !join_network_and_cgroup(inputs)};
 
     drop_privileges(has_namespaces);
     // Init has the command's user, and the launcher's environment in its memory.
@@ -68,7 +72,7 @@ Fd build_sandbox(const InitInputs& inputs) {
     handles.temporary = std::move(root.temporary);
     handles.reports = std::move(root.reports);
     check(inputs.channel.send({Message::Type::ready}, &handles) ? 0 : -1, "reach the supervisor");
-    return ruleset;
+    return options;
 }
 
 } // namespace
@@ -79,11 +83,10 @@ void run_init(const InitInputs& inputs) {
         sigfillset(&all);
         sigprocmask(SIG_SETMASK, &all, nullptr);
         if (inputs.channel.receive()) {
-            const Fd ruleset = build_sandbox(inputs);
-            close_all_but(
-                {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, inputs.channel.descriptor(), ruleset.get()});
-            const StartOptions options{ruleset.get(), inputs.streams.has_terminal(),
-                                       !inputs.cgroup.abilities().cpu};
+            const StartOptions options = build_sandbox(inputs);
+            close_all_but({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, inputs.channel.descriptor(),
+                           options.landlock_ruleset.get()});
+
             run_steps(inputs.plan, options, inputs.channel);
         }
     } catch (const SystemError& error) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "sandbox/cgroup.h"
 #include "sandbox/run_folder.h"
 #include "sandbox/streams.h"
 
@@ -10,11 +9,9 @@ namespace agtsbx {
 struct InitInputs {
     const Plan& plan;
     const Channel& channel;
-    const Cgroup& cgroup;
     Streams& streams;
     OwnedMounts& mounts;
     const RunFolder* run_folder; ///< Only without namespaces.
-    bool in_cgroup_already = false;
 };
 
 /// The child's whole life: builds the sandbox around itself, then starts the command and waits for it.

@@ -13,25 +13,27 @@
 namespace agtsbx {
 namespace {
 
-// Init makes the cgroup namespace once it has joined its cgroup, and is sent the network namespace.
+// Init makes the cgroup namespace itself, and is sent the network namespace.
 constexpr std::uint64_t namespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS;
 
+struct Cloned {
+    pid_t pid;
+    bool in_cgroup;
+};
+
 /// Like fork. Being cloned into a cgroup is far quicker than being moved there, but containers refuse clone3.
-pid_t clone_init(InitInputs& inputs) {
-    const std::uint64_t flags = inputs.run_folder == nullptr ? namespaces : 0;
-    if (const int cgroup = inputs.cgroup.clone_target(); cgroup >= 0) {
+Cloned clone_init(std::uint64_t flags, const Cgroup* cgroup) {
+    if (cgroup != nullptr && cgroup->clone_target() >= 0) {
         clone_args arguments{};
         arguments.flags = flags | CLONE_INTO_CGROUP;
         arguments.exit_signal = SIGCHLD;
-        arguments.cgroup = static_cast<unsigned>(cgroup);
-        const long pid = syscall(SYS_clone3, &arguments, sizeof arguments);
-        inputs.in_cgroup_already = pid >= 0;
-        if (pid >= 0) {
-            return static_cast<pid_t>(pid);
+        arguments.cgroup = static_cast<unsigned>(cgroup->clone_target());
+        if (const long pid = syscall(SYS_clone3, &arguments, sizeof arguments); pid >= 0) {
+            return {static_cast<pid_t>(pid), true};
         }
     }
-    return static_cast<pid_t>(check(syscall(SYS_clone, flags | SIGCHLD, nullptr, nullptr, nullptr, nullptr),
-                                    "make the namespaces"));
+    const long pid = syscall(SYS_clone, flags | SIGCHLD, nullptr, nullptr, nullptr, nullptr);
+    return {static_cast<pid_t>(check(pid, "make the namespaces")), false};
 }
 
 void write_id_maps(pid_t init, const Identity& identity) {
@@ -46,18 +48,10 @@ void write_id_maps(pid_t init, const Identity& identity) {
     write("uid_map", fmt::format("{} {} 1", identity.inside.uid, identity.outside.uid));
 }
 
-void complete_namespaces(const Plan& plan, pid_t init, const Channel& channel, Gateways& gateways) {
-    write_id_maps(init, plan.identity);
+Fd map_ids_and_open_user_namespace(pid_t init, const Identity& identity) {
+    write_id_maps(init, identity);
     const std::string path = fmt::format("/proc/{}/ns/user", init);
-    const Fd user_namespace(check(open(path.c_str(), O_RDONLY | O_CLOEXEC), "open the user namespace"));
-    channel.send({Message::Type::begin});
-    Handles handles;
-    // It is the slowest namespace to make, so that is done while init builds the root.
-    handles.network = gateways.make_namespace(user_namespace);
-    if (handles.network) {
-        channel.send({Message::Type::network}, &handles);
-    }
-    gateways.start(user_namespace);
+    return Fd(check(open(path.c_str(), O_RDONLY | O_CLOEXEC), "open the user namespace"));
 }
 
 Handles await_ready(const Channel& channel) {
@@ -79,44 +73,8 @@ void warn_of_unheld_share(const Plan& plan, const Cgroup& cgroup, const Log& log
     }
 }
 
-void build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOptions& options,
-                         Result& result) {
-    Streams streams(plan, options.output);
-    Gateways gateways(plan, options.vault);
-    const std::unique_ptr<Cgroup> cgroup = make_cgroup(plan.limits, result.run_id);
-    const std::vector<LayerState> layers = layers_of(plan, cgroup->abilities());
-    require_layers(plan, layers);
-    warn_of_unheld_share(plan, *cgroup, options.log);
-    options.log.step("cgroup made");
-
-    const bool native = plan.backend == Backend::native;
-    const std::unique_ptr<RunFolder> run_folder = native ? nullptr : std::make_unique<RunFolder>(plan);
-    check(native ? 0 : prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
-    auto [channel, inner_channel] = Channel::make_pair();
-    InitInputs inputs{plan, inner_channel, *cgroup, streams, mounts, run_folder.get()};
-    const pid_t pid = clone_init(inputs);
-    if (pid == 0) {
-        channel.close();
-        run_init(inputs);
-    }
-    InitProcess init(pid, native);
-    inner_channel.close();
-    if (native) {
-        complete_namespaces(plan, pid, channel, gateways);
-    } else {
-        channel.send({Message::Type::begin});
-    }
-    options.log.step("namespaces made");
-    cgroup->sweep();
-
-    const Handles handles = await_ready(channel);
-    mounts = {};
-    result.layers = layers;
-    result.network = plan.network.mode;
-    options.log.step("sandbox built");
-    supervise({plan, init, channel, handles, *cgroup, streams, gateways, options.signals, options.log},
-              result);
-
+void deliver_results(const Plan& plan, const Handles& handles, Streams& streams, const LaunchOptions& options,
+                     Result& result) {
     std::optional<std::string> loss = streams.finish(result);
     undo_forbidden_files(plan, result, options.log);
     if (!options.out_folder.empty()) {
@@ -130,6 +88,52 @@ void build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOpti
         result.ending.exit_code =
             result.ending.exit_code == 0 ? exit_status::not_run : result.ending.exit_code;
     }
+}
+
+void build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOptions& options,
+                         Result& result) {
+    const bool native = plan.backend == Backend::native;
+    Streams streams(plan, options.output);
+    // Before the gateways: on version 2 the supervisor has to be alone in its cgroup, when it starts and
+    // ends.
+    std::unique_ptr<Cgroup> cgroup = host_has_cgroup_v2() ? make_cgroup(plan.limits, result.run_id) : nullptr;
+    Gateways gateways(plan, options.vault);
+    const std::unique_ptr<RunFolder> run_folder = native ? nullptr : std::make_unique<RunFolder>(plan);
+    check(native ? 0 : prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
+
+    auto [channel, inner_channel] = Channel::make_pair();
+    const Cloned cloned = clone_init(native ? namespaces : 0, cgroup.get());
+    if (cloned.pid == 0) {
+        channel.close();
+        run_init({plan, inner_channel, streams, mounts, run_folder.get()});
+    }
+    InitProcess init(cloned.pid, native);
+    inner_channel.close();
+    const Fd user_namespace = native ? map_ids_and_open_user_namespace(cloned.pid, plan.identity) : Fd();
+    channel.send({Message::Type::begin});
+    options.log.step("init started");
+
+    // The slow things are made here while init builds the root. It waits for them, so a refusal is in time.
+    cgroup = cgroup ? std::move(cgroup) : make_cgroup(plan.limits, result.run_id);
+    const std::vector<LayerState> layers = layers_of(plan, cgroup->abilities());
+    require_layers(plan, layers);
+    warn_of_unheld_share(plan, *cgroup, options.log);
+    Handles joined;
+    joined.cgroup_entrances = cloned.in_cgroup ? std::array<Fd, 4>() : cgroup->entrances();
+    joined.network = native ? gateways.make_namespace(user_namespace) : Fd();
+    channel.send({Message::Type::join, cgroup->abilities().cpu ? 1 : 0}, &joined);
+    gateways.start(user_namespace);
+    cgroup->sweep();
+    options.log.step("cgroup and network made");
+
+    const Handles handles = await_ready(channel);
+    mounts = {};
+    result.layers = layers;
+    result.network = plan.network.mode;
+    options.log.step("sandbox built");
+    supervise({plan, init, channel, handles, *cgroup, streams, gateways, options.signals, options.log},
+              result);
+    deliver_results(plan, handles, streams, options, result);
 }
 
 } // namespace

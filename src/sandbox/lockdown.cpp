@@ -47,7 +47,7 @@ void become_user(const Identity& identity) {
 void drop_privileges(bool bounding_set_too) {
     // The bounding set and the secure bits go first, because changing them takes a capability.
     if (bounding_set_too || may_drop_bounding_set()) {
-        for (cap_value_t capability = 0; cap_get_bound(capability) >= 0; ++capability) {
+        for (cap_value_t capability = 0; capability < cap_max_bits(); ++capability) {
             check(cap_drop_bound(capability), "drop capability {} from the bounding set", capability);
         }
         check(cap_set_secbits(SECBIT_NOROOT | SECBIT_NOROOT_LOCKED | SECBIT_NO_SETUID_FIXUP |

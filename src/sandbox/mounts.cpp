@@ -7,9 +7,10 @@
 
 namespace agtsbx {
 
-Fd clone_tree(int descriptor, const std::string& name) {
-    constexpr unsigned flags = kernel::open_tree_clone | O_CLOEXEC | AT_EMPTY_PATH | kernel::at_recursive;
-    return Fd(check(syscall(SYS_open_tree, descriptor, "", flags), "copy the mount of {}", name));
+Fd clone_tree(int descriptor, const std::string& name, const std::string& entry) {
+    constexpr unsigned flags =
+        kernel::open_tree_clone | O_CLOEXEC | AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | kernel::at_recursive;
+    return Fd(check(syscall(SYS_open_tree, descriptor, entry.c_str(), flags), "copy the mount of {}", name));
 }
 
 void restrict_tree(int tree, unsigned flags, const std::string& name, bool recursive) {
@@ -54,9 +55,9 @@ Fd new_filesystem(const char* type, const Strings& options, unsigned flags) {
               "mount {}", type));
 }
 
-void attach_tree(int tree, int target, const std::string& name) {
-    check(syscall(SYS_move_mount, tree, "", target, "", kernel::move_mount_both_empty_paths), "mount {}",
-          name);
+void attach_tree(int tree, int target, const std::string& name, const std::string& entry) {
+    check(syscall(SYS_move_mount, tree, "", target, entry.c_str(), kernel::move_mount_both_empty_paths),
+          "mount {}", name);
 }
 
 } // namespace agtsbx

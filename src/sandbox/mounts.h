@@ -6,8 +6,8 @@
 
 namespace agtsbx {
 
-/// A detached copy of the mounts at and beneath a descriptor.
-[[nodiscard]] Fd clone_tree(int descriptor, const std::string& name);
+/// A detached copy of the mounts at and beneath a descriptor, or one entry of the folder that it is.
+[[nodiscard]] Fd clone_tree(int descriptor, const std::string& name, const std::string& entry = "");
 
 /// Adds kernel::mount_* flags to a tree. None is ever cleared.
 void restrict_tree(int tree, unsigned flags, const std::string& name, bool recursive = true);
@@ -19,6 +19,7 @@ void restrict_tree(int tree, unsigned flags, const std::string& name, bool recur
 /// A detached new file system. An option is "name=value" or "name".
 [[nodiscard]] Fd new_filesystem(const char* type, const Strings& options, unsigned flags);
 
-void attach_tree(int tree, int target, const std::string& name);
+/// Mounts a tree on a descriptor, or on one entry of the folder that it is. No link is followed.
+void attach_tree(int tree, int target, const std::string& name, const std::string& entry = "");
 
 } // namespace agtsbx

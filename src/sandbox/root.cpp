@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "sandbox/mounts.h"
 
+#include <sched.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
 
@@ -67,13 +68,25 @@ private:
         if (creates && make_in_place(path, node)) {
             return;
         }
-        const Fd target = creates ? make_mount_point(path, node) : open_inside(path);
-        if (!target && node.optional && (errno == ENOENT || errno == EACCES)) {
-            return; // What init cannot reach, the command cannot either.
+        const int parent = creates ? folder_at(parent_of(path)) : existing_folder(parent_of(path));
+        const std::string name = name_of(path);
+        bool on_folder = node.is_folder;
+        if (creates) {
+            const int made =
+                on_folder ? mkdirat(parent, name.c_str(), 0755) : mknodat(parent, name.c_str(), S_IFREG, 0);
+            check(made != 0 && errno == EEXIST ? 0 : made, "make a mount point at {}", path);
+        } else if (const std::optional<FileStatus> there =
+                       parent < 0 ? std::nullopt : link_status_of(name, parent)) {
+            on_folder = S_ISDIR(there->st_mode);
+        } else {
+            // The plan has hidden any closed folder that the command could open up, so it cannot get there
+            // either.
+            check(node.optional && (errno == ENOENT || errno == EACCES) ? 0 : -1, "find {} in the sandbox",
+                  path);
+            return;
         }
-        check(target.get(), "find {} in the sandbox", path);
-        Fd tree = tree_for(path, node, target);
-        attach_tree(tree.get(), target.get(), path);
+        Fd tree = tree_for(path, node, parent, on_folder);
+        attach_tree(tree.get(), parent, path, name);
         if (node.kind == Kind::veil || node.kind == Kind::cgroups) {
             veils_.push_back(std::move(tree));
         } else if (node.kind == Kind::terminals) {
@@ -107,16 +120,7 @@ private:
         return true;
     }
 
-    Fd make_mount_point(const std::string& path, const Node& node) {
-        const int parent = folder_at(parent_of(path));
-        const std::string name = name_of(path);
-        const int made =
-            node.is_folder ? mkdirat(parent, name.c_str(), 0755) : mknodat(parent, name.c_str(), S_IFREG, 0);
-        check(made != 0 && errno == EEXIST ? 0 : made, "make a mount point at {}", path);
-        return open_without_links(name, O_PATH | O_NOFOLLOW, parent);
-    }
-
-    Fd tree_for(const std::string& path, const Node& node, const Fd& target) {
+    Fd tree_for(const std::string& path, const Node& node, int parent, bool on_folder) {
         switch (node.kind) {
         case Kind::host: return std::move(mounts_.trees.at(path));
         case Kind::device:
@@ -126,12 +130,12 @@ private:
         case Kind::processes:
             return new_filesystem("proc", node.source.empty() ? Strings() : Strings{"subset=pid"}, inert);
         case Kind::terminals: return new_terminals();
-        case Kind::cgroups: return cover_for_cgroup_entry(path, target);
+        case Kind::cgroups: return cover_for_cgroup_entry(path, parent);
         case Kind::pinned:
-            return restricted_copy(target.get(), node.writable ? 0 : kernel::mount_read_only, path);
+            return restricted_copy(parent, name_of(path), node.writable ? 0 : kernel::mount_read_only);
         case Kind::veil: return clone_tree(make_folder(backstage_.get(), next_name(), 0111).get(), path);
         case Kind::shim: return read_only_copy(staged_shim());
-        case Kind::hidden: return read_only_copy(staged_cover(S_ISDIR(status_of(target.get()).st_mode)));
+        case Kind::hidden: return read_only_copy(staged_cover(on_folder));
         case Kind::file: return read_only_copy(staged_file(node));
         case Kind::folder:
         case Kind::link:
@@ -142,14 +146,14 @@ private:
 
     Fd temporary_folder(const Node& node) {
         const mode_t mode = node.source == "tmp" || node.source == "shm" ? 01777 : 0700;
-        return restricted_copy(make_folder(handles_.temporary.get(), node.source, mode).get(),
-                               node.executable ? 0 : kernel::mount_noexec, node.source);
+        check(mkdirat(handles_.temporary.get(), node.source.c_str(), mode), "make the folder {}",
+              node.source);
+        return restricted_copy(handles_.temporary.get(), node.source,
+                               node.executable ? 0 : kernel::mount_noexec);
     }
 
     Fd device_copy(const Node& node) {
-        const Fd device = open_without_links(device_copy_name(node), O_PATH, mounts_.devices.get());
-        return restricted_copy(check(device.get(), "find {}", node.source), kernel::mount_read_only,
-                               node.source);
+        return restricted_copy(mounts_.devices.get(), device_copy_name(node), kernel::mount_read_only);
     }
 
     /// Layers are named through descriptors, so no character in a path can be read as an option.
@@ -172,8 +176,10 @@ private:
 
     /// The JVM reads a cgroup's files only where the mount table lists one. This makes the entry, and
     /// returns a plain folder to lay over it, for the planned files.
-    Fd cover_for_cgroup_entry(const std::string& path, const Fd& target) {
-        attach_tree(new_filesystem("cgroup2", {}, inert | kernel::mount_read_only).get(), target.get(), path);
+    Fd cover_for_cgroup_entry(const std::string& path, int parent) {
+        check(unshare(CLONE_NEWCGROUP), "make a cgroup namespace"); // It may be mounted only from one's own.
+        attach_tree(new_filesystem("cgroup2", {}, inert | kernel::mount_read_only).get(), parent, path,
+                    name_of(path));
         return clone_tree(make_folder(backstage_.get(), next_name(), 0755).get(), path);
     }
 
@@ -182,17 +188,16 @@ private:
         attach_tree(tree.get(), make_folder(backstage_.get(), next_name(), 0700).get(), "a helper");
     }
 
-    static Fd restricted_copy(int source, unsigned flags, const std::string& name) {
-        Fd tree = clone_tree(source, name);
+    static Fd restricted_copy(int folder, const std::string& entry, unsigned flags) {
+        Fd tree = clone_tree(folder, entry, entry);
         if (flags != 0) {
-            restrict_tree(tree.get(), flags, name);
+            restrict_tree(tree.get(), flags, entry);
         }
         return tree;
     }
 
     Fd read_only_copy(const std::string& staged) {
-        return restricted_copy(open_without_links(staged, O_PATH, backstage_.get()).get(),
-                               kernel::mount_read_only, staged);
+        return restricted_copy(backstage_.get(), staged, kernel::mount_read_only);
     }
 
     static mode_t mode_of(const Node& file) { return (file.status.st_mode & S_IXUSR) != 0 ? 0555 : 0444; }
@@ -221,24 +226,24 @@ private:
 
     std::string next_name() { return std::to_string(names_used_++); }
 
-    [[nodiscard]] Fd open_inside(const std::string& path) const {
-        return open_without_links("." + path, O_PATH | O_NOFOLLOW, root_.get());
+    /// Opens a folder inside; -1 if it cannot. The descriptor lasts until the next call for another
+    /// folder. A parent is mounted before its children are made, so it cannot go stale.
+    int existing_folder(const std::string& path) {
+        if (path != open_path_ || !open_folder_) {
+            open_folder_.reset();
+            open_path_ = path;
+            open_folder_ = open_without_links("." + path, O_PATH | O_DIRECTORY, root_.get());
+        }
+        return open_folder_.get();
     }
 
-    /// Opens a folder inside, making what is missing of it. The descriptor lasts until the next call
-    /// for another folder. A parent is mounted before its children are made, so it cannot go stale.
+    /// As existing_folder, but makes what is missing.
     int folder_at(const std::string& path) {
-        if (path == open_path_) {
-            return open_folder_.get();
+        if (existing_folder(path) < 0 && errno == ENOENT) {
+            open_folder_ = make_folder(folder_at(parent_of(path)), name_of(path), 0755);
+            open_path_ = path;
         }
-        Fd folder = open_without_links("." + path, O_PATH | O_DIRECTORY, root_.get());
-        if (!folder && errno == ENOENT) {
-            folder = make_folder(folder_at(parent_of(path)), name_of(path), 0755);
-        }
-        check(folder.get(), "make the folder {} in the sandbox", path);
-        open_folder_ = std::move(folder);
-        open_path_ = path;
-        return open_folder_.get();
+        return check(open_folder_.get(), "make the folder {} in the sandbox", path);
     }
 
     void enter() {

@@ -1,6 +1,6 @@
 #include "sandbox/spawn.h"
 
-#include "base/units.h"
+#include "base/child_stack.h"
 #include "network/workers.h"
 #include "sandbox/processes.h"
 
@@ -100,8 +100,8 @@ const char* confine(const Launch& launch) {
         !lower_limit(RLIMIT_CORE, 0) || !lower_limit(RLIMIT_RTPRIO, 0) || !lower_limit(RLIMIT_NICE, 0)) {
         return "set the command's limits";
     }
-    if (options.landlock_ruleset >= 0 &&
-        syscall(SYS_landlock_restrict_self, options.landlock_ruleset, 0) != 0) {
+    if (options.landlock_ruleset &&
+        syscall(SYS_landlock_restrict_self, options.landlock_ruleset.get(), 0) != 0) {
         return "enter the Landlock ruleset";
     }
     return nullptr;
@@ -141,10 +141,9 @@ Spawned spawn_step(const Plan& plan, const Step& step, const StartOptions& optio
         *launch.tasks += most_connections;
     }
 
-    alignas(16) std::array<char, 64 * kib> stack;
-    const pid_t pid =
-        check(clone(become_command, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &launch),
-              "start the command");
+    const ChildStack stack;
+    const pid_t pid = check(clone(become_command, stack.top(), CLONE_VM | CLONE_VFORK | SIGCHLD, &launch),
+                            "start the command");
     if (launch.failed_attempt != nullptr) {
         throw SystemError(launch.error, launch.failed_attempt);
     }

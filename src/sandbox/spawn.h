@@ -5,7 +5,7 @@
 namespace agtsbx {
 
 struct StartOptions {
-    int landlock_ruleset = -1;
+    Fd landlock_ruleset;
     bool has_terminal = false;
     bool no_cpu_cgroup = false; ///< The CPU share is then a budget, spent at a low priority.
 };
