@@ -13,6 +13,7 @@ A profile is a YAML file. Four are built in: *low*, *medium*, *high* and *build*
 extends: medium
 resources: {memory: 2g, cpu: 2, timeout: 30m}
 execution: {max_processes: 200}
+network: {allow: [registry.npmjs.org, "db.internal:5432"]}
 filesystem: {workspace: rw, read_only: [~/data], hide: ["**/*.pem"]}
 commands: {deny: [git push], allow: [curl]}
 environment: {pass: [NPM_*], default_env: {NODE_ENV: test}}
@@ -145,8 +146,20 @@ two keys, the stricter wins.
 
 ## network
 
+*allow*
+	Rules, as for *--allow-net*. They turn the gateway on, and replace an
+	inherited "\*". An empty list allows nothing.
+
+*mode*
+	none, allowlist, host, or bridge, which is allowlist with "\*" if there is no
+	list. At ring 2, host becomes bridge, and the run says so. At ring 3 it is
+	always none.
+
+*ports*
+	As *--publish*.
+
 *disable_loopback*
-	The sandbox has no network at all, not even its own loopback.
+	The sandbox's own loopback stays down, unless a port is passed.
 
 ## logging
 
@@ -181,8 +194,8 @@ Under *python*, *node*, *bash*, *go* and *rust*:
 These are understood, so that profiles written for other launchers load. "agtsbx
 profile check" lists those in a file, each with its reason.
 
-*resources.storage*; *network.mode*, *network.allow*, *network.dns* and
-*network.ports*; *security.apparmor*; *languages.*\**.image*; *logging.level*,
+*resources.storage*; *network.dns*;
+ *security.apparmor*; *languages.*\**.image*; *logging.level*,
 *logging.output* and *logging.alert_on_violations*; *rate_limits*; *monitoring*;
 *kill_switches*; *execution.shell_access: limited*; and false for
 *filesystem.readonly_root*, *execution.disable_fork_bomb*, *logging.enabled*,

@@ -29,16 +29,17 @@ run that went well.
 # RINGS
 
 *Ring 1* (a score of 0.95 or more, with *--consensus*)
-	Any host path may be named.
+	Any host path may be named, and the host's own network chosen.
 
 *Ring 2* (a score of 0.60 or more; low and medium without a score)
 	The workspace and named paths, but never all of /, /etc, /run, /tmp, /var,
 	/dev, /sys or a home folder, nor a folder that holds a home, nor /proc.
+	The network is reached only through the gateway.
 
 *Ring 3* (a lower score; high without a score)
-	Only paths named by *--ro*. The command may fork, and may start no other
-	program. A shell may still run the profile's *commands.shell_tools*. Results
-	leave by standard output and *--out*.
+	Only paths named by *--ro*, and no network. The command may fork, and may start
+	no other program. A shell may still run the profile's *commands.shell_tools*.
+	Results leave by standard output and *--out*.
 
 A score of 0.80 or more picks low risk, 0.50 or more medium, and less high.
 
@@ -179,6 +180,28 @@ written through one. Name its target instead.
 	CI, and locale, time zone and terminal settings are passed, with those that
 	locate a toolchain on PATH, such as VIRTUAL_ENV and JAVA_HOME.
 
+## Network
+
+*--network* none|allowlist|host
+	With none, the sandbox has only its own loopback. With allowlist, TCP to
+	allowed hosts works, and clients need no proxy settings. host takes ring 1.
+
+*--allow-net* _host_[:_port_]
+	Allows a name, \*._domain_, address or range, on ports 80 and 443 unless one
+	is given. It replaces low's "\*", which is any public host on those ports and
+	22. A wildcard never reaches a private address, and loopback and link-local
+	ones must be listed themselves.
+
+*--host-port* _port_
+	That port on the sandbox's loopback leads to the host's.
+
+*--publish* _port_
+	That port on the host's loopback leads to the sandbox's.
+
+*--secret* _name_@_host_[:_port_]
+	Allows the host, and gives the command a placeholder in the variable. In the
+	headers of HTTPS requests to that host, the caller's value takes its place.
+
 ## Reporting
 
 *--dry-run*
@@ -278,6 +301,12 @@ The result's "outcome" tells these from a command's own status.
 *AGTSBX_STATE_DIR*
 	The default is /var/lib/agtsbx for root, and else ~/.local/state/agtsbx.
 
+*HTTPS_PROXY*, *NO_PROXY*
+	A proxy for the gateway to use, and its exceptions.
+
+*SSL_CERT_FILE*, *SSL_CERT_DIR*
+	More authorities by which to verify a secret's host.
+
 # EXAMPLES
 
 Run tests that may write the project, and nothing else:
@@ -294,5 +323,5 @@ Build with a warm cache, and keep the checkout clean:
 
 # SEE ALSO
 
-*agtsbx-profile*(5). In the source: SECURITY.md, and docs/records.md for the
-result and the summary.
+*agtsbx-profile*(5). In the source: SECURITY.md, docs/network.md, and
+docs/records.md for the result and the summary.

@@ -95,7 +95,9 @@ bool Dialer::is_own(const Address& address) {
     const std::lock_guard lock(mutex_);
     if (Clock::now() >= own_addresses_until_) {
         ifaddrs* first = nullptr;
-        check(getifaddrs(&first), "list the host's addresses");
+        if (getifaddrs(&first) != 0) {
+            return true; // Not knowing, take it for the host's.
+        }
         own_addresses_.clear();
         for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
             if (each->ifa_addr != nullptr) {

@@ -24,13 +24,18 @@ void relay_plainly(Fd sandbox, Fd outside, Account account) {
 [[noreturn]] void serve(Ledger& ledger, const std::function<void(PollSet&)>& watch,
                         const std::function<void()>& take_the_rest) {
     ledger.ready();
-    for (bool finishing = false; !finishing;) {
-        PollSet round;
-        watch(round);
-        round.on_ready(ledger.channel(), POLLIN, [&] { finishing = true; });
-        round.wait();
+    try {
+        for (bool finishing = false; !finishing;) {
+            PollSet round;
+            watch(round);
+            round.on_ready(ledger.channel(), POLLIN, [&] { finishing = true; });
+            round.wait();
+        }
+        take_the_rest();
+    } catch (const std::exception& error) {
+        ledger.notice(error.what());
+        _exit(1); // Unwinding would destroy what the other threads are using.
     }
-    take_the_rest();
     char drain = 0;
     ledger.close(read(ledger.channel(), &drain, 1) == 1 ? gateway_drain_time : Milliseconds(0));
     _exit(0);
@@ -41,7 +46,7 @@ public:
     Gateway(const NetworkPlan& plan, const GatewaySockets& sockets, const Vault& vault, Ledger& ledger)
         : sockets_(sockets), vault_(vault), ledger_(ledger), dialer_(plan, resolver_, ledger),
           names_(plan, sockets.name_server.get(), resolver_, dialer_, ledger),
-          workers_(ledger, most_connections, "connections") {}
+          workers_(ledger, connection_limit(), "connections") {}
 
     void watch(PollSet& round) {
         for (const Watcher& watcher : sockets_.watchers) {
@@ -214,7 +219,7 @@ void serve_outward(const NetworkPlan& plan, const GatewaySockets& sockets, const
 
 void serve_inward(const std::vector<Fd>& listeners, int channel, const std::function<void()>& confine) {
     Ledger ledger(channel);
-    Workers workers(ledger, most_connections, "connections");
+    Workers workers(ledger, connection_limit(), "connections");
     confine();
     const auto carry_in = [&](Fd connection) {
         const Destination published{"(published)", {}, SocketAddress::of_own_end(connection.get()).port()};

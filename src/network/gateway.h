@@ -10,7 +10,7 @@
 namespace agtsbx {
 
 /// How long what the command sent last may take to leave, once the command has ended.
-constexpr Milliseconds gateway_drain_time(1000);
+constexpr Milliseconds gateway_drain_time(5000);
 
 /// Carries the sandbox's connections out. It runs in the host's network namespace.
 [[noreturn]] void serve_outward(const NetworkPlan& plan, const GatewaySockets& sockets, const Vault& vault,

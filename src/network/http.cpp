@@ -42,7 +42,7 @@ public:
         if (upgraded_) {
             out += std::exchange(unparsed_, "");
         }
-        if (unparsed_.size() > longest_head) {
+        if (head_bytes_ + unparsed_.size() > longest_head) {
             throw InputError("a request's headers are longer than {} KiB", longest_head / kib);
         }
         return out;
@@ -57,26 +57,41 @@ private:
             parser_->body_limit(UINT64_MAX);
         }
         const bool in_head = !parser_->is_header_done();
-        // The body goes on as it came, so the parser's copy of it is thrown away.
-        discarded_.resize(unparsed_.size());
-        parser_->get().body().data = discarded_.data();
-        parser_->get().body().size = discarded_.size();
+        body_.resize(unparsed_.size());
+        parser_->get().body().data = body_.data();
+        parser_->get().body().size = body_.size();
         boost::beast::error_code error;
         const std::size_t used = parser_->put(boost::asio::buffer(unparsed_), error);
         if (error && error != http::error::need_more) {
             throw InputError("what was sent is not HTTP/1: {}", error.message());
         }
+        unparsed_.erase(0, used);
         if (!in_head) {
-            out += unparsed_.substr(0, used);
+            out += framed(body_.substr(0, body_.size() - parser_->get().body().size));
         } else if (parser_->is_header_done()) {
             out += swapped_head();
         }
-        unparsed_.erase(0, used);
+        head_bytes_ += in_head ? used : 0;
         if (parser_->is_done()) {
             upgraded_ = parser_->upgrade();
+            head_bytes_ = 0;
             parser_.reset();
         }
         return !error && used > 0;
+    }
+
+    /// Chunks are framed afresh, so that the server cannot read the command's framing another way.
+    [[nodiscard]] std::string framed(const std::string& piece) {
+        constexpr std::string_view request_line_mark = "HTTP/";
+        body_tail_ += piece;
+        body_may_hold_request_ =
+            body_may_hold_request_ || body_tail_.find(request_line_mark) != std::string::npos;
+        body_tail_.erase(0, body_tail_.size() - std::min(body_tail_.size(), request_line_mark.size()));
+        if (!parser_->chunked()) {
+            return piece;
+        }
+        return (piece.empty() ? "" : fmt::format("{:x}\r\n{}\r\n", piece.size(), piece)) +
+               (parser_->is_done() ? "0\r\n\r\n" : "");
     }
 
     [[nodiscard]] std::string swapped_head() const {
@@ -90,6 +105,9 @@ private:
         if (request.method() == http::verb::trace) {
             throw InputError("TRACE would send the secret back");
         }
+        if (request.method() == http::verb::unknown) {
+            throw InputError("a request's method is unknown");
+        }
         // If the server and this parser disagreed on where a body ends, a secret could land in one.
         const std::size_t encodings = request.count(http::field::transfer_encoding);
         if (encodings > 0 && (encodings > 1 || !parser_->chunked() || request.version() != 11)) {
@@ -98,8 +116,13 @@ private:
         std::string head = fmt::format("{} {} HTTP/1.{}\r\n", text_in(request.method_string()), target,
                                        request.version() % 10);
         for (const auto& field : request) {
-            head += fmt::format("{}: {}\r\n", text_in(field.name_string()),
-                                swapped_value(text_in(field.value())));
+            const std::string value = swapped_value(text_in(field.value()));
+            // A server that leaves a body unread takes it for the next request, and this head for its body.
+            if (body_may_hold_request_ && value != text_in(field.value())) {
+                throw InputError(
+                    "an earlier body on this connection looked like a request; use a new connection");
+            }
+            head += fmt::format("{}: {}\r\n", text_in(field.name_string()), value);
         }
         return head + "\r\n";
     }
@@ -138,7 +161,10 @@ private:
     std::vector<SecretValue> secrets_;
     std::optional<http::request_parser<http::buffer_body>> parser_;
     std::string unparsed_;
-    std::string discarded_;
+    std::size_t head_bytes_ = 0;
+    std::string body_;
+    std::string body_tail_;
+    bool body_may_hold_request_ = false;
     bool upgraded_ = false;
 };
 

@@ -12,8 +12,8 @@ struct SecretValue {
 };
 
 /// A rewriter for one connection's HTTP/1 requests. In the headers of each request that is addressed to
-/// `host`, Basic authentication included, it swaps placeholders for their values. Bodies pass unchanged,
-/// and so does everything after an upgrade. It throws InputError on anything else.
+/// `host`, Basic authentication included, it swaps placeholders for their values. A body's content passes
+/// unchanged, and so does everything after an upgrade. It throws InputError on anything else.
 [[nodiscard]] Rewriter make_secret_swapper(std::string host, std::vector<SecretValue> secrets);
 
 /// The status in the head of an HTTP response; nothing if it is not one.

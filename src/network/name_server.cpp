@@ -23,43 +23,68 @@ bool NameServer::answer_next() {
     if (!query) {
         return size >= 0;
     }
-    const bool is_reverse = lowercase(query->written).ends_with(".arpa");
+    // Servers look their own addresses up unasked.
+    const bool is_reverse =
+        query->name && (query->name->ends_with(".in-addr.arpa") || query->name->ends_with(".ip6.arpa"));
     const std::optional<Denial> denial =
         query->name ? judge_name(plan_.rules, *query->name)
                     : Denial{DenialKind::network, escape(query->written), {}, "not a host's name", ""};
     if (denial || is_reverse) {
-        // One attempt asks for several kinds of record, and servers look their own addresses up unasked.
-        if (denial && !is_reverse && query->type != DnsQuery::ipv6 && query->type != DnsQuery::https_hints) {
+        if (denial && !is_reverse && is_new_attempt(*query)) {
             ledger_.deny(*denial);
         }
         reply(dns_reply(*query, DnsStatus::no_such_name), client);
-    } else if (query->type != DnsQuery::ipv4) {
+    } else if (query->type == DnsQuery::ipv4) {
+        await_lookup({*query, client}, query->name.value_or(""));
+    } else {
+        if (query->type != DnsQuery::ipv6 && query->type != DnsQuery::https_hints) {
+            ledger_.notice(fmt::format(
+                "the gateway answers only with addresses, so a query for {} found nothing", query->written));
+        }
         reply(dns_reply(*query, DnsStatus::found), client);
-    } else if (!lookups_.start(query->written, [this, asked = *query, client] {
-                   answer(asked, asked.name.value_or(""), client);
-               })) {
-        reply(dns_reply(*query, DnsStatus::server_failure), client);
     }
     return true;
 }
 
-void NameServer::answer(const DnsQuery& query, const std::string& name, const SocketAddress& client) {
-    const std::optional<std::uint32_t> stand_in = stand_in_for(name);
+/// One attempt asks for several kinds of record.
+bool NameServer::is_new_attempt(const DnsQuery& query) {
+    if (first_types_.size() > most_lookups) {
+        first_types_.clear();
+    }
+    return first_types_.try_emplace(query.written, query.type).first->second == query.type;
+}
+
+/// Queries for one name share one look-up.
+void NameServer::await_lookup(const Waiting& waiting, const std::string& name) {
+    constexpr std::size_t most_waiting = 8192;
+    const std::lock_guard lock(mutex_);
+    if (waiting_.size() < most_waiting &&
+        (waiting_.contains(name) || lookups_.start(name, [this, name] { look_up(name); }))) {
+        waiting_.emplace(name, waiting);
+    } else {
+        reply(dns_reply(waiting.query, DnsStatus::server_failure), waiting.client);
+    }
+}
+
+void NameServer::look_up(const std::string& name) {
+    std::optional<std::uint32_t> stand_in = stand_in_for(name);
+    const Lookup lookup = stand_in ? resolver_.look_up(name) : Lookup{{}, true};
+    DnsStatus status = DnsStatus::found;
     if (!stand_in) {
         ledger_.deny({DenialKind::network,
                       name,
                       {},
                       fmt::format("the gateway takes at most {} names in a run", most_names),
                       ""});
-        reply(dns_reply(query, DnsStatus::server_failure), client);
-        return;
     }
-    const Lookup lookup = resolver_.look_up(name);
     // Behind a proxy, the host may be unable to look up what the proxy can reach.
-    if (!lookup.addresses.empty() || dialer_.uses_proxy({name, {}, 0})) {
-        reply(dns_reply(query, DnsStatus::found, stand_in), client);
-    } else {
-        reply(dns_reply(query, lookup.failed ? DnsStatus::server_failure : DnsStatus::no_such_name), client);
+    if (lookup.addresses.empty() && !(stand_in && dialer_.uses_proxy({name, {}, 0}))) {
+        status = lookup.failed ? DnsStatus::server_failure : DnsStatus::no_such_name;
+        stand_in.reset();
+    }
+    const std::lock_guard lock(mutex_);
+    while (const auto entry = waiting_.extract(name)) {
+        reply(dns_reply(entry.mapped().query, status, stand_in), entry.mapped().client);
     }
 }
 

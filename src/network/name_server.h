@@ -20,7 +20,14 @@ public:
     [[nodiscard]] Destination destination_for(const Address& address, Port port);
 
 private:
-    void answer(const DnsQuery& query, const std::string& name, const SocketAddress& client);
+    struct Waiting {
+        DnsQuery query;
+        SocketAddress client;
+    };
+
+    [[nodiscard]] bool is_new_attempt(const DnsQuery& query);
+    void await_lookup(const Waiting& waiting, const std::string& name);
+    void look_up(const std::string& name);
     void reply(const std::string& bytes, const SocketAddress& client) const;
     [[nodiscard]] std::optional<std::uint32_t> stand_in_for(const std::string& name);
 
@@ -30,7 +37,9 @@ private:
     const Dialer& dialer_;
     const Ledger& ledger_;
     Workers lookups_;
+    std::map<std::string, std::uint32_t> first_types_; ///< Of recently refused names.
     std::mutex mutex_;
+    std::multimap<std::string, Waiting> waiting_;
     Strings names_; ///< In the order of their stand-ins.
     std::map<std::string, std::uint32_t> stand_ins_;
 };

@@ -65,7 +65,8 @@ struct Direction {
     std::string rewritten = {};
     std::string_view pending = {};
     bool done = false;
-    bool broken = false;
+    bool broken = false;  ///< Its source failed.
+    bool refused = false; ///< Its sink did.
 
     /// Moves what it can. Returns what to wait for, or nothing if it should be called again at once.
     std::optional<pollfd> advance() {
@@ -81,6 +82,7 @@ struct Direction {
             // After a failed write the other direction goes on: the peer may have answered before it left.
             done = true;
             broken = reading && transfer.state == State::failed;
+            refused = !reading;
             if (reading && !broken) {
                 to.finish_writing(transfer.state == State::ended);
             }
@@ -95,6 +97,11 @@ struct Direction {
     }
 };
 
+void set_close_resets(const Endpoint& endpoint, bool resets) {
+    const linger at_once{resets ? 1 : 0, 0};
+    setsockopt(endpoint.descriptor(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+}
+
 /// Makes closing the socket a reset, once what was written to it has had a moment to arrive.
 void reset_on_close(const Endpoint& endpoint) {
     constexpr int most_waits = 100;
@@ -103,8 +110,7 @@ void reset_on_close(const Endpoint& endpoint) {
          waits < most_waits && ioctl(endpoint.descriptor(), SIOCOUTQ, &unsent) == 0 && unsent > 0; ++waits) {
         poll(nullptr, 0, 2);
     }
-    const linger at_once{1, 0};
-    setsockopt(endpoint.descriptor(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+    set_close_resets(endpoint, true);
 }
 
 } // namespace
@@ -135,10 +141,13 @@ void pump(Endpoint& sandbox, Endpoint& outside, Account account, const Rewriter&
     const Rewriter unchanged;
     Direction outward{sandbox, outside, counters.bytes_sent, rewrite};
     Direction inward{outside, sandbox, counters.bytes_received, unchanged};
+    // If the gateway is ended first, the far side must not take a part of an upload for the whole.
+    set_close_resets(outside, true);
     while (!outward.done || !inward.done) {
         const std::optional<pollfd> one = outward.advance();
         const std::optional<pollfd> other = inward.advance();
-        if (outward.done) {
+        if (outward.done && account.hold.use_count() > 0) {
+            set_close_resets(outside, false);
             account.hold.reset();
         }
         if (outward.broken || inward.broken) {
@@ -147,7 +156,14 @@ void pump(Endpoint& sandbox, Endpoint& outside, Account account, const Rewriter&
         }
         if (one && other) {
             std::array<pollfd, 2> requests = {*one, *other};
-            poll(requests.data(), requests.size(), -1);
+            // With one peer gone, the other may be stuck writing to it.
+            constexpr int patience_milliseconds = 3000;
+            if (poll(requests.data(), requests.size(),
+                     outward.refused || inward.refused ? patience_milliseconds : -1) == 0) {
+                set_close_resets(sandbox, true);
+                set_close_resets(outside, true);
+                return;
+            }
         }
     }
 }

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int pair_interface = 2;
 constexpr Port dns_port = 53;
+constexpr int burst_bytes = 4 << 20; // Room for the packets of many connections at once.
 constexpr std::uint32_t whole_packet = 0xffffffff;
 constexpr std::uint32_t tcp_syn = 0x02;
 constexpr std::uint32_t tcp_syn_and_ack = 0x12;
@@ -63,7 +64,7 @@ Watcher make_watcher(bool v4, bool is_tcp) {
                                       BPF_STMT(BPF_RET | BPF_K, enough),
                                       BPF_STMT(BPF_RET | BPF_K, 0),
                                   });
-    set_socket_option(watcher.socket.get(), SOL_SOCKET, SO_RCVBUF, 4 << 20); // For a burst of connections.
+    set_socket_option(watcher.socket.get(), SOL_SOCKET, SO_RCVBUF, burst_bytes);
     if (!v4) {
         set_socket_option(watcher.socket.get(), IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
     }
@@ -81,11 +82,11 @@ void prefer(const std::string& setting, std::string_view value) {
     std::ignore = write_setting(AT_FDCWD, "/proc/sys/net/" + setting, value);
 }
 
-std::vector<Address> sandbox_addresses(const NetworkPlan& plan) {
+std::vector<Address> sandbox_addresses() {
     std::vector<Address> addresses = {Address::from_v4(inner_network::sandbox)};
     const bool host_has_ipv6 =
         trim(peek_file("/proc/sys/net/ipv6/conf/default/disable_ipv6").value_or("")) == "0";
-    if (plan.has_ipv6() && host_has_ipv6) {
+    if (host_has_ipv6) {
         addresses.push_back(parse_address(inner_network::sandbox_v6).value_or(Address()));
     }
     return addresses;
@@ -113,10 +114,11 @@ void open_gateway_side(const NetworkPlan& plan, const std::vector<Address>& addr
         }
     }
     sockets.name_server = bound_socket(SOCK_DGRAM, Address::from_v4(inner_network::name_server), dns_port);
+    set_socket_option(sockets.name_server.get(), SOL_SOCKET, SO_RCVBUF, burst_bytes);
 }
 
 void connect_to_gateway(const NetworkPlan& plan, Routing& sandbox, Wiring& wiring) {
-    const std::vector<Address> addresses = sandbox_addresses(plan);
+    const std::vector<Address> addresses = sandbox_addresses();
     const Fd gateway_namespace = enter_new_namespace();
     Routing gateway;
     gateway.add_pair(pair_interface, wiring.sandbox_namespace.get());

@@ -4,6 +4,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <thread>
 
@@ -40,6 +41,14 @@ bool Workers::start(const std::string& subject, std::function<void()> work) {
     --busy_;
     ledger_.deny({DenialKind::network, subject, {}, rule, ""});
     return false;
+}
+
+unsigned connection_limit() {
+    constexpr rlim_t reserve = 64;
+    rlimit files{};
+    check(getrlimit(RLIMIT_NOFILE, &files), "read the limit on open files");
+    return static_cast<unsigned>(
+        std::min<rlim_t>(most_connections, (std::max(files.rlim_max, reserve + 2) - reserve) / 2));
 }
 
 void accept_waiting(const Fd& listener, const std::function<void(Fd)>& take) {

@@ -24,6 +24,8 @@ private:
 };
 
 constexpr unsigned most_connections = 2048;
+/// That, or as many as the limit on open files leaves room for.
+[[nodiscard]] unsigned connection_limit();
 
 /// Accepts each connection that is waiting at a listener.
 void accept_waiting(const Fd& listener, const std::function<void(Fd)>& take);

@@ -18,9 +18,6 @@ std::string in_either_case(const Environment& environment, const std::string& na
 /// The sandbox has a loopback of its own, so the host's can be reached only where the gateway listens on it.
 void add_host_services(NetworkPlan& network, const std::vector<Port>& host_ports) {
     std::vector<Destination> services;
-    for (const Port port : host_ports) {
-        services.push_back({"localhost", Address::from_v4(0x7f000001), port});
-    }
     for (const NetworkRule& rule : network.rules) {
         if (rule.kind == NetworkRule::Kind::range && rule.range.prefix_bits == 128 &&
             is_loopback(rule.range.first)) {
@@ -28,6 +25,9 @@ void add_host_services(NetworkPlan& network, const std::vector<Port>& host_ports
                 return Destination{"", rule.range.first, port};
             });
         }
+    }
+    for (const Port port : host_ports) {
+        services.push_back({"localhost", Address::from_v4(0x7f000001), port});
     }
     for (const Destination& service : services) {
         if (contains(network.published_ports, service.port)) {
@@ -62,14 +62,6 @@ void trust_run_authority(Draft& draft) {
 }
 
 } // namespace
-
-bool NetworkPlan::has_ipv6() const {
-    // Names get IPv4 stand-ins whatever they lead to, so only an address in a rule needs it.
-    return std::ranges::any_of(rules, [](const NetworkRule& rule) {
-        return rule.kind == NetworkRule::Kind::anything ||
-               (rule.kind == NetworkRule::Kind::range && !rule.range.first.is_v4());
-    });
-}
 
 void plan_network(Draft& draft) {
     if (!draft.has_namespaces()) {

@@ -31,7 +31,6 @@ struct NetworkPlan {
 
     /// Whether the sandbox has an interface that leads to the gateway.
     [[nodiscard]] bool has_route() const { return mode == NetworkMode::allowlist; }
-    [[nodiscard]] bool has_ipv6() const;
 };
 
 /// Nothing if the URL is empty.

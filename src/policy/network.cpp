@@ -147,8 +147,12 @@ std::optional<Denial> judge_name(const NetworkRules& rules, const std::string& n
 }
 
 std::optional<Denial> judge_unresolved(const NetworkRules& rules, const Destination& destination) {
-    // A name of one label is some machine on the proxy's own network.
-    const bool may_be_public = contains(destination.name, '.') && !destination.name.ends_with(".localhost");
+    // A name of one label, or with one of these endings, is some machine on the proxy's own network.
+    const std::size_t dot = destination.name.rfind('.');
+    const bool may_be_public =
+        dot != std::string::npos &&
+        !contains(split("arpa corp home internal intranet lan local localdomain localhost svc"),
+                  destination.name.substr(dot + 1));
     if (has_rule(rules, destination, {Kind::name}) ||
         (may_be_public && has_rule(rules, destination, {Kind::anything, Kind::subdomains}))) {
         return std::nullopt;

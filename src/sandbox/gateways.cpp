@@ -168,8 +168,7 @@ std::vector<HostTraffic> Gateways::finish(bool drain, DenialDesk& desk) {
         }
         shutdown(process.channel.get(), SHUT_WR);
     }
-    const Instant deadline =
-        Clock::now() + time_to_report + (drain ? 2 * gateway_drain_time : Milliseconds(0));
+    const Instant deadline = Clock::now() + time_to_report + (drain ? gateway_drain_time : Milliseconds(0));
     const auto is_open = [](const Process& process) { return static_cast<bool>(process.channel); };
     while (std::ranges::any_of(processes_, is_open) && Clock::now() < deadline) {
         PollSet round;

@@ -87,7 +87,7 @@ TEST_CASE("root's sandbox is an unprivileged user on the host" * doctest::skip(!
     EXPECT_OUTPUT(R"sh(
         chown 4321:4321 .; chmod 700 .
         run -r low -c 'touch started; until [ -e stop ]; do sleep 0.05; done' & await ls started
-        ps -o uid= --ppid "$(pgrep -P $!)" | xargs; touch stop; wait
+        ps -o uid= --ppid "$(pgrep -P $!)" | uniq | xargs; touch stop; wait
         stat -c %u started; result .layers.non_root
     )sh",
                   R"(

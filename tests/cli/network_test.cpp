@@ -24,7 +24,7 @@ TEST_CASE("clients that know no proxy reach an allowed host, and the traffic is 
 TEST_CASE("connect() fails for another host, port or address, and the denial says how to allow it") {
     EXPECT_OUTPUT(R"sh(
         uses_remote
-        for target in other.example.test:80 api.example.test:8080 203.0.113.10:80; do
+        for target in other.example.test:80 api.example.test:8080 203.0.113.10:80 2001:db8::10:80; do
           echo "$(reach $target --allow-net api.example.test) $(result '.denials[] | .kind, .subject, .count, .hint')"
           reach $target $(result '.denials[].hint')
         done
@@ -37,6 +37,8 @@ TEST_CASE("connect() fails for another host, port or address, and the denial say
         no network api.example.test:8080 1 --allow-net api.example.test:8080
         yes
         no network 203.0.113.10:80 1 --allow-net 203.0.113.10
+        yes
+        no network [2001:db8::10]:80 1 --allow-net 2001:db8::10
         yes
         no
         no
@@ -105,6 +107,33 @@ TEST_CASE("a half-closed connection gets its answer, and the last bytes sent arr
         await grep 'counted 9000001' "$T/remote.log"
     )sh",
                   "9000000");
+}
+
+TEST_CASE("an upload that cannot be finished is reset, and reported") {
+    EXPECT_OUTPUT(R"sh(
+        uses_remote; touch "$T/stall"
+        agtsbx --allow-net api.example.test:7000 -- python3 -c '
+        import socket
+        server = socket.create_connection(("api.example.test", 7000)); server.settimeout(0.5)
+        try: server.sendall(bytes(50000000))
+        except TimeoutError: pass' 2>&1 | grep -c 'had not taken all'
+        rm "$T/stall"; await grep . "$T/remote.log"; cat "$T/remote.log"
+    )sh",
+                  "1\nreset");
+}
+
+TEST_CASE("with few descriptors the gateway refuses sooner, and goes on") {
+    EXPECT_OUTPUT(R"sh(
+        uses_remote; ulimit -n 128
+        run --allow-net api.example.test:7001 -- python3 -c '
+        import socket
+        held = []
+        try:
+            while len(held) < 100: held.append(socket.create_connection(("api.example.test", 7001)))
+        except ConnectionRefusedError: held[0].send(b"a"); print(len(held), held[0].recv(1))'
+        result '.denials[].rule'
+    )sh",
+                  "32 b'a'\nthe gateway takes at most 32 connections at once");
 }
 
 TEST_CASE("a thousand stalled connections take bounded memory, and past the limit it refuses") {

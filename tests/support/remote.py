@@ -71,6 +71,8 @@ class Web(SimpleHTTPRequestHandler):
 
 class Count(StreamRequestHandler):
     def handle(self):
+        while (FOLDER / "stall").exists():
+            time.sleep(0.05)
         length = len(self.rfile.read())
         note("counted", length)
         self.wfile.write(b"%d\n" % length)
@@ -121,7 +123,8 @@ class Server(ThreadingTCPServer):
     daemon_threads = True
 
     def handle_error(self, *_):
-        pass
+        if sys.exc_info()[0] is ConnectionResetError and self.server_address[1] == 7000:
+            note("reset")
 
 
 class TlsServer(Server):

@@ -113,6 +113,7 @@ TEST_CASE("the narrower the address, the more exact the rule must be") {
     }
     CHECK_FALSE(allows("0.0.0.0 a.test", "a.test", "0.0.0.0"));
     CHECK(judge_unresolved(rules_from("*"), {"intranet", {}, 443}));
+    CHECK(judge_unresolved(rules_from("*"), {"wiki.corp.internal", {}, 443}));
     CHECK_FALSE(judge_unresolved(rules_from("*"), {"a.test", {}, 443}));
 }
 
@@ -175,18 +176,35 @@ TEST_CASE("a DNS label cannot pose as two, and damaged packets are never read pa
 }
 
 TEST_CASE("a secret is swapped in headers only, however the requests are cut up") {
-    const std::string body = "GET / HTTP/1.1\r\nHost: a.test\r\nKey: HOLDER\r\n\r\n";
     const auto requests = [&](const char* key, const char* login) {
         return fmt::format(
-            "POST /HOLDER HTTP/1.1\r\nHost: A.test:443\r\nKey: {0} {0}\r\nContent-Length: {2}\r\n\r\n{3}"
-            "POST / HTTP/1.1\r\nHost: a.test\r\nTransfer-Encoding: chunked\r\n\r\n6\r\nHOLDER\r\n0\r\n\r\n"
+            "POST /HOLDER HTTP/1.1\r\nHost: A.test:443\r\nKey: {0} {0}\r\nContent-Length: 6\r\n\r\nHOLDER"
+            "POST / HTTP/1.1\r\nHost: a.test\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n"
             "GET / HTTP/1.1\r\nHost: a.test\r\nAuthorization: Basic {1}\r\nConnection: Upgrade\r\nUpgrade: "
-            "x\r\n\r\n{3}",
-            key, to_base64(login), body.size(), body);
+            "x\r\n\r\n"
+            "GET / HTTP/1.1\r\nHost: a.test\r\nKey: HOLDER\r\n\r\n",
+            key, to_base64(login));
     };
     for (const std::size_t piece_size : {1, 2, 7, 64, 4096}) {
         CHECK_EQ(swapped(requests("HOLDER", "me:HOLDER"), piece_size), requests("real", "me:real"));
     }
+}
+
+TEST_CASE("a request that a server could read another way gets no secret") {
+    const std::string start = "POST / HTTP/1.1\r\nHost: a.test\r\n";
+    const std::string chunked = start + "Transfer-Encoding: chunked\r\n\r\n";
+    CHECK_EQ(swapped(chunked + "1;a=b\r\nx\r\n0\r\nKey: HOLDER\r\n\r\n", 99),
+             chunked + "1\r\nx\r\n0\r\n\r\n");
+    const std::string smuggling = start + "Content-Length: 17\r\n\r\nPOST / HTTP/1.1\r\n" + start;
+    CHECK_EQ(swapped(smuggling + "\r\n", 3), smuggling + "\r\n");
+    CHECK_ERROR(swapped(smuggling + "Key: HOLDER\r\n\r\n", 3), "looked like a request");
+    CHECK_ERROR(swapped("ACE / HTTP/1.1\r\nHost: a.test\r\n\r\n", 99), "method is unknown");
+    // Each piece ends one byte into the next field, so that the parser takes each field as it comes.
+    std::string endless = start + "b: " + std::string(994 - start.size(), 'b') + "\r\n";
+    for (int field = 0; field < 100; ++field) {
+        endless += "a: " + std::string(995, 'a') + "\r\n";
+    }
+    CHECK_ERROR(swapped(endless, 1000), "longer than 64 KiB");
     for (const char* head :
          {"GET / HTTP/1.1\r\nHost: b.test", "GET / HTTP/1.1\r\nHost: a.test\r\nHost: b.test",
           "GET / HTTP/1.0", "GET https://b.test/ HTTP/1.1\r\nHost: a.test",
