@@ -195,7 +195,7 @@ These are understood, so that profiles written for other launchers load. "agtsbx
 profile check" lists those in a file, each with its reason.
 
 *resources.storage*; *network.dns*;
- *security.apparmor*; *languages.*\**.image*; *logging.level*,
+*security.apparmor*; *languages.*\**.image*; *logging.level*,
 *logging.output* and *logging.alert_on_violations*; *rate_limits*; *monitoring*;
 *kill_switches*; *execution.shell_access: limited*; and false for
 *filesystem.readonly_root*, *execution.disable_fork_bomb*, *logging.enabled*,

@@ -4,8 +4,8 @@ find_library(YAML_LIBRARY libyaml-cpp.a REQUIRED)
 find_library(CAP_LIBRARY libcap.a REQUIRED)
 find_path(BOOST_INCLUDE boost/beast/http/parser.hpp REQUIRED)
 find_library(CARES_LIBRARY NAMES libcares.a libcares_static.a REQUIRED)
-set(OPENSSL_USE_STATIC_LIBS ON)
-find_package(OpenSSL 3 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(OPENSSL REQUIRED openssl>=3) # It knows what a static OpenSSL needs on this distribution.
 find_library(SECCOMP_LIBRARY seccomp REQUIRED)
 
 function(sources_in variable)
@@ -60,7 +60,7 @@ target_link_libraries(agtsbx_embedded PUBLIC agtsbx_base)
 
 sources_in(core_sources plan network sandbox store run cli)
 add_library(agtsbx_core STATIC ${core_sources})
-target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_embedded ${CAP_LIBRARY} ${CARES_LIBRARY} OpenSSL::SSL)
+target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_embedded ${CAP_LIBRARY} ${CARES_LIBRARY} ${OPENSSL_STATIC_LDFLAGS})
 
 target_precompile_headers(agtsbx_policy PRIVATE <algorithm> <array> <chrono> <functional> <map> <memory> <optional>
                           <span> <stdexcept> <string> <vector> <fmt/core.h>)

@@ -114,7 +114,9 @@ std::string check_page(const Profile& profile) {
         page.heading("These keys have no effect:");
     }
     for (const InertKey& inert : profile.inert_keys) {
-        page.line(fmt::format("{} ({}): {}", inert.key, name_of(inert.origin), inert.reason));
+        const std::string place =
+            inert.origin.starts_with('/') ? name_of(inert.origin) : "built-in " + inert.origin;
+        page.line(fmt::format("{} ({}): {}", inert.key, place, inert.reason));
     }
     return page.text();
 }
