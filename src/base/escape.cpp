@@ -75,7 +75,7 @@ std::string escape(std::string_view text) {
     return safe;
 }
 
-std::string quoted(std::string_view text) {
+std::string quote(std::string_view text) {
     constexpr std::size_t longest = 200;
     return fmt::format("'{}{}'", escape(text.substr(0, longest)), text.size() > longest ? "..." : "");
 }

@@ -9,7 +9,7 @@ namespace agtsbx {
 [[nodiscard]] std::string escape(std::string_view text);
 
 /// An escaped excerpt in quotes, for naming a value in a message.
-[[nodiscard]] std::string quoted(std::string_view text);
+[[nodiscard]] std::string quote(std::string_view text);
 
 /// Arguments on one escaped line, quoted as a shell would need them.
 [[nodiscard]] std::string command_line(const Strings& arguments);

@@ -21,7 +21,7 @@ template <typename Enum>
     const Strings words = split(choices);
     const auto found = std::ranges::find(words, lowercase(trim(text)));
     if (found == words.end()) {
-        throw InputError("{} is not one of {}", quoted(text), join(words, ", "));
+        throw InputError("{} is not one of {}", quote(text), join(words, ", "));
     }
     return static_cast<std::size_t>(found - words.begin());
 }

@@ -42,7 +42,7 @@ std::optional<std::uint64_t> scale_of(const std::string& spelling, std::span<con
 std::uint64_t parse_quantity(std::string_view text, std::span<const Unit> units, std::uint64_t bare_scale,
                              std::string_view expected) {
     if (contains(text, ',')) {
-        throw InputError("{} has a comma; write a decimal point and no separators ({})", quoted(text),
+        throw InputError("{} has a comma; write a decimal point and no separators ({})", quote(text),
                          expected);
     }
     const std::string_view trimmed = trim(text);
@@ -50,14 +50,14 @@ std::uint64_t parse_quantity(std::string_view text, std::span<const Unit> units,
     const std::string unit = lowercase(trim(trimmed.substr(number.size())));
     const std::optional<std::uint64_t> scale = unit.empty() ? bare_scale : scale_of(unit, units);
     if (!scale || number.empty() || number == "." || std::ranges::count(number, '.') > 1) {
-        throw InputError("{} is not {}", quoted(text), expected);
+        throw InputError("{} is not {}", quote(text), expected);
     }
 
     const std::string_view whole_digits = number.substr(0, number.find('.'));
     const std::optional<std::uint64_t> whole = whole_digits.empty() ? 0 : to_unsigned(whole_digits);
     constexpr std::uint64_t largest = std::uint64_t{1} << 60U;
     if (!whole || *whole > largest / *scale) {
-        throw InputError("{} is too large", quoted(text));
+        throw InputError("{} is too large", quote(text));
     }
     std::uint64_t fraction = 0;
     for (std::size_t at = number.size(); at > whole_digits.size() + 1; --at) {
@@ -89,7 +89,7 @@ std::uint64_t parse_thousandths(std::string_view text) {
 std::uint64_t parse_count(std::string_view text) {
     const std::uint64_t thousandths = parse_quantity(text, {}, 1000, "a whole number");
     if (thousandths % 1000 != 0) {
-        throw InputError("{} is not a whole number", quoted(text));
+        throw InputError("{} is not a whole number", quote(text));
     }
     return thousandths / 1000;
 }

@@ -49,7 +49,7 @@ struct Table {
         if (longer != names.end() && *longer == written) {
             throw InputError("{} takes no value", written);
         }
-        throw InputError("unknown option {}; did you mean {}?", quoted(written),
+        throw InputError("unknown option {}; did you mean {}?", quote(written),
                          longer != names.end() ? *longer : nearest(written, names));
     }
 };

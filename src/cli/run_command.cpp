@@ -33,7 +33,7 @@ void complete_request(Request& request, ParsedArguments& parsed) {
         // Without the dashes, a later version's subcommand could take the place of someone's command.
         parsed.complaint =
             InputError("{} is no subcommand or option; to run it, put it after --: agtsbx -- {}",
-                       quoted(parsed.operands.front()), command_line({parsed.operands.front()}));
+                       quote(parsed.operands.front()), command_line({parsed.operands.front()}));
     }
     if (const std::string name = value_of(current_environment(), "AGTSBX_PROFILE");
         !name.empty() && !request.profile) {

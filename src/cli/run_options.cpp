@@ -24,11 +24,11 @@ NamedPath parse_named_path(Text text, bool writable, const char* option) {
         return {text, "", writable, option};
     }
     if (colon == 0 || colon + 1 == text.size()) {
-        throw InputError("{} is not PATH or PATH:DEST", quoted(text));
+        throw InputError("{} is not PATH or PATH:DEST", quote(text));
     }
     const std::string destination = text.substr(colon + 1);
     if (destination == "ro" || destination == "rw") {
-        throw InputError("{} ends in a mode, which only --volume takes", quoted(text));
+        throw InputError("{} ends in a mode, which only --volume takes", quote(text));
     }
     return {text.substr(0, colon), destination, writable, option};
 }
@@ -38,7 +38,7 @@ NamedPath parse_volume(Text text) {
     NamedPath path = parse_named_path(has_mode ? text.substr(0, text.rfind(':')) : text,
                                       !text.ends_with(":ro"), "--volume");
     if (path.destination.empty()) {
-        throw InputError("{} is not HOST:DEST or HOST:DEST:ro", quoted(text));
+        throw InputError("{} is not HOST:DEST or HOST:DEST:ro", quote(text));
     }
     return path;
 }
@@ -56,7 +56,7 @@ std::string parse_home_name(Text text) {
     if (!is_word(text, "._-") || !is_word(text.substr(0, 1), "") || text.size() > longest) {
         throw InputError(
             "{} is not a name: use up to {} letters, digits and . _ -, starting with a letter or digit",
-            quoted(text), longest);
+            quote(text), longest);
     }
     return text;
 }

@@ -43,7 +43,7 @@ void add_step(Draft& draft, const Strings& names, Strings argv, bool own_choice)
         plan.obstacle = {Outcome::setup_failed,
                          exit_status::not_found,
                          "not_found",
-                         fmt::format("{}: {}", quoted(argv.front()), cause),
+                         fmt::format("{}: {}", quote(argv.front()), cause),
                          {}};
     } else {
         plan.steps.push_back(prepare_step(draft, *program, std::move(argv)));

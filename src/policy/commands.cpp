@@ -105,7 +105,7 @@ std::string parse_command_name(std::string_view text) {
     const bool plain = name.find_first_of(" ,;*?\"'") == std::string::npos && escape(name) == name;
     if (name.empty() || name == "." || name == ".." || name.size() > longest || !plain || is_option(name)) {
         throw InputError("{} is not a program's name; give one name, without wildcards or commas",
-                         quoted(text));
+                         quote(text));
     }
     return name;
 }
@@ -119,7 +119,7 @@ CommandRule parse_command_rule(std::string_view text, std::string_view key, std:
                             [](const std::string& word) { return word == "-" || word == "*"; })) {
         throw InputError("{} is not one rule: give a name and its leading arguments, without wildcards, and "
                          "indent a list's items alike",
-                         quoted(text));
+                         quote(text));
     }
     return rule;
 }
@@ -149,7 +149,7 @@ void lift_rule(CommandRules& rules, const CommandRule& allowed) {
     });
     if (const CommandRule* whole = rule_for_name(rules, allowed.name)) {
         throw InputError("{} cannot be allowed alone, because all of {} is denied ({})",
-                         quoted(text_of(allowed)), whole->name, whole->origin);
+                         quote(text_of(allowed)), whole->name, whole->origin);
     }
 }
 

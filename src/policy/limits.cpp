@@ -41,7 +41,7 @@ Limit parse_limit(const LimitKind& kind, std::string_view text) {
     }
     const std::uint64_t value = kind.parse_number(text);
     if (value < kind.least || value > kind.most) {
-        throw InputError("{} is out of range: give {} to {}, or 'unlimited'", quoted(text),
+        throw InputError("{} is out of range: give {} to {}, or 'unlimited'", quote(text),
                          kind.format_number(kind.least), kind.format_number(kind.most));
     }
     return value;

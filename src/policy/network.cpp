@@ -65,7 +65,7 @@ std::optional<std::string> normalise_host_name(std::string_view text) {
 Port parse_port(std::string_view text) {
     const std::uint64_t port = to_unsigned(trim(text)).value_or(0);
     if (port == 0 || port > UINT16_MAX) {
-        throw InputError("{} is not a port from 1 to 65535", quoted(text));
+        throw InputError("{} is not a port from 1 to 65535", quote(text));
     }
     return static_cast<Port>(port);
 }
@@ -73,7 +73,7 @@ Port parse_port(std::string_view text) {
 NetworkRule parse_network_rule(std::string_view text, std::string_view origin) {
     text = trim(text);
     if (text.find("://") != std::string_view::npos) {
-        throw InputError("{} is a URL; give its host, or HOST:PORT", quoted(text));
+        throw InputError("{} is a URL; give its host, or HOST:PORT", quote(text));
     }
     const auto [host, port] = split_port(text);
     NetworkRule rule{Kind::name, "", {}, {http_port, https_port}, lowercase(text), std::string(origin)};
@@ -92,7 +92,7 @@ NetworkRule parse_network_rule(std::string_view text, std::string_view origin) {
         throw InputError(
             "{} is not a HOST, *.DOMAIN, address or range; give one at a time, and an international "
             "name in its xn-- form",
-            quoted(text));
+            quote(text));
     }
     if (rule.name == "localhost") {
         throw InputError(
@@ -114,7 +114,7 @@ SecretRule parse_secret(std::string_view text) {
                       ""};
     const NetworkRule& rule = secret.rule;
     if (rule.kind != Kind::name && (rule.kind != Kind::range || rule.range.prefix_bits != 128)) {
-        throw InputError("a secret is for one host, and {} is more", quoted(rule.text));
+        throw InputError("a secret is for one host, and {} is more", quote(rule.text));
     }
     secret.host = rule.kind == Kind::name ? rule.name : text_of(rule.range.first);
     secret.tls_port = rule.ports.back();

@@ -23,7 +23,7 @@ Language language_of(const std::string& file) {
             return language;
         }
     }
-    throw InputError("--code: cannot tell the language of {}; add --language {}", quoted(file),
+    throw InputError("--code: cannot tell the language of {}; add --language {}", quote(file),
                      join(split(enum_words<Language>), "|"));
 }
 

@@ -5,7 +5,7 @@ namespace agtsbx {
 std::string parse_variable_name(std::string_view text, bool wildcard) {
     const std::string_view name = wildcard && text.ends_with('*') ? text.substr(0, text.size() - 1) : text;
     if (!is_word(name, "_.-")) {
-        throw InputError("{} is not a variable's name{}", quoted(text), wildcard ? " or PREFIX_*" : "");
+        throw InputError("{} is not a variable's name{}", quote(text), wildcard ? " or PREFIX_*" : "");
     }
     return std::string(text);
 }
@@ -15,7 +15,7 @@ std::string parse_module_name(std::string_view text) {
         text.remove_prefix(std::string_view("node:").size());
     }
     if (!is_word(text, "_.-/@")) {
-        throw InputError("{} is not a module's name", quoted(text));
+        throw InputError("{} is not a module's name", quote(text));
     }
     return std::string(text);
 }

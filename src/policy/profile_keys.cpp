@@ -123,7 +123,7 @@ void set_user(const Change& change) {
     const std::uint64_t uid = ids.empty() ? 0 : to_unsigned(ids.front()).value_or(0);
     const std::uint64_t gid = ids.empty() ? 0 : to_unsigned(ids.back()).value_or(0);
     if (ids.size() > 2 || std::min(uid, gid) == 0 || std::max(uid, gid) > highest_id) {
-        throw InputError("{} is not UID:GID, in numbers other than root's 0", quoted(change.setting.text()));
+        throw InputError("{} is not UID:GID, in numbers other than root's 0", quote(change.setting.text()));
     }
     change.profile.user =
         change.setting.sourced(User{static_cast<unsigned>(uid), static_cast<unsigned>(gid)});

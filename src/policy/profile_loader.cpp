@@ -92,7 +92,7 @@ private:
             const Strings names = profile_names(search_);
             throw InputError("there is no profile named {}; did you mean '{}'? (A file needs a slash or a "
                              ".yaml ending.)",
-                             quoted(name), nearest(name, names));
+                             quote(name), nearest(name, names));
         }
         return built_in(name);
     }

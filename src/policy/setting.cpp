@@ -51,7 +51,7 @@ void collect(const YamlNode& map, const std::string& section, const std::string&
         } else if (!plain || std::ranges::none_of(known_keys, [&](const std::string& known) {
                        return known.starts_with(inner_section);
                    })) {
-            throw InputError("{}:{}: unknown key {}; {}", file, field.line, quoted(key),
+            throw InputError("{}:{}: unknown key {}; {}", file, field.line, quote(key),
                              plain ? advice_for_unknown(section, field.key, known_keys)
                                    : "write each part of a dotted key as a section of its own");
         } else if (field.value->kind == Kind::map) {
@@ -75,7 +75,7 @@ std::string Setting::text() const {
 bool Setting::flag() const {
     const std::string word = lowercase(trim(text()));
     if (!contains(split("true yes on false no off"), word)) {
-        throw InputError("{} is not true or false", quoted(text()));
+        throw InputError("{} is not true or false", quote(text()));
     }
     return word == "true" || word == "yes" || word == "on";
 }

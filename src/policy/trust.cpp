@@ -8,7 +8,7 @@ Score parse_score(std::string_view text) {
     const std::uint64_t thousandths = parse_thousandths(text);
     const bool just_over_one = thousandths == 1000 && text.find_last_of("123456789") != text.find('1');
     if (thousandths > 1000 || just_over_one) {
-        throw InputError("{} is not between 0 and 1", quoted(text));
+        throw InputError("{} is not between 0 and 1", quote(text));
     }
     return Score{static_cast<int>(thousandths)};
 }
@@ -26,7 +26,7 @@ std::string parse_agent_id(std::string_view text) {
         !is_word(text.substr(text.size() - 1), "")) {
         throw InputError("{} is not an agent id: use 1 to {} letters, digits and . _ : - %, with a letter "
                          "or digit at each end",
-                         quoted(text), longest);
+                         quote(text), longest);
     }
     return std::string(text);
 }

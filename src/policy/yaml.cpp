@@ -80,7 +80,7 @@ private:
                                  YAML::anchor_t anchor) const {
         const int line = mark.line + 1;
         if (!tag.empty() && tag != "?" && tag != "!" && !tag.starts_with("tag:yaml.org,2002:")) {
-            fail(line, fmt::format("YAML reads {} as a tag; put quotes around it", quoted(tag)));
+            fail(line, fmt::format("YAML reads {} as a tag; put quotes around it", quote(tag)));
         }
         check_depth(0, line);
         Measured measured{std::make_shared<YamlNode>(), anchor};
@@ -135,7 +135,7 @@ private:
             fail(line, "a value holds a NUL character");
         }
         if (!is_utf8(text)) {
-            fail(line, fmt::format("{} is not UTF-8; save the file with that encoding", quoted(text)));
+            fail(line, fmt::format("{} is not UTF-8; save the file with that encoding", quote(text)));
         }
         // Word processors and web pages put these in, and YAML takes them as part of the value.
         for (const std::string_view lookalike :
@@ -143,7 +143,7 @@ private:
             if (text.starts_with(lookalike) || text.ends_with(lookalike)) {
                 fail(line, fmt::format("{} has a curly quote, a no-break space or an invisible character; "
                                        "use plain quotes and spaces",
-                                       quoted(text)));
+                                       quote(text)));
             }
         }
     }
@@ -159,7 +159,7 @@ private:
                 fail(key.line, "a key must be a plain name");
             }
             if (!seen.insert(key.text).second) {
-                fail(key.line, fmt::format("duplicate key {}", quoted(key.text)));
+                fail(key.line, fmt::format("duplicate key {}", quote(key.text)));
             }
             if (key.text == "<<") {
                 merged = value->kind == Kind::list ? value->items : std::vector{value};

@@ -83,13 +83,13 @@ public:
             } else if (S_ISREG(status.st_mode)) {
                 copy_file(from, to, entry.name, status, path);
             } else if (levels_left == 0) {
-                throw SystemError(ENAMETOOLONG, "copy " + quoted(path));
+                throw SystemError(ENAMETOOLONG, "copy " + quote(path));
             } else {
                 mkdirat(to, entry.name.c_str(), 0777);
                 const Fd inner_to = open_without_links(entry.name, O_PATH | O_DIRECTORY, to);
-                check(inner_to.get(), "make the folder {}", quoted(path));
+                check(inner_to.get(), "make the folder {}", quote(path));
                 const Fd inner_from = open_left_behind(from, entry.name, O_RDONLY | O_DIRECTORY);
-                copy_folder(check(inner_from.get(), "read {}", quoted(path)), inner_to.get(), path + "/",
+                copy_folder(check(inner_from.get(), "read {}", quote(path)), inner_to.get(), path + "/",
                             levels_left - 1);
             }
         }
@@ -103,23 +103,23 @@ private:
         // Holes and hard links cost nothing inside, and would fill the host's disk.
         const auto size = static_cast<std::uint64_t>(status.st_size);
         if (size > room_) {
-            throw SystemError(EDQUOT, "copy " + quoted(path) + ": the files are larger than --tmp-size");
+            throw SystemError(EDQUOT, "copy " + quote(path) + ": the files are larger than --tmp-size");
         }
         room_ -= size;
         const Fd source = open_left_behind(from, name, O_RDONLY);
-        check(source.get(), "read {}", quoted(path));
+        check(source.get(), "read {}", quote(path));
         // What is there is replaced, never written through, and only once the new file is whole.
         const std::string unfinished = fmt::format(".agtsbx-out-{}", getpid());
         const mode_t mode = (status.st_mode & S_IXUSR) != 0 ? 0777 : 0666;
         const Fd target(check(openat(to, unfinished.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode),
-                              "write {}", quoted(path)));
+                              "write {}", quote(path)));
         ssize_t count = 0;
         while ((count = sendfile(target.get(), source.get(), nullptr, gib)) > 0) {
         }
         if (count < 0 || renameat(to, unfinished.c_str(), to, name.c_str()) != 0) {
             const int error = errno;
             unlinkat(to, unfinished.c_str(), 0);
-            throw SystemError(error, "write " + quoted(path));
+            throw SystemError(error, "write " + quote(path));
         }
     }
 
@@ -160,7 +160,7 @@ std::optional<std::string> copy_out(const Plan& plan, int temporary, const std::
     if (const Strings& skipped = copier.skipped(); !skipped.empty()) {
         log.warning(
             fmt::format("--out copies regular files only, and none to a protected path; it left out {}{}",
-                        quoted(skipped.front()),
+                        quote(skipped.front()),
                         skipped.size() > 1 ? fmt::format(" and {} more", skipped.size() - 1) : ""));
     }
     return std::nullopt;

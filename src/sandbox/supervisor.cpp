@@ -31,7 +31,7 @@ Ending ending_for_status(int status, bool was_asked_for) {
 }
 
 Ending ending_for_exec_failure(const Message& message) {
-    const std::string program = quoted(message.read_text());
+    const std::string program = quote(message.read_text());
     if (message.value == ENOENT) {
         return {
             Outcome::setup_failed,
