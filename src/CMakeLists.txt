@@ -78,6 +78,6 @@ check_cxx_source_runs("int zero; int* volatile pointer = &zero; int main() { ret
 if(HAS_PACKED_RELOCATIONS)
   target_link_options(agtsbx PRIVATE LINKER:-z,pack-relative-relocs)
 endif()
-foreach(function dlopen gethostbyname getaddrinfo getservbyname getservbyport_r)
+foreach(function dlopen gethostbyname getaddrinfo getservbyname getservbyname_r getservbyport_r)
   target_link_options(agtsbx PRIVATE LINKER:--wrap=${function},--undefined=__wrap_${function})
 endforeach()

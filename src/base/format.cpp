@@ -1,7 +1,11 @@
 // Distributions ship no static fmt. Compiling its implementation here, once, lets every other file
 // include the light <fmt/core.h>.
-#include <fmt/format-inl.h>
+#define FMT_HEADER_ONLY
+#include <fmt/format.h>
 
-// The header declares these as instantiated elsewhere.
-template fmt::detail::thousands_sep_result<char> fmt::detail::thousands_sep_impl(fmt::detail::locale_ref);
-template char fmt::detail::decimal_point_impl(fmt::detail::locale_ref);
+namespace agtsbx {
+
+// Taking its address makes the compiler emit the one function that fmt::format comes down to.
+[[gnu::used]] std::string (*const keep_vformat)(fmt::string_view, fmt::format_args) = &fmt::vformat;
+
+} // namespace agtsbx

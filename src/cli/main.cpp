@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <fcntl.h>
+#include <tuple>
 
 namespace agtsbx {
 namespace {

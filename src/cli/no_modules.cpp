@@ -23,6 +23,12 @@ servent* __wrap_getservbyname(const char* /*name*/, const char* /*protocol*/) {
     return nullptr;
 }
 
+int __wrap_getservbyname_r(const char* /*name*/, const char* /*protocol*/, servent* /*entry*/,
+                           char* /*buffer*/, size_t /*size*/, servent** found) {
+    *found = nullptr;
+    return 0;
+}
+
 int __wrap_getservbyport_r(int /*port*/, const char* /*protocol*/, servent* /*entry*/, char* /*buffer*/,
                            size_t /*size*/, servent** found) {
     *found = nullptr;

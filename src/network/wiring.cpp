@@ -7,6 +7,7 @@
 #include <linux/filter.h>
 #include <sched.h>
 #include <set>
+#include <tuple>
 
 namespace agtsbx {
 namespace {

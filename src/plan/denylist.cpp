@@ -3,6 +3,8 @@
 #include "base/paths.h"
 #include "plan/programs.h"
 
+#include <tuple>
+
 namespace agtsbx {
 namespace {
 

@@ -4,6 +4,7 @@
 #include "base/units.h"
 
 #include <functional>
+#include <tuple>
 
 namespace agtsbx {
 namespace {

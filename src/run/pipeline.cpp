@@ -10,6 +10,8 @@
 #include "store/result_json.h"
 #include "store/summary.h"
 
+#include <tuple>
+
 namespace agtsbx {
 namespace {
 

@@ -8,6 +8,8 @@
 #include "sandbox/cgroup_versions.h"
 #include "sandbox/leftovers.h"
 
+#include <tuple>
+
 namespace agtsbx {
 namespace {
 

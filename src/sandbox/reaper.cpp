@@ -6,6 +6,7 @@
 #include <csignal>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
+#include <tuple>
 
 namespace agtsbx {
 namespace {

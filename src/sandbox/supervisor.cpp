@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <sys/wait.h>
+#include <tuple>
 
 namespace agtsbx {
 namespace {

@@ -8,6 +8,7 @@
 #include "support/scratch.h"
 
 #include <random>
+#include <tuple>
 
 #include <doctest/doctest.h>
 
