@@ -99,8 +99,8 @@ TEST_CASE("root's sandbox is an unprivileged user on the host" * doctest::skip(!
 TEST_CASE("without idmaps the sandbox is the workspace's owner, and root's secrets are covered" *
           doctest::skip(!agtsbx::test::as_root())) {
     EXPECT_OUTPUT(R"sh(
-        mount -t ramfs none "$PWD"; cd "$PWD"
-        run -r low -c 'touch f; for f in /etc/hostname /etc/shadow /proc/vmallocinfo; do head -c1 $f >/dev/null; echo $?; done' | xargs
+        mount -t ramfs none "$PWD" || exit; cd "$PWD"
+        run -r low -c 'touch f; for f in /etc/passwd /etc/shadow /proc/vmallocinfo; do head -c1 $f >/dev/null; echo $?; done' | xargs
         result .layers.non_root; refused non_root -r low --require non_root -- true
         chown 4321:4321 .; run -r low -- touch g; stat -c %u g; result .layers.non_root
     )sh",
@@ -128,7 +128,7 @@ TEST_CASE("neither variables nor descriptors pass unasked") {
         export TOKEN=hunter2 APP_A=1 APP_B=2 LC_TIME=C
         agtsbx -- env | cut -d= -f1 | xargs
         agtsbx -e TOKEN -e 'APP_*' -e SET=a=b -e UNSET -c 'echo $TOKEN $APP_A$APP_B $SET ${UNSET-unset}'
-        agtsbx -- ls /proc/self/fd 9</etc/hostname | xargs
+        agtsbx -- ls /proc/self/fd 9</etc/passwd | xargs
         { run -e TOKEN -e OTHER=hunter2 --debug --summary -- true; agtsbx -e TOKEN --dry-run -- true; } 2>&1 | cat - "$R" "$T"/log/* | grep -c hunter2
     )sh",
                   R"(
@@ -252,7 +252,7 @@ TEST_CASE("a device is passed only when named" * doctest::skip(!agtsbx::test::as
         mknod -m 600 "$T/device" c 1 5; mknod "$T/disk" b 7 0
         works agtsbx -r low -- head -c1 "$T/device"; agtsbx -r low --device "$T/device" -- head -c3 "$T/device" | wc -c
         mv "$T/device" .; works agtsbx -r low -- head -c1 device
-        refused 'never given a disk' --device "$T/disk" -- true; refused 'not a device' --device /etc/hostname -- true
+        refused 'never given a disk' --device "$T/disk" -- true; refused 'not a device' --device /etc/passwd -- true
     )sh",
                   R"(
         no

@@ -31,7 +31,7 @@ TEST_CASE("a workspace under /tmp, behind a link, with odd characters") {
 TEST_CASE("a file in /etc that is a link to elsewhere can be read" *
           doctest::skip(!agtsbx::test::as_root())) {
     EXPECT_OUTPUT(R"sh(
-        mkdir "$T/etc" "$T/work"; mount -t overlay -o "lowerdir=/etc,upperdir=$T/etc,workdir=$T/work" none /etc
+        mkdir "$T/etc" "$T/work"; mount -t overlay -o "lowerdir=/etc,upperdir=$T/etc,workdir=$T/work" none /etc || exit
         echo linked >"$T/real"; ln -sf "$T/real" /etc/mime.types; ln -s "$T/real" /etc/anything; ln -sf "$T/real" /etc/hostname
         agtsbx -- cat /etc/mime.types; agtsbx -r low -- cat /etc/anything /etc/hostname | xargs
     )sh",

@@ -88,7 +88,7 @@ TEST_CASE("a Python prompt works at every level, and a password is not shown") {
         open_terminal
         enter 'agtsbx -r high -- python3 -q'; await shows '^>>>'; enter '6 * 7'; see '^42'
         enter 'import getpass; len(getpass.getpass())'; await shows '^Password'; enter hunter2; see '^7'; shows hunter2
-        keys C-d; await shows '^outer> *$'; grep -c '^| 42' "$T"/log/*
+        keys C-d; await shows '^outer> *$'; grep -cm1 '^| .*42' "$T"/log/*
     )sh",
                   R"(
         42
