@@ -89,6 +89,7 @@ Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs) 
     plan_toolchains(draft);
     plan_environment(draft);
     plan_steps(draft);
+    plan_var_tmp(draft);
     plan_jvm_limits(draft);
     // From here on the view only loses things, so that no later mount can undo a cover.
     plan_denylist(draft);

@@ -46,6 +46,16 @@ std::string kept_home_folder(const Policy& policy, const Host& host) {
                        policy.request.kept_home.value_or(""));
 }
 
+/// Not where the caller's own files are there: a write beside them should fail, and not vanish.
+void plan_var_tmp(Draft& draft) {
+    const std::string path = "/var/tmp";
+    const View& view = draft.plan.view;
+    if (draft.has_namespaces() && draft.rules().full_etc && !view.has(path) && !view.source_of(path) &&
+        !is_within(draft.plan.places.start, path)) {
+        add_temporary(draft, path, "var-tmp", "temporary files");
+    }
+}
+
 void plan_places(Draft& draft) {
     Places& places = draft.plan.places;
     std::string out = places.own + "/out";

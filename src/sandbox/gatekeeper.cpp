@@ -71,7 +71,10 @@ bool Gatekeeper::answer_next() {
 Gatekeeper::Answer Gatekeeper::decide(const seccomp_notif& call) {
     const auto& arguments = call.data.args;
     if (call.data.nr != SYS_execve && call.data.nr != SYS_execveat) {
-        desk_.record(denial_for_syscall(syscall_name(call.data.nr), plan_.backend));
+        // libseccomp asks which flags there are by passing no filter, which is no attempt at anything.
+        if (call.data.nr != SYS_seccomp || arguments[2] != 0) {
+            desk_.record(denial_for_syscall(syscall_name(call.data.nr), plan_.backend));
+        }
         return -EPERM;
     }
     if (std::exchange(planned_exec_is_next_, false)) {

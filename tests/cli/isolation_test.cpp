@@ -166,8 +166,9 @@ TEST_CASE("refused system calls are recorded, and probes are not") {
         run -c 'unshare -U true; chroot / true; strace true; touch /tmp/f; chmod u+s /tmp/f; stat -c %a /tmp/f'
         result '[.denials[].subject] | map(sub("at2?$"; "")) | unique'
         run -r low -- strace -o /dev/null true; result '.exit_code, .denials'
-        run -- python3 -c 'import ctypes as c; l = c.CDLL(None, use_errno=True); print([(l.syscall(n, 0, 0), c.get_errno()) for n in (425, 435, 437, 999)])'
-        result .denials
+        run -- python3 -c 'import ctypes as c; l = c.CDLL(None, use_errno=True); print([(l.syscall(n, 0, 0), c.get_errno()) for n in (425, 435, 437, 999)])
+        c.CDLL("libseccomp.so.2").seccomp_api_get()'
+        result '.denials + [.exit_code | select(. != 0)]'
     )sh",
                   R"(
         644

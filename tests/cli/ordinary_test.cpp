@@ -19,9 +19,9 @@ TEST_CASE("names, certificates, time zones and alternatives work at every level"
 TEST_CASE("a workspace under /tmp, behind a link, with odd characters") {
     EXPECT_OUTPUT(R"sh(
         real=$(mktemp -d /tmp/agtsbx-test.XXXXXX); trap 'rm -r "$real"' EXIT
-        odd=$'a b:,é*[x]\n\\'; mkdir "$real/$odd"; ln -s "$real/$odd" "$T/link"; cd "$T/link"; echo x | tee f >.env
+        odd=$'a b:,é*[x]\n\\'; mkdir "$real/$odd"; ln -s "$real/$odd" "$real/link"; cd "$real/link"; echo x | tee f >.env
         agtsbx -c 'cat "$PWD/f"; cat .env || echo hidden; echo "${PWD##*/}"; ls /tmp | wc -l' | xargs
-        agtsbx -r low -- touch g; ls | xargs
+        PATH=/usr/bin:/bin "$(command -v agtsbx)" -r low -c 'touch /var/tmp/f && ls /var/tmp | cmp - <(echo f) && touch g'; ls | xargs
     )sh",
                   R"(
         x hidden link 1
