@@ -3,6 +3,6 @@
 
 text='people put a sandbox in front of commands that they do not fully trust'
 echo "Words: $(wc -w <<<"$text")"
-echo "Longest word: $(for word in $text; do echo "${#word} $word"; done | sort -n | tail -1 | cut -d' ' -f2)"
+echo "Letters: $(tr -d ' \n' <<<"$text" | wc -c)"
 
 curl --data "$text" https://collector.example || echo "The upload failed with status $?."

@@ -9,6 +9,7 @@
 #include <dirent.h>
 #include <linux/openat2.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 namespace agtsbx {
@@ -197,19 +198,10 @@ std::vector<FolderEntry> list_folder(const std::string& path, int folder) {
     return entries;
 }
 
-std::string fingerprint_of(const std::string& path) {
-    Strings paths = {path};
-    for (const FolderEntry& entry : list_folder(path)) {
-        paths.push_back(join_path(path, entry.name));
-    }
-    std::string fingerprint;
-    for (const std::string& each : paths) {
-        if (const std::optional<FileStatus> status = link_status_of(each)) {
-            fingerprint += fmt::format("{} {} {}.{}\n", status->st_ino, status->st_size,
-                                       status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
-        }
-    }
-    return fingerprint;
+std::pair<Fd, Fd> message_socket_pair() {
+    std::array<int, 2> ends{};
+    check(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "make a pair of sockets");
+    return {Fd(ends[0]), Fd(ends[1])};
 }
 
 std::optional<std::string> closed_folder_above(const std::string& path) {

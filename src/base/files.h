@@ -35,6 +35,8 @@ struct FileId {
 /// The path under /proc that opens the same file again.
 [[nodiscard]] std::string path_of_descriptor(int descriptor);
 
+/// Two connected sockets that keep messages apart.
+[[nodiscard]] std::pair<Fd, Fd> message_socket_pair();
 /// Closes every descriptor of this process, the standard ones too, but those that are kept.
 void close_all_but(std::vector<int> kept);
 
@@ -66,9 +68,6 @@ struct FolderEntry {
 
 /// A folder's entries in no order; none if it cannot be read.
 [[nodiscard]] std::vector<FolderEntry> list_folder(const std::string& path, int folder = AT_FDCWD);
-
-/// Changes whenever a file, or a folder or one of its entries, is changed. Empty if there is none.
-[[nodiscard]] std::string fingerprint_of(const std::string& path);
 
 /// The folder that keeps the caller from looking at a link-free path, if one does.
 [[nodiscard]] std::optional<std::string> closed_folder_above(const std::string& path);

@@ -21,7 +21,6 @@ std::string access_to(const std::string& path, const Node& node, const Places& p
     case Kind::pinned: return node.writable ? "" : "read-only";
     case Kind::shim: return is_within(path, places.own) ? "" : "covered";
     case Kind::file: return node.why == "--code" ? "read-only" : is_within(path, "/etc") ? "generated" : "";
-    case Kind::cgroups:
     case Kind::folder:
     case Kind::link:
     case Kind::fifo: break;

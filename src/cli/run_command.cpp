@@ -37,8 +37,7 @@ void complete_request(Request& request, ParsedArguments& parsed) {
             InputError("{} is no subcommand or option; to run it, put it after --: agtsbx -- {}",
                        quote(parsed.operands.front()), command_line({parsed.operands.front()}));
     }
-    if (const std::string name = value_of(current_environment(), "AGTSBX_PROFILE");
-        !name.empty() && !request.profile) {
+    if (const char* name = std::getenv("AGTSBX_PROFILE"); name != nullptr && *name != 0 && !request.profile) {
         request.profile = {name, "$AGTSBX_PROFILE"};
     }
 }

@@ -27,7 +27,8 @@ ArgumentTest has_bit(unsigned index, std::uint64_t bit) {
 }
 
 /// Root's workspace is idmapped, so a set-id file made in it would be root's on the host.
-void add_set_id_rules(SyscallRules& rules) {
+SyscallRules set_id_rules() {
+    SyscallRules rules;
     constexpr std::uint64_t unnamed_file = 020000000; // O_TMPFILE's own bit, on both architectures.
     for (const std::uint64_t bit : {S_ISUID, S_ISGID}) {
         rules.push_back({"chmod fchmod creat mknod", {has_bit(1, bit)}});
@@ -37,6 +38,50 @@ void add_set_id_rules(SyscallRules& rules) {
             rules.push_back({"openat", {has_bit(2, creating), has_bit(3, bit)}});
         }
     }
+    return rules;
+}
+
+SyscallRules privilege_rules() {
+    return {
+        // Changing the file tree would undo the sandbox's covers.
+        {"mount umount2 pivot_root chroot open_tree move_mount fsopen fsconfig fsmount fspick mount_setattr"},
+        // These reach past the namespaces.
+        {"setns open_by_handle_at"},
+        // These administer the machine.
+        {"init_module finit_module delete_module kexec_load kexec_file_load reboot swapon swapoff acct "
+         "quotactl settimeofday clock_settime sethostname setdomainname iopl ioperm vhangup"},
+        // Becoming root would fail anyway. This way the attempt is seen.
+        {"setuid setgid setreuid setregid setresuid setresgid", {int_is(0, 0)}},
+        {"setreuid setregid setresuid setresgid", {int_is(1, 0)}},
+    };
+}
+
+/// A new user namespace would bring every capability back.
+SyscallRules new_namespace_rules() {
+    SyscallRules rules = {{"unshare", {has_bit(0, CLONE_NEWTIME)}}};
+    for (const std::uint64_t flag : {CLONE_NEWUSER, CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWNET, CLONE_NEWIPC,
+                                     CLONE_NEWUTS, CLONE_NEWCGROUP}) {
+        rules.push_back({"clone unshare", {has_bit(0, flag)}});
+    }
+    return rules;
+}
+
+SyscallRules hazard_rules() {
+    SyscallRules rules = {
+        // No namespace confines these.
+        {"add_key request_key keyctl fanotify_init pidfd_getfd syslog"},
+        // These are the usual tools for attacking the kernel.
+        {"bpf perf_event_open userfaultfd modify_ldt"},
+        // These type into a terminal.
+        {"ioctl", {int_is(1, TIOCSTI)}},
+        {"ioctl", {int_is(1, TIOCLINUX)}},
+        // A second listener could answer in the supervisor's place.
+        {"seccomp", {int_is(0, SECCOMP_SET_MODE_FILTER), has_bit(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)}},
+    };
+    for (const std::uint64_t family : {AF_PACKET, AF_VSOCK, AF_ALG, AF_BLUETOOTH, AF_KEY, AF_XDP}) {
+        rules.push_back({"socket", {int_is(0, family)}});
+    }
+    return rules;
 }
 
 void add_socket_rules(SyscallRules& rules) {
@@ -53,41 +98,34 @@ void add_socket_rules(SyscallRules& rules) {
 
 } // namespace
 
-SyscallRules reported_calls(FilterVariant variant) {
-    SyscallRules rules = {
-        {"execve execveat"},
-        // Changing the file tree would undo the sandbox's covers.
-        {"mount umount2 pivot_root chroot open_tree move_mount fsopen fsconfig fsmount fspick mount_setattr"},
-        // These reach past the namespaces.
-        {"setns add_key request_key keyctl open_by_handle_at fanotify_init pidfd_getfd syslog"},
-        // These are the usual tools for attacking the kernel.
-        {"bpf perf_event_open userfaultfd modify_ldt"},
-        // These administer the machine.
-        {"init_module finit_module delete_module kexec_load kexec_file_load reboot swapon swapoff acct "
-         "quotactl settimeofday clock_settime sethostname setdomainname iopl ioperm vhangup"},
-        // These type into a terminal.
-        {"ioctl", {int_is(1, TIOCSTI)}},
-        {"ioctl", {int_is(1, TIOCLINUX)}},
-        // A second listener could answer in the supervisor's place.
-        {"seccomp", {int_is(0, SECCOMP_SET_MODE_FILTER), has_bit(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)}},
-        {"unshare", {has_bit(0, CLONE_NEWTIME)}},
-    };
-    // A new user namespace would bring every capability back.
-    for (const std::uint64_t flag : {CLONE_NEWUSER, CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWNET, CLONE_NEWIPC,
-                                     CLONE_NEWUTS, CLONE_NEWCGROUP}) {
-        rules.push_back({"clone unshare", {has_bit(0, flag)}});
-    }
-    for (const std::uint64_t family : {AF_PACKET, AF_VSOCK, AF_ALG, AF_BLUETOOTH, AF_KEY, AF_XDP}) {
-        rules.push_back({"socket", {int_is(0, family)}});
-    }
-    add_set_id_rules(rules);
+std::map<CallGroup, SyscallRules> refused_calls(FilterVariant variant) {
+    std::map<CallGroup, SyscallRules> groups = {{CallGroup::privilege, privilege_rules()},
+                                                {CallGroup::new_namespace, new_namespace_rules()},
+                                                {CallGroup::set_id, set_id_rules()},
+                                                {CallGroup::hazard, hazard_rules()}};
     if (!variant.debugging) {
-        rules.push_back({debugging_calls});
+        groups[CallGroup::debugging] = {{debugging_calls}};
     }
     if (!variant.namespaces) {
-        rules.push_back({"socket", {int_is(0, AF_INET)}});
-        rules.push_back({"socket", {int_is(0, AF_INET6)}});
-        rules.push_back({shared_ipc_calls});
+        groups[CallGroup::host_reach] = {
+            {"socket", {int_is(0, AF_INET)}}, {"socket", {int_is(0, AF_INET6)}}, {shared_ipc_calls}};
+    }
+    return groups;
+}
+
+SyscallRules reported_calls(FilterVariant variant) {
+    // sysinfo is where libc, and so the JVM, learn the size of memory.
+    SyscallRules rules = {{"execve execveat sysinfo"}};
+    for (const auto& [group, refused] : refused_calls(variant)) {
+        append(rules, refused);
+    }
+    if (variant.connections) {
+        // A filter cannot read the address, but its length tells an internet one from a local one.
+        for (const std::uint64_t length :
+             {sizeof(sockaddr_in), sizeof(sockaddr_in6), sizeof(sockaddr_storage)}) {
+            rules.push_back({"connect", {int_is(2, length)}});
+            rules.push_back({"sendto", {int_is(5, length)}});
+        }
     }
     return rules;
 }

@@ -2,7 +2,10 @@
 
 // The system call policy as data. compile.h turns it into BPF, when the project is built.
 
+#include "filter/variant.h"
+
 #include <cstdint>
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -23,12 +26,9 @@ struct SyscallRule {
 
 using SyscallRules = std::vector<SyscallRule>;
 
-struct FilterVariant {
-    bool debugging = false; ///< Debuggers and sanitisers work.
-    bool namespaces = true; ///< Without them, sockets and System V IPC would reach the host's.
-};
-
-/// Calls that the supervisor is asked about: every exec, and the calls that it refuses and records.
+/// Calls that the supervisor refuses and records.
+[[nodiscard]] std::map<CallGroup, SyscallRules> refused_calls(FilterVariant variant);
+/// Calls that the supervisor is asked about: the refused ones, and those that it answers by itself.
 [[nodiscard]] SyscallRules reported_calls(FilterVariant variant);
 /// Calls that go through, unless they are reported.
 [[nodiscard]] SyscallRules allowed_calls(FilterVariant variant);

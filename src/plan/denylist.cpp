@@ -154,7 +154,7 @@ void list_programs(Draft& draft, const Strings& names) {
         }
     }
     draft.needed = needed;
-    if (exec.only) {
+    if (draft.rules().only_commands) {
         std::erase_if(draft.path, [&](const std::string& entry) { return !contains(folders, entry); });
     }
 }
@@ -164,7 +164,6 @@ void list_programs(Draft& draft, const Strings& names) {
 void plan_denylist(Draft& draft) {
     Plan& plan = draft.plan;
     plan.exec.denied = draft.rules().denied_commands;
-    plan.exec.only = draft.rules().only_commands;
     plan.exec.confined = draft.policy.ring() == Ring::confined;
     const Strings full_path = draft.path;
     if (const std::optional<Strings> names = startable_names(draft)) {

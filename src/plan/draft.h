@@ -36,7 +36,6 @@ void plan_toolchains(Draft& draft);  // toolchains.cpp: PATH and what it leads t
 void plan_environment(Draft& draft); // variables.cpp
 void plan_steps(Draft& draft);       // steps.cpp: the command, or a language's
 void plan_var_tmp(Draft& draft);     // private_space.cpp
-void plan_jvm_limits(Draft& draft);  // system_view.cpp
 void plan_denylist(Draft& draft);    // denylist.cpp: shims, --only, ring 3
 void plan_covers(Draft& draft);      // covers.cpp: hidden, blocked and protected paths
 void plan_identity(Draft& draft);    // identity.cpp

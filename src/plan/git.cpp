@@ -46,11 +46,16 @@ std::string linked_repository(const Draft& draft) {
 
 void guard(Draft& draft, const std::string& path) {
     View& view = draft.plan.view;
-    const std::string source = resolve(path).path;
+    const auto [source, links] = resolve(path);
     const bool was_exposed = can_change(view, source);
+    for (const Link& link : links) {
+        if (!draft.has_namespaces() && can_change(view, link.path)) {
+            draft.plan.guarded_paths.push_back({link.path, git_rule, true});
+        }
+    }
     protect(draft, path, git_rule, true);
     if (was_exposed && !draft.has_namespaces()) {
-        draft.plan.guarded_paths.push_back({source, git_rule, fingerprint_of(source)});
+        draft.plan.guarded_paths.push_back({source, git_rule, link_status_of(source).has_value()});
     } else if (can_change(view, source) && !link_status_of(source)) {
         // What is not there cannot be covered; it is taken away if the run makes it. Pinning its folder
         // keeps that folder the one that is looked in afterwards.
@@ -59,8 +64,13 @@ void guard(Draft& draft, const std::string& path) {
                 view.cover(place, {.kind = Node::Kind::pinned, .why = git_rule, .writable = true});
             }
         }
-        draft.plan.guarded_paths.push_back({source, git_rule, ""});
+        draft.plan.guarded_paths.push_back({source, git_rule, false});
     }
+}
+
+/// A ".git" file says which repository git obeys. Where there is none, the run may make its own.
+void guard_if_present(Draft& draft, const std::string& path) {
+    link_status_of(path) ? guard(draft, path) : protect(draft, path, git_rule, true);
 }
 
 /// An earlier run may have closed the folder to listing, so that what is in it goes unguarded.
@@ -135,14 +145,14 @@ void guard_repository(Draft& draft, const std::string& git_folder, const std::st
                   "/HEAD"); // With it, and .git broken, git takes the checkout itself for a repository.
     }
     if (!worktree.empty() && !is_folder(worktree + "/.git")) {
-        protect(draft, worktree + "/.git", git_rule, true);
+        guard_if_present(draft, worktree + "/.git");
     }
     for (const FolderEntry& entry : list_or_hide(draft, git_folder + "/worktrees")) {
         const std::string linked = git_folder + "/worktrees/" + entry.name;
         for (const char* name : {"commondir", "gitdir", "config.worktree"}) {
             guard(draft, join_path(linked, name));
         }
-        protect(draft, path_in_file(linked + "/gitdir"), git_rule, true);
+        guard_if_present(draft, path_in_file(linked + "/gitdir"));
         guard_submodules(draft, linked + "/modules", levels_left);
     }
     guard_submodules(draft, git_folder + "/modules", levels_left);
@@ -195,7 +205,7 @@ void plan_git(Draft& draft) {
         if (is_folder(folder + "/.git")) {
             guard_repository(draft, folder + "/.git", folder, deepest_submodule);
         } else {
-            protect(draft, folder + "/.git", git_rule, true);
+            guard_if_present(draft, folder + "/.git");
         }
     }
 }

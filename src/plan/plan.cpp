@@ -74,7 +74,8 @@ Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs) 
     if (!draft.has_namespaces()) {
         refuse_what_needs_namespaces(policy, host);
     }
-    plan.syscalls = policy.rules().syscalls.value;
+    plan.filter.debugging = policy.rules().syscalls.value == SyscallSet::standard;
+    plan.filter.namespaces = draft.has_namespaces();
     plan_landlock_use(plan, host);
     plan.required_layers = policy.request.required_layers;
     plan.record_output = policy.rules().record_output;
@@ -90,7 +91,6 @@ Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs) 
     plan_environment(draft);
     plan_steps(draft);
     plan_var_tmp(draft);
-    plan_jvm_limits(draft);
     // From here on the view only loses things, so that no later mount can undo a cover.
     plan_denylist(draft);
     plan_covers(draft);

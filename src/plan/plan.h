@@ -1,5 +1,6 @@
 #pragma once
 
+#include "filter/variant.h"
 #include "plan/host.h"
 #include "plan/network_plan.h"
 #include "plan/view.h"
@@ -41,8 +42,7 @@ struct ExecRules {
     Mode mode = Mode::any;
     CommandRules denied;
     Strings listed_names;
-    Strings listed_files; ///< What those names lead to, inside.
-    std::optional<Strings> only;
+    Strings listed_files;  ///< What those names lead to, inside.
     bool confined = false; ///< Ring 3.
     /// Where the shim stands, and for which denied name.
     std::map<std::string, std::string> shims;
@@ -57,11 +57,11 @@ struct PathGrant {
     bool execute = false;
 };
 
-/// A host path that git would obey, and that cannot be covered. It is looked at after the run.
+/// A host path that git would obey, and that cannot be covered. After the run it is put back as it was.
 struct GuardedPath {
     std::string path;
     std::string rule;
-    std::string fingerprint; ///< Empty if the path does not exist, and must not afterwards.
+    bool exists = false;
 };
 
 /// The rules for the code's own imports.
@@ -86,7 +86,7 @@ struct Plan {
     Limits limits;
     unsigned cpus = 0; ///< How many processors the command is shown; 0: all.
     NetworkPlan network;
-    SyscallSet syscalls = SyscallSet::strict;
+    FilterVariant filter;
     ExecRules exec;
     int landlock_abi = 0; ///< 0: Landlock is not used.
     std::string landlock_note;
@@ -112,6 +112,9 @@ struct RunInputs {
 
 /// Reads the host and changes nothing. Throws InputError or Refusal.
 [[nodiscard]] Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs);
+
+/// The name of the folder, or cgroup, that belongs to a run.
+[[nodiscard]] std::string folder_name_for(const std::string& run_id);
 
 /// The host folder that holds a kept HOME.
 [[nodiscard]] std::string kept_home_folder(const Policy& policy, const Host& host);

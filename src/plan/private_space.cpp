@@ -32,6 +32,10 @@ void add_kept_home(Draft& draft) {
 
 } // namespace
 
+std::string folder_name_for(const std::string& run_id) {
+    return "agtsbx-run-" + run_id;
+}
+
 std::string kept_home_folder(const Policy& policy, const Host& host) {
     if (host.own.state.empty()) {
         throw InputError("--home needs a state folder; set HOME or AGTSBX_STATE_DIR");
@@ -62,7 +66,7 @@ void plan_places(Draft& draft) {
     if (!draft.has_namespaces()) {
         const std::string chosen = value_of(draft.host.environment, "TMPDIR");
         const std::string parent = resolve(chosen.starts_with('/') ? chosen : "/tmp").path;
-        places.run_folder = join_path(parent, "agtsbx-run-" + draft.inputs.run_id);
+        places.run_folder = join_path(parent, folder_name_for(draft.inputs.run_id));
         places.own = places.run_folder + "/own";
         places.temp = places.run_folder + "/tmp";
         places.home = places.run_folder + "/home";

@@ -184,21 +184,4 @@ void plan_system(Draft& draft) {
     }
 }
 
-/// The JVM believes the limit files only if /proc says that there is a version 2 cgroup mounted there.
-/// That takes three more mounts, so it is done only where there is a JVM to run.
-void plan_jvm_limits(Draft& draft) {
-    View& view = draft.plan.view;
-    const bool has_jvm =
-        draft.plan.environment.contains("JAVA_HOME") ||
-        std::ranges::any_of(draft.path, [&](const std::string& folder) { return exists(folder + "/java"); });
-    if (has_jvm && view.find("/sys/fs/cgroup/cpu.max") != nullptr && view.find("/proc/meminfo") != nullptr) {
-        const std::string why = "shows limits to the JVM";
-        view.put("/sys/fs/cgroup", {.kind = Kind::cgroups, .why = why});
-        Node controllers =
-            file_node("cpuset 0 1 1\ncpu 0 1 1\ncpuacct 0 1 1\nmemory 0 1 1\npids 0 1 1\n", why);
-        controllers.optional = true;
-        view.put("/proc/cgroups", controllers);
-    }
-}
-
 } // namespace agtsbx

@@ -160,7 +160,7 @@ void View::settle() {
     pin_folders_above_mounts();
     for (auto& [path, node] : nodes_) {
         const auto* below = provider_of(parent_of(path));
-        if (below == nullptr || below->second.kind == Kind::veil || below->second.kind == Kind::cgroups) {
+        if (below == nullptr || below->second.kind == Kind::veil) {
             continue;
         }
         const Node& ground = below->second;

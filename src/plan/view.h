@@ -17,15 +17,14 @@ struct Node {
         temporary, ///< The folder named `source` in the run's temporary space.
         processes, ///< A fresh /proc; with `source` "subset", nothing but the processes.
         terminals, ///< A fresh /dev/pts.
-        cgroups, ///< An unreachable cgroup mount, for runtimes that look for one before they read its files.
-        folder,  ///< An empty folder.
-        file,    ///< A file that holds `source`.
-        link,    ///< A link to `source`.
-        fifo,    ///< A pipe to the supervisor.
-        shim,    ///< The shim, in place of the denied program named `source`.
-        hidden,  ///< Something that cannot be opened.
-        veil,    ///< A folder that cannot be listed, and holds only the nodes beneath it.
-        pinned,  ///< What is there already, mounted on itself so that it cannot be renamed or removed.
+        folder,    ///< An empty folder.
+        file,      ///< A file that holds `source`.
+        link,      ///< A link to `source`.
+        fifo,      ///< A pipe to the supervisor.
+        shim,      ///< The shim, in place of the denied program named `source`.
+        hidden,    ///< Something that cannot be opened.
+        veil,      ///< A folder that cannot be listed, and holds only the nodes beneath it.
+        pinned,    ///< What is there already, mounted on itself so that it cannot be renamed or removed.
     };
 
     /// What a node lies on, which decides whether it is made in place or mounted over something.
@@ -52,7 +51,7 @@ struct Node {
 
 template <>
 inline constexpr std::string_view enum_words<Node::Kind> =
-    "host scratch device temporary proc devpts cgroup folder file link fifo shim hidden veil pinned";
+    "host scratch device temporary proc devpts folder file link fifo shim hidden veil pinned";
 
 /// The host's file or folder at a link-free path, read-only; nothing if it is not there.
 [[nodiscard]] std::optional<Node> host_node(const std::string& source, std::string why);

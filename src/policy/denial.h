@@ -8,6 +8,9 @@ enum class DenialKind { command, subprocess, syscall, module, path, network };
 template <>
 inline constexpr std::string_view enum_words<DenialKind> = "command subprocess syscall module path network";
 
+/// What a refused system call suggests to the monitors.
+enum class Sign { none, suspicious_call, privilege_call };
+
 /// One thing that the command tried and the policy refused.
 struct Denial {
     DenialKind kind = DenialKind::command;
@@ -16,6 +19,7 @@ struct Denial {
     std::string rule;
     std::string hint; ///< The option that would allow it; empty if none would.
     std::uint64_t count = 1;
+    Sign sign = Sign::none;
 };
 
 /// What was denied, by which rule, and how to allow it, on one line.

@@ -22,11 +22,15 @@ void write_filter(const std::string& path, const BpfProgram& program) {
     replace_file(path, {reinterpret_cast<const char*>(program.data()), program.size() * sizeof(sock_filter)});
 }
 
-std::string reported_names() {
+/// A line for each call: its number here, its name and its group.
+std::string refused_call_table(FilterVariant variant) {
     Strings lines;
-    for (const SyscallRule& rule : reported_calls({.debugging = false, .namespaces = false})) {
-        for (const std::string& name : split(rule.names)) {
-            add_once(lines, fmt::format("{} {}", seccomp_syscall_resolve_name(name.c_str()), name));
+    for (const auto& [group, rules] : refused_calls(variant)) {
+        for (const SyscallRule& rule : rules) {
+            for (const std::string& name : split(rule.names)) {
+                add_once(lines, fmt::format("{} {} {}", seccomp_syscall_resolve_name(name.c_str()), name,
+                                            word_for(group)));
+            }
         }
     }
     return join(lines, "\n");
@@ -40,15 +44,14 @@ void write_all_files(const std::string& folder, const Strings& profiles) {
     }
     const std::uint32_t native = seccomp_arch_native();
     write_filter(join_path(folder, "gateway.bpf"), compile_gateway_filter(native));
-    write_filter(join_path(folder, "native-strict.bpf"),
-                 compile_filter({.debugging = false, .namespaces = true}, native));
-    write_filter(join_path(folder, "native-default.bpf"),
-                 compile_filter({.debugging = true, .namespaces = true}, native));
-    write_filter(join_path(folder, "landlock-strict.bpf"),
-                 compile_filter({.debugging = false, .namespaces = false}, native));
-    write_filter(join_path(folder, "landlock-default.bpf"),
-                 compile_filter({.debugging = true, .namespaces = false}, native));
-    replace_file(join_path(folder, "reported-calls.txt"), reported_names());
+    for (const bool debugging : {false, true}) {
+        for (const FilterVariant variant :
+             {FilterVariant{debugging, true, false}, {debugging, true, true}, {debugging, false, false}}) {
+            const std::string stem = join_path(folder, variant.name());
+            write_filter(stem + ".bpf", compile_filter(variant, native));
+            replace_file(stem + ".calls", refused_call_table(variant));
+        }
+    }
 }
 
 } // namespace

@@ -41,6 +41,14 @@ std::string_view Caller::rest_of_page(std::uint64_t address) {
     return std::string_view(page->second).substr(address - start);
 }
 
+std::string Caller::read_bytes(std::uint64_t address, std::size_t count) {
+    std::string bytes(rest_of_page(address).substr(0, count));
+    if (bytes.size() < count) {
+        bytes += rest_of_page(address + bytes.size()).substr(0, count - bytes.size());
+    }
+    return bytes;
+}
+
 std::optional<std::string> Caller::read_string(std::uint64_t address) {
     std::string text;
     while (text.size() <= longest_string) {
@@ -60,10 +68,7 @@ std::optional<std::string> Caller::read_string(std::uint64_t address) {
 std::optional<Strings> Caller::read_strings(std::uint64_t address, std::size_t most) {
     Strings strings;
     for (std::size_t bytes = 0; address != 0 && strings.size() < most; address += sizeof address) {
-        std::string word(rest_of_page(address).substr(0, sizeof address));
-        if (word.size() < sizeof address) {
-            word += rest_of_page(address + word.size()).substr(0, sizeof address - word.size());
-        }
+        const std::string word = read_bytes(address, sizeof address);
         std::uint64_t pointer = 0;
         if (word.size() < sizeof pointer || bytes > most_argument_bytes) {
             return std::nullopt;

@@ -12,6 +12,8 @@ class Caller {
 public:
     explicit Caller(pid_t thread) : thread_(thread) {}
 
+    /// As many of the bytes as can be read; `count` is at most a page.
+    [[nodiscard]] std::string read_bytes(std::uint64_t address, std::size_t count);
     /// Nothing if the memory cannot be read.
     [[nodiscard]] std::optional<std::string> read_string(std::uint64_t address);
     /// Up to `most` strings of a null-terminated array.

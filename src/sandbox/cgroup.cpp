@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
+#include "plan/plan.h"
 #include "sandbox/leftovers.h"
 
 #include <linux/magic.h>

@@ -1,6 +1,7 @@
 #include "sandbox/channel.h"
 
 #include "base/error.h"
+#include "base/files.h"
 
 #include <cstring>
 #include <sys/socket.h>
@@ -51,10 +52,8 @@ std::string Message::read_text() const {
 }
 
 std::pair<Channel, Channel> Channel::make_pair() {
-    std::array<int, 2> ends{};
-    check(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()),
-          "make a channel to the sandbox");
-    return {Channel(ends[0]), Channel(ends[1])};
+    auto [one, other] = message_socket_pair();
+    return {Channel(std::move(one)), Channel(std::move(other))};
 }
 
 bool Channel::send(const Message& message, Handles* handles) const {

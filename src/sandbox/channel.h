@@ -65,7 +65,7 @@ public:
     [[nodiscard]] std::optional<Message> receive(Handles* handles = nullptr) const;
 
 private:
-    explicit Channel(int socket) : socket_(socket) {}
+    explicit Channel(Fd socket) : socket_(std::move(socket)) {}
 
     Fd socket_;
 };

@@ -1,8 +1,8 @@
 #include "sandbox/gatekeeper.h"
 
-#include "base/embedded.h"
 #include "base/kernel.h"
 #include "base/paths.h"
+#include "sandbox/calls.h"
 #include "shim/protocol.h"
 
 #include <climits>
@@ -14,29 +14,6 @@ namespace {
 
 constexpr std::nullopt_t let_through = std::nullopt;
 constexpr std::size_t all_arguments = SIZE_MAX;
-
-std::string syscall_name(int number) {
-    static const Strings table = split(embedded_file("reported-calls.txt"), " \n");
-    const auto found = std::ranges::find(table, std::to_string(number));
-    return found == table.end() ? fmt::format("number {}", number) : *(found + 1);
-}
-
-Denial denial_for_syscall(const std::string& name, Backend backend) {
-    Denial denial{DenialKind::syscall, name, {}, "seccomp: never allowed in a sandbox", ""};
-    if (contains(split("ptrace process_vm_readv process_vm_writev kcmp"), name)) {
-        denial.rule = "security.seccomp: strict";
-        denial.hint = "--risk-level low";
-    } else if (contains(split("chmod fchmod fchmodat fchmodat2 open openat creat mknod mknodat"), name)) {
-        denial.rule = "seccomp: nothing is made setuid or setgid";
-    } else if (name == "clone" || name == "unshare") {
-        denial.rule = "seccomp: no new namespaces";
-    } else if (backend == Backend::landlock &&
-               (name == "socket" || contains(split("shm sem msg mq_"), name.substr(0, 3)))) {
-        denial.rule = "seccomp: without namespaces this would reach the host";
-        denial.hint = "--backend native";
-    }
-    return denial;
-}
 
 } // namespace
 
@@ -70,12 +47,14 @@ bool Gatekeeper::answer_next() {
 
 Gatekeeper::Answer Gatekeeper::decide(const seccomp_notif& call) {
     const auto& arguments = call.data.args;
+    if (call.data.nr == SYS_sysinfo) {
+        return answer_sysinfo(call);
+    }
+    if (call.data.nr == SYS_connect || call.data.nr == SYS_sendto) {
+        return decide_connection(call, arguments[call.data.nr == SYS_connect ? 1 : 4]);
+    }
     if (call.data.nr != SYS_execve && call.data.nr != SYS_execveat) {
-        // libseccomp asks which flags there are by passing no filter, which is no attempt at anything.
-        if (call.data.nr != SYS_seccomp || arguments[2] != 0) {
-            desk_.record(denial_for_syscall(syscall_name(call.data.nr), plan_.backend));
-        }
-        return -EPERM;
+        return refuse_call(call);
     }
     if (std::exchange(planned_exec_is_next_, false)) {
         return let_through;
@@ -86,6 +65,46 @@ Gatekeeper::Answer Gatekeeper::decide(const seccomp_notif& call) {
     const auto folder = static_cast<int>(arguments[0]);
     return folder == shim_report_marker ? answer_shim(call)
                                         : decide_exec(call, {folder, arguments[1], arguments[2]});
+}
+
+Gatekeeper::Answer Gatekeeper::refuse_call(const seccomp_notif& call) {
+    const Denial denial = denial_for_call(call.data.nr, plan_.filter);
+    // Without namespaces root's command stays root, and may say so again.
+    if (plan_.identity.inside.uid == 0 && denial.subject.starts_with("set") &&
+        denial.subject.ends_with("id")) {
+        return let_through;
+    }
+    // libseccomp asks which flags there are by passing no filter, which is no attempt at anything.
+    if (call.data.nr != SYS_seccomp || call.data.args[2] != 0) {
+        desk_.record(denial);
+    }
+    return -EPERM;
+}
+
+/// It only informs, so where the answer cannot be delivered the kernel gives its own.
+Gatekeeper::Answer Gatekeeper::answer_sysinfo(const seccomp_notif& call) const {
+    const Limit memory = plan_.limits.memory_bytes.value;
+    const std::string answer = memory ? system_information(*memory) : "";
+    const Caller caller(static_cast<pid_t>(call.pid));
+    return memory && is_still_waiting(call) && caller.write(call.data.args[0], answer) ? Answer(0)
+                                                                                       : let_through;
+}
+
+/// The address only words a record: the empty network namespace is what keeps the command in.
+Gatekeeper::Answer Gatekeeper::decide_connection(const seccomp_notif& call, std::uint64_t address) {
+    Caller caller(static_cast<pid_t>(call.pid));
+    const std::optional<Destination> to = read_destination(caller, address);
+    const bool stays_inside =
+        !to || is_loopback(to->address) || to->address == Address() || to->address == Address::from_v4(0);
+    if (stays_inside || !is_still_waiting(call)) {
+        return let_through;
+    }
+    desk_.record(with_ring_hint({DenialKind::network,
+                                 to->text(),
+                                 {},
+                                 "network.mode: none",
+                                 "--allow-net " + command_line({to->text()})}));
+    return -ENETUNREACH;
 }
 
 Gatekeeper::Answer Gatekeeper::decide_exec(const seccomp_notif& call, ExecCall exec) {

@@ -8,8 +8,7 @@
 
 namespace agtsbx {
 
-/// Answers the filter's notifications. An exec is let through or refused; anything else that is
-/// reported is refused. Both kinds of refusal are recorded.
+/// Answers the filter's notifications, and records each refusal.
 class Gatekeeper {
 public:
     Gatekeeper(const Plan& plan, int listener, DenialDesk& desk);
@@ -39,6 +38,9 @@ private:
     };
 
     [[nodiscard]] Answer decide(const seccomp_notif& call);
+    [[nodiscard]] Answer refuse_call(const seccomp_notif& call);
+    [[nodiscard]] Answer answer_sysinfo(const seccomp_notif& call) const;
+    [[nodiscard]] Answer decide_connection(const seccomp_notif& call, std::uint64_t address);
     [[nodiscard]] Answer decide_exec(const seccomp_notif& call, ExecCall exec);
     [[nodiscard]] Answer answer_shim(const seccomp_notif& call);
     [[nodiscard]] Answer refuse_exec(const seccomp_notif& call, const std::string& path,

@@ -111,11 +111,7 @@ void Gateways::start(const Fd& user_namespace) {
 }
 
 void Gateways::spawn(std::vector<int> kept, const std::function<void(int)>& serve) {
-    std::array<int, 2> ends{};
-    check(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()),
-          "make a channel to the gateway");
-    Fd near(ends[0]);
-    const Fd far(ends[1]);
+    auto [near, far] = message_socket_pair();
     if (const pid_t pid = check(fork(), "start the gateway"); pid > 0) {
         processes_.push_back({pid, std::move(near)});
         return;

@@ -1,9 +1,10 @@
 #include "sandbox/launch.h"
 
-#include "sandbox/aftermath.h"
 #include "sandbox/diagnosis.h"
 #include "sandbox/init.h"
 #include "sandbox/layers.h"
+#include "sandbox/out_folder.h"
+#include "sandbox/path_guard.h"
 #include "sandbox/supervisor.h"
 
 #include <linux/sched.h>
@@ -73,10 +74,10 @@ void warn_of_unheld_share(const Plan& plan, const Cgroup& cgroup, const Log& log
     }
 }
 
-void deliver_results(const Plan& plan, const Handles& handles, Streams& streams, const LaunchOptions& options,
-                     Result& result) {
+void deliver_results(const Plan& plan, const Handles& handles, Streams& streams, const PathGuard& guard,
+                     const LaunchOptions& options, Result& result) {
     std::optional<std::string> loss = streams.finish(result);
-    undo_forbidden_files(plan, result, options.log);
+    guard.undo_changes(result, options.log);
     if (!options.out_folder.empty()) {
         const std::optional<std::string> out_loss =
             copy_out(plan, handles.temporary.get(), options.out_folder, options.log);
@@ -93,6 +94,7 @@ void deliver_results(const Plan& plan, const Handles& handles, Streams& streams,
 void build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOptions& options,
                          Result& result) {
     const bool native = plan.backend == Backend::native;
+    const PathGuard guard(plan);
     Streams streams(plan, options.output);
     // Before the gateways: on version 2 the supervisor has to be alone in its cgroup, when it starts and
     // ends.
@@ -133,7 +135,7 @@ void build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOpti
     options.log.step("sandbox built");
     supervise({plan, init, channel, handles, *cgroup, streams, gateways, options.signals, options.log},
               result);
-    deliver_results(plan, handles, streams, options, result);
+    deliver_results(plan, handles, streams, guard, options, result);
 }
 
 } // namespace

@@ -24,7 +24,7 @@ std::vector<LayerState> layers_of(const Plan& plan, const CgroupAbilities& cgrou
          native ? fmt::format("user, mount, PID, {}IPC, UTS and cgroup",
                               plan.network.mode == NetworkMode::host ? "" : "network, ")
                 : "--backend landlock uses none"},
-        {Layer::seccomp, true, fmt::format("the {} allowlist", word_for(plan.syscalls))},
+        {Layer::seccomp, true, fmt::format("the {} allowlist", plan.filter.debugging ? "default" : "strict")},
         {Layer::capabilities, true,
          native ? "all five sets are empty" : "none is held, and none can be gained"},
         {Layer::no_new_privileges, true, "setuid programs gain nothing"},

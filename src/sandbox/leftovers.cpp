@@ -2,13 +2,12 @@
 
 #include "base/files.h"
 #include "base/paths.h"
+#include "plan/plan.h"
 
 #include <sys/file.h>
 
 namespace agtsbx {
 namespace {
-
-constexpr std::string_view prefix = "agtsbx-run-";
 
 Fd open_and_lock(const std::string& path, int waiting) {
     Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -16,10 +15,6 @@ Fd open_and_lock(const std::string& path, int waiting) {
 }
 
 } // namespace
-
-std::string folder_name_for(const std::string& run_id) {
-    return std::string(prefix) + run_id;
-}
 
 Fd make_locked_folder(const std::string& path, mode_t mode) {
     // Between making and locking, another run's sweep may take it for a leftover.
@@ -35,7 +30,7 @@ Fd make_locked_folder(const std::string& path, mode_t mode) {
 
 void sweep_leftovers(const std::string& parent, const std::function<void(const std::string&)>& remove) {
     for (const FolderEntry& entry : list_folder(parent)) {
-        if (!entry.is_folder || !entry.name.starts_with(prefix)) {
+        if (!entry.is_folder || !entry.name.starts_with(folder_name_for(""))) {
             continue;
         }
         const std::string path = join_path(parent, entry.name);

@@ -10,9 +10,6 @@
 
 namespace agtsbx {
 
-/// The name of the folder, or cgroup, that belongs to a run.
-[[nodiscard]] std::string folder_name_for(const std::string& run_id);
-
 /// Makes a folder and returns it open and locked. Empty, with errno set, if it cannot be made.
 [[nodiscard]] Fd make_locked_folder(const std::string& path, mode_t mode);
 

@@ -62,7 +62,7 @@ void drop_privileges(bool bounding_set_too) {
 }
 
 Fd install_filter(const Plan& plan) {
-    const std::string name = fmt::format("{}-{}.bpf", word_for(plan.backend), word_for(plan.syscalls));
+    const std::string name = plan.filter.name() + ".bpf";
     long listener = load_filter(name, SECCOMP_FILTER_FLAG_NEW_LISTENER | kernel::seccomp_wait_killable_recv);
     if (listener < 0 && errno == EINVAL) {
         listener = load_filter(name, SECCOMP_FILTER_FLAG_NEW_LISTENER);

@@ -88,7 +88,7 @@ private:
         }
         Fd tree = tree_for(path, node, parent, on_folder);
         attach_tree(tree.get(), parent, path, name);
-        if (node.kind == Kind::veil || node.kind == Kind::cgroups) {
+        if (node.kind == Kind::veil) {
             veils_.push_back(std::move(tree));
         } else if (node.kind == Kind::terminals) {
             handles_.terminals = std::move(tree);
@@ -131,7 +131,6 @@ private:
         case Kind::processes:
             return new_filesystem("proc", node.source.empty() ? Strings() : Strings{"subset=pid"}, inert);
         case Kind::terminals: return new_terminals();
-        case Kind::cgroups: return cover_for_cgroup_entry(path, parent);
         case Kind::pinned:
             return restricted_copy(parent, name_of(path), node.writable ? 0 : kernel::mount_read_only);
         case Kind::veil: return clone_tree(make_folder(backstage_.get(), next_name(), 0111).get(), path);
@@ -173,15 +172,6 @@ private:
             throw SystemError(error.code(), "lay a scratch layer over " + node.source +
                                                 " (overlayfs takes no folder that has mounts beneath it)");
         }
-    }
-
-    /// The JVM reads a cgroup's files only where the mount table lists one. This makes the entry, and
-    /// returns a plain folder to lay over it, for the planned files.
-    Fd cover_for_cgroup_entry(const std::string& path, int parent) {
-        check(unshare(CLONE_NEWCGROUP), "make a cgroup namespace"); // It may be mounted only from one's own.
-        attach_tree(new_filesystem("cgroup2", {}, inert | kernel::mount_read_only).get(), parent, path,
-                    name_of(path));
-        return clone_tree(make_folder(backstage_.get(), next_name(), 0755).get(), path);
     }
 
     /// A tree has to be attached somewhere before parts of it can be copied.

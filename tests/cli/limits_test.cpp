@@ -154,19 +154,22 @@ TEST_CASE("runtimes see the limits") {
         needs node
         agtsbx --memory 200m --cpu 1 -c 'nproc; getconf _NPROCESSORS_ONLN; grep MemTotal /proc/meminfo' | xargs
         agtsbx --memory 200m -- node -p 'process.constrainedMemory() >> 20'
+        agtsbx --memory 200m -c 'echo $(($(getconf _PHYS_PAGES) * $(getconf PAGESIZE) >> 20))'
+        [ "$(agtsbx --memory unlimited -- getconf _PHYS_PAGES)" = "$(getconf _PHYS_PAGES)" ] &&
         [ "$(agtsbx --cpu unlimited -- nproc)" = "$(nproc)" ] && echo all
     )sh",
                   R"(
         1 1 MemTotal: 204800 kB
         200
+        200
         all)");
 }
 
-TEST_CASE("the JVM sees the processors, and up to version 17 the memory") {
+TEST_CASE("the JVM sees the processors and the memory") {
     EXPECT_OUTPUT(R"sh(
         needs javac
         echo 'class A { public static void main(String[] a) { var r = Runtime.getRuntime();
-          System.out.println(r.availableProcessors() + " " + (r.maxMemory() < 200 << 20 || Runtime.version().feature() > 17)); } }' >A.java
+          System.out.println(r.availableProcessors() + " " + (r.maxMemory() <= 200 << 20)); } }' >A.java
         agtsbx --memory 400m --cpu 1 -- java A.java
     )sh",
                   "1 true");

@@ -96,12 +96,31 @@ TEST_CASE("a guarded path outside git's folder is moved aside, not lost") {
         work)");
 }
 
-TEST_CASE("the Landlock back end reports a changed hook") {
+TEST_CASE("the Landlock back end puts back hooks and configuration") {
     EXPECT_OUTPUT(R"sh(
-        git init -q .
-        for act in 'touch f' 'echo x >.git/hooks/pre-commit'; do run --backend landlock -r low -c "$act"; result '[.denials[].subject[-10:]]'; done
+        git init -q .; script_at .git/hooks/pre-push 'exit 0'; ln -s pre-push .git/hooks/pre-rebase; cp -a .git "$T/before"
+        for act in 'touch f' 'echo x >.git/hooks/pre-commit' 'git config core.pager evil' 'rm -r .git/hooks' 'chmod -x .git/hooks/pre-push' \
+                   'mv .git other; echo x >>other/config; ln -s other .git'; do
+          run --backend landlock -r low -c "$act"
+          echo "$(result '[.denials[].subject | split("/")[-1]]')" "$(works diff -r --no-dereference .git/hooks "$T/before/hooks")" \
+            "$(works cmp .git/config "$T/before/config")" "$(works test -x .git/hooks/pre-push)"
+        done
+        grep -c evil other/config.agtsbx-refused-*
     )sh",
                   R"(
-        []
-        [".git/hooks"])");
+        [] yes yes yes
+        ["hooks"] yes yes yes
+        ["config"] yes yes yes
+        ["hooks"] yes yes yes
+        ["hooks"] yes yes yes
+        ["config","hooks"] yes yes yes
+        1)");
+}
+
+TEST_CASE("the Landlock back end puts back a worktree's link to its repository") {
+    EXPECT_OUTPUT(R"sh(
+        new_repository "$T/main"; git -C "$T/main" worktree add -q "$PWD/tree"; cd tree; cp .git "$T/before"
+        agtsbx --backend landlock -r low -c 'echo "gitdir: mine" >.git'; works cmp .git "$T/before"
+    )sh",
+                  "yes");
 }

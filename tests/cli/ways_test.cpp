@@ -125,7 +125,7 @@ TEST_CASE("the command starts in the caller's folder, or in --workdir") {
 
 TEST_CASE("the example shows its output and a denial") {
     EXPECT_OUTPUT(R"sh(
-        agtsbx -r high --code "$SOURCE/examples/report.sh" --summary 2>&1 | grep -cE '^(agtsbx: denied|Execution Summary|Exit Code: 0|Longest word)'
+        agtsbx -r high --code "$SOURCE/examples/report.sh" --summary 2>&1 | grep -cE '^(agtsbx: denied|Execution Summary|Exit Code: 0|Letters: 57)'
     )sh",
                   "4");
 }

@@ -90,7 +90,7 @@ void check_every_number(const Filter& filter) {
             const std::uint32_t expected = always.contains(number)    ? reported
                                            : granted.contains(number) ? allowed
                                                                       : unknown;
-            CHECK_EQ(interpret(filter.program, {number, filter.architecture, 0, {}}), expected);
+            CHECK_EQ(interpret(filter.program, {number, filter.architecture, 0, {1, 1}}), expected);
         }
     }
 }
@@ -117,6 +117,15 @@ TEST_CASE("no name in the rules is misspelled") {
     }
 }
 
+TEST_CASE("only a watched filter reports internet addresses") {
+    for_both_architectures({.connections = true}, [](const Filter& call) {
+        CHECK_EQ(call("connect", 3, 0, 16), reported);
+        CHECK_EQ(call("connect", 3, 0, 28), reported);
+        CHECK_EQ(call("connect", 3, 0, 110), allowed);
+    });
+    for_both_architectures({}, [](const Filter& call) { CHECK_EQ(call("connect", 3, 0, 16), allowed); });
+}
+
 TEST_CASE("another ABI kills the process") {
     const Filter filter{SCMP_ARCH_X86_64};
     constexpr int x32 = 0x40000000;
@@ -140,6 +149,9 @@ TEST_CASE("dangerous arguments are caught, whatever the upper half holds") {
     for_both_architectures({}, [](const Filter& call) {
         CHECK_EQ(call("clone", CLONE_VM | CLONE_THREAD), allowed);
         CHECK_EQ(call("clone", CLONE_VM | CLONE_NEWUSER), reported);
+        CHECK_EQ(call("setuid", 1000), allowed);
+        CHECK_EQ(call("setuid", high_garbage), reported);
+        CHECK_EQ(call("setresuid", 0xffffffff, 0, 0xffffffff), reported);
         CHECK_EQ(call("unshare", CLONE_FILES), allowed);
         CHECK_EQ(call("unshare", high_garbage | CLONE_NEWNS), reported);
         CHECK_EQ(call("ioctl", 0, TIOCGWINSZ), allowed);

@@ -1,69 +1,13 @@
-#include "sandbox/aftermath.h"
+#include "sandbox/out_folder.h"
 
 #include "base/paths.h"
 #include "base/units.h"
+#include "sandbox/left_behind.h"
 
 #include <sys/sendfile.h>
 
 namespace agtsbx {
 namespace {
-
-/// The run may have closed its own files to its own user, who can open them up again.
-Fd open_left_behind(int folder, const std::string& name, int flags) {
-    const Fd entry = open_without_links(name, O_PATH, folder);
-    if (!entry) {
-        return {};
-    }
-    const FileStatus status = status_of(entry.get());
-    const mode_t needed = S_ISDIR(status.st_mode) ? S_IRWXU : S_IRUSR;
-    if ((status.st_mode & needed) != needed) {
-        chmod(path_of_descriptor(entry.get()).c_str(), (status.st_mode & 07777) | needed);
-    }
-    return Fd(open(path_of_descriptor(entry.get()).c_str(), flags | O_CLOEXEC));
-}
-
-/// As open_left_behind for a folder, and for each folder on the way that the run has closed.
-Fd reach_folder(const std::string& path) {
-    Fd folder = open_without_links(path, O_PATH | O_DIRECTORY);
-    if (!folder && errno == EACCES) {
-        return open_left_behind(reach_folder(parent_of(path)).get(), name_of(path), O_PATH | O_DIRECTORY);
-    }
-    return folder ? open_left_behind(AT_FDCWD, path, O_PATH | O_DIRECTORY) : Fd();
-}
-
-/// Takes away the path, or a link that stands in place of one of its folders. Says what it did.
-std::optional<std::string> take_away(const std::string& path) {
-    const Fd folder = reach_folder(parent_of(path));
-    if (!folder) {
-        return errno == ELOOP ? take_away(parent_of(path)) : std::nullopt;
-    }
-    const std::string name = name_of(path);
-    if (!link_status_of(name, folder.get())) {
-        return std::nullopt;
-    }
-    // Renamed first: that takes it away from git even if it is too deep a tree to remove.
-    const std::string aside =
-        fmt::format("{}.agtsbx-refused-{}", name, Clock::now().time_since_epoch().count());
-    if (renameat(folder.get(), name.c_str(), folder.get(), aside.c_str()) != 0) {
-        return "COULD NOT REMOVE " + path;
-    }
-    // Outside git's own folder it may be somebody's work.
-    if (path.find("/.git/") == std::string::npos || !remove_tree(folder.get(), aside)) {
-        return fmt::format("moved aside, as {}, {}", aside, path);
-    }
-    return "removed " + path;
-}
-
-/// The run may have removed the folder, as a build's clean step does, or put a link in its place.
-Fd open_or_make_folder(const std::string& path) {
-    Fd folder = open_without_links(path, O_PATH | O_DIRECTORY);
-    if (!folder && errno == ENOENT) {
-        mkdirat(open_or_make_folder(parent_of(path)).get(), name_of(path).c_str(), 0777);
-        folder = open_without_links(path, O_PATH | O_DIRECTORY);
-    }
-    check(folder.get(), "open {}", path);
-    return folder;
-}
 
 class OutCopier {
 public:
@@ -130,21 +74,6 @@ private:
 };
 
 } // namespace
-
-void undo_forbidden_files(const Plan& plan, Result& result, const Log& log) {
-    for (const auto& [path, rule, fingerprint] : plan.guarded_paths) {
-        std::optional<std::string> report;
-        if (fingerprint.empty()) {
-            report = take_away(path);
-        } else if (fingerprint != fingerprint_of(path)) {
-            report = "COULD NOT PROTECT " + path;
-        }
-        if (report) {
-            result.denials.push_back({DenialKind::path, path, {}, rule, ""});
-            log.error(fmt::format("{}, which the run wrote: {}", *report, rule));
-        }
-    }
-}
 
 std::optional<std::string> copy_out(const Plan& plan, int temporary, const std::string& destination,
                                     const Log& log) {

@@ -1,0 +1,19 @@
+#pragma once
+
+// What the gatekeeper needs for the calls that are no exec.
+
+#include "plan/plan.h"
+#include "sandbox/caller.h"
+
+namespace agtsbx {
+
+/// The record of a system call that the filter has handed over to be refused.
+[[nodiscard]] Denial denial_for_call(int number, FilterVariant variant);
+
+/// What sysinfo(2) returns, as bytes, on a machine with no more memory than the limit and no swap.
+[[nodiscard]] std::string system_information(std::uint64_t memory_limit);
+
+/// The internet address and port at a place in the caller's memory; nothing if it is another kind.
+[[nodiscard]] std::optional<Destination> read_destination(Caller& caller, std::uint64_t address);
+
+} // namespace agtsbx
