@@ -8,7 +8,7 @@ resources: {memory: 128m, cpu: 0.25, timeout: 1m}
 execution: {max_processes: 5, max_open_files: 256, max_file_size: 64m, allow_compilation: false}
 security: {user: "65534:65534", seccomp: strict}
 network: {mode: none, disable_loopback: true}
-logging: {record_all_output: true}
+logging: {record_all_output: true, alert_on_violations: true}
 
 filesystem:
   workspace: none
@@ -33,3 +33,11 @@ languages:
                       vm, module, inspector, repl, wasi]
 
 rate_limits: {max_executions_per_hour: 20, max_cpu_time_per_hour: 3m}
+
+monitoring:
+  syscall_monitoring: true
+  network_attempt_detection: true
+  privilege_escalation_detection: true
+  detect_anomalies: true
+  pattern_matching: [crypto_mining, port_scanning, data_exfiltration, reverse_shells]
+kill_switches: [network_access_attempt, privilege_escalation_attempt, fork_bomb_detection]

@@ -6,6 +6,8 @@ find_path(BOOST_INCLUDE boost/beast/http/parser.hpp REQUIRED)
 find_library(CARES_LIBRARY NAMES libcares.a libcares_static.a REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(OPENSSL REQUIRED openssl>=3) # It knows what a static OpenSSL needs on this distribution.
+pkg_check_modules(RE2 REQUIRED re2)
+find_library(SQLITE_LIBRARY libsqlite3.a REQUIRED)
 find_library(SECCOMP_LIBRARY seccomp REQUIRED)
 
 function(sources_in variable)
@@ -18,6 +20,7 @@ endfunction()
 sources_in(base_sources base)
 add_library(agtsbx_base STATIC ${base_sources})
 target_include_directories(agtsbx_base PUBLIC . ${FMT_INCLUDE} ${JSON_INCLUDE} ${BOOST_INCLUDE})
+target_link_libraries(agtsbx_base PUBLIC ${OPENSSL_STATIC_LDFLAGS})
 target_compile_definitions(agtsbx_base PUBLIC _GLIBCXX_ASSERTIONS)
 target_compile_options(agtsbx_base PUBLIC -fPIE -fstack-protector-strong -fstack-clash-protection
                        -ffunction-sections -fdata-sections
@@ -29,7 +32,7 @@ target_link_libraries(agtsbx_filter PUBLIC agtsbx_base ${SECCOMP_LIBRARY})
 
 sources_in(policy_sources policy)
 add_library(agtsbx_policy STATIC ${policy_sources})
-target_link_libraries(agtsbx_policy PUBLIC agtsbx_base ${YAML_LIBRARY})
+target_link_libraries(agtsbx_policy PUBLIC agtsbx_base ${YAML_LIBRARY} ${RE2_STATIC_LDFLAGS})
 
 add_executable(prebuild prebuild/main.cpp)
 target_link_libraries(prebuild PRIVATE agtsbx_filter agtsbx_policy)
@@ -61,9 +64,10 @@ add_custom_command(OUTPUT embedded.cpp
 add_library(agtsbx_embedded STATIC embedded.cpp)
 target_link_libraries(agtsbx_embedded PUBLIC agtsbx_base)
 
-sources_in(core_sources plan network sandbox store run cli)
+sources_in(core_sources plan network sandbox store report govern run cli)
 add_library(agtsbx_core STATIC ${core_sources})
-target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_embedded ${CAP_LIBRARY} ${CARES_LIBRARY} ${OPENSSL_STATIC_LDFLAGS})
+target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_embedded ${CAP_LIBRARY} ${CARES_LIBRARY}
+                                         ${SQLITE_LIBRARY})
 
 target_precompile_headers(agtsbx_policy PRIVATE <algorithm> <array> <chrono> <functional> <map> <memory> <optional>
                           <span> <stdexcept> <string> <vector> <fmt/core.h>)

@@ -9,6 +9,18 @@
 
 namespace agtsbx {
 
+Timestamp timestamp_of(WallTime time) {
+    return std::chrono::floor<Milliseconds>(time.time_since_epoch()).count();
+}
+
+Timestamp timestamp_now() {
+    return timestamp_of(std::chrono::system_clock::now());
+}
+
+std::string iso_time(Timestamp time) {
+    return format_utc(WallTime(Milliseconds(time)), "%Y-%m-%dT%H:%M:%S.", 3) + "Z";
+}
+
 int poll_timeout(Instant deadline) {
     if (deadline == Instant::max()) {
         return -1;

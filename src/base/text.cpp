@@ -34,6 +34,15 @@ Strings split(std::string_view text, std::string_view separators) {
     return pieces;
 }
 
+std::vector<char*> pointers_to(Strings& strings) {
+    std::vector<char*> pointers;
+    for (std::string& text : strings) {
+        pointers.push_back(text.data());
+    }
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
 std::string join(const Strings& pieces, std::string_view separator) {
     std::string text;
     for (const std::string& piece : pieces) {

@@ -30,6 +30,8 @@ void append(std::vector<Value>& values, const std::vector<Value>& more) {
 
 /// The pieces between any of the separators. Empty pieces are left out.
 [[nodiscard]] Strings split(std::string_view text, std::string_view separators = " \t");
+/// As exec wants them, with a null at the end. They last as long as the strings.
+[[nodiscard]] std::vector<char*> pointers_to(Strings& strings);
 [[nodiscard]] std::string join(const Strings& pieces, std::string_view separator);
 [[nodiscard]] std::string_view trim(std::string_view text);
 [[nodiscard]] std::string lowercase(std::string_view text);

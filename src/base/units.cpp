@@ -22,7 +22,8 @@ constexpr std::array<Unit, 5> size_units = {{
     {"b", 1},
 }};
 
-constexpr std::array<Unit, 4> duration_units = {{
+constexpr std::array<Unit, 5> duration_units = {{
+    {"d day days", 86'400'000},
     {"h hr hour hours", 3'600'000},
     {"m min minute minutes", 60'000},
     {"s sec second seconds", 1000},

@@ -14,7 +14,7 @@ constexpr std::uint64_t gib = 1024 * mib;
 
 /// Bytes, from 4096, 512m, 512 MB, 512Mi or 1.5g. Units are binary and ignore case.
 [[nodiscard]] std::uint64_t parse_size(std::string_view text);
-/// Milliseconds, from 90, 250ms, 90s, 5m or 1.5h.
+/// Milliseconds, from 90, 250ms, 90s, 5m, 1.5h or 30d.
 [[nodiscard]] std::uint64_t parse_duration(std::string_view text);
 /// Thousandths, from 0.25 or 2. Further digits are dropped, so a value is never rounded up.
 [[nodiscard]] std::uint64_t parse_thousandths(std::string_view text);

@@ -1,13 +1,19 @@
 #pragma once
 
-// Each subcommand takes the arguments after its name, and returns the exit status.
-
 #include "base/text.h"
 
 namespace agtsbx {
 
-[[nodiscard]] int run_command(const Strings& arguments);
-[[nodiscard]] int profile_command(const Strings& arguments);
-[[nodiscard]] int doctor_command(const Strings& arguments);
+// Each subcommand takes the arguments after its name, and returns the exit status.
+using Command = int(const Strings& arguments);
+
+Command run_command, profile_command, doctor_command;
+Command trust_command, quarantine_command, release_command, elevate_command, attest_command;
+Command ps_command, kill_command, approvals_command, approve_command, reject_command;
+Command audit_command, stats_command, gc_command;
+
+/// Null if there is none of that name.
+[[nodiscard]] Command* find_subcommand(std::string_view name);
+[[nodiscard]] std::string describe_subcommands();
 
 } // namespace agtsbx

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
-#include "cli/page.h"
 #include "cli/subcommand.h"
+#include "report/page.h"
 #include "run/doctor.h"
 #include "store/json.h"
 

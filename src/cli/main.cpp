@@ -28,11 +28,8 @@ int dispatch(const Strings& arguments) {
         print("agtsbx " AGTSBX_VERSION "\n");
         return 0;
     }
-    if (first == "profile") {
-        return profile_command(rest);
-    }
-    if (first == "doctor") {
-        return doctor_command(rest);
+    if (Command* subcommand = find_subcommand(first)) {
+        return subcommand(rest);
     }
     return run_command(first == "run" ? rest : first == "help" ? Strings{"--help"} : arguments);
 }

@@ -81,9 +81,7 @@ ParsedArguments parse_arguments(const Strings& arguments, const std::vector<Opti
     const Table table(groups, stop_at_operand);
     Strings words = {"agtsbx"};
     append(words, arguments);
-    std::vector<char*> argv;
-    std::ranges::transform(words, std::back_inserter(argv), [](std::string& word) { return word.data(); });
-    argv.push_back(nullptr);
+    std::vector<char*> argv = pointers_to(words);
 
     ParsedArguments parsed;
     optind = 0;

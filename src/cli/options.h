@@ -15,6 +15,21 @@ struct Option {
     std::function<void(const std::string&)> take;
 };
 
+// What an option can do with its value.
+using Text = const std::string&;
+
+inline auto set(std::optional<std::string>& target) {
+    return [&target](Text text) { target = text; };
+}
+
+inline auto add_to(Strings& target) {
+    return [&target](Text text) { target.push_back(text); };
+}
+
+inline auto turn_on(bool& target) {
+    return [&target](Text /*none*/) { target = true; };
+}
+
 struct OptionGroup {
     std::string title;
     std::vector<Option> options;

@@ -1,10 +1,10 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "cli/commands.h"
-#include "cli/page.h"
-#include "cli/policy_json.h"
 #include "cli/subcommand.h"
 #include "plan/host.h"
+#include "report/page.h"
+#include "report/policy_json.h"
 
 namespace agtsbx {
 namespace {
@@ -60,6 +60,7 @@ Json profile_json(const Profile& profile) {
                    {"no_effect", Json::array()}};
     object["network"] = network_json(profile, profile.loopback.value);
     add_limits_and_commands(object, profile.limits, profile.denied_commands);
+    add_oversight(object, profile);
     for (const auto& [language, rules] : profile.languages) {
         object["languages"][word_for(language)] = {{"enabled", rules.enabled.value},
                                                    {"blocked_modules", rules.blocked_modules},
@@ -86,6 +87,7 @@ std::string profile_page(const Profile& profile) {
     page.list("passes", profile.passed_variables);
     page.list("sets", set_variable_names(profile));
     page.limits(profile.limits);
+    page.oversight(profile);
     page.network(profile, profile.loopback.value);
     page.heading("Files");
     page.row("workspace", word_for(profile.workspace.value), profile.workspace.origin);

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
-#include "cli/preview.h"
 #include "cli/run_options.h"
+#include "report/preview.h"
+#include "run/rehearsal.h"
 #include "sandbox/signals.h"
 #include "store/result_json.h"
 #include "store/summary.h"
@@ -16,8 +17,7 @@ Usage:
   agtsbx [run] [OPTIONS] -- COMMAND [ARG...]
   agtsbx [run] [OPTIONS] -c 'SHELL COMMANDS'
   agtsbx [run] [OPTIONS] --code FILE [-- ARG...]
-  agtsbx profile list | show NAME | check FILE
-  agtsbx doctor
+  agtsbx SUBCOMMAND [--help]
   agtsbx --version
 )";
 
@@ -49,7 +49,8 @@ int run_command(const Strings& arguments) {
     const std::vector<OptionGroup> options = run_options(run);
     ParsedArguments parsed = parse_arguments(arguments, options, true);
     if (run.help && !parsed.complaint) {
-        print(fmt::format("{}{}{}", usage, describe_options(options), exit_statuses));
+        print(
+            fmt::format("{}{}{}{}", usage, describe_subcommands(), describe_options(options), exit_statuses));
         return 0;
     }
     complete_request(run.request, parsed);

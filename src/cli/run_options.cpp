@@ -1,21 +1,9 @@
 #include "cli/run_options.h"
 
+#include "policy/actions.h"
+
 namespace agtsbx {
 namespace {
-
-using Text = const std::string&;
-
-auto set(std::optional<std::string>& target) {
-    return [&target](Text text) { target = text; };
-}
-
-auto add_to(Strings& target) {
-    return [&target](Text text) { target.push_back(text); };
-}
-
-auto turn_on(bool& target) {
-    return [&target](Text /*none*/) { target = true; };
-}
 
 /// A path that exists is taken whole, so that one with a colon in its name can be given.
 NamedPath parse_named_path(Text text, bool writable, const char* option) {
@@ -106,8 +94,12 @@ OptionGroup policy_options(Request& request) {
             {"consensus", 0, "", "with a score of 0.95 or more, gives ring 1", turn_on(request.consensus)},
             {"ring", 0, "1|2|3", "how far the agent is trusted; 3 is least",
              [&](Text text) { request.ring = parse_ring(text); }},
-            {"agent-id", 0, "ID", "who is running this",
+            {"agent-id", 0, "ID", "who is running this; it has a stored score, quotas and a record",
              [&](Text text) { request.agent_id = parse_agent_id(text); }},
+            {"action", 0, "ID", "what the run is for, such as file.read or deploy.staging",
+             [&](Text text) { request.action = parse_action_id(text); }},
+            {"config", 0, "FILE", "quotas, actions, approvals and alerts (also $AGTSBX_CONFIG)",
+             set(request.config_file)},
         }};
 }
 

@@ -2,13 +2,12 @@
 
 namespace agtsbx {
 
-SubcommandArguments parse_subcommand(const Strings& arguments, std::string_view usage) {
+SubcommandArguments parse_subcommand(const Strings& arguments, std::string_view usage,
+                                     std::vector<Option> own_options) {
     SubcommandArguments result;
-    const std::vector<OptionGroup> options = {
-        {"Options",
-         {{"json", 0, "", "prints JSON", [&](const std::string& /*none*/) { result.json = true; }},
-          {"help", 'h', "", "prints this text", [&](const std::string& /*none*/) { result.help = true; }}}},
-    };
+    own_options.push_back({"json", 0, "", "prints JSON", turn_on(result.json)});
+    own_options.push_back({"help", 'h', "", "prints this text", turn_on(result.help)});
+    const std::vector<OptionGroup> options = {{"Options", std::move(own_options)}};
     const ParsedArguments parsed = parse_arguments(arguments, options, false);
     if (parsed.complaint) {
         throw Error(*parsed.complaint);

@@ -10,7 +10,8 @@ struct SubcommandArguments {
     bool help = false; ///< The help has been printed, and there is nothing more to do.
 };
 
-/// Parses the arguments of a subcommand that takes operands, --json and --help.
-[[nodiscard]] SubcommandArguments parse_subcommand(const Strings& arguments, std::string_view usage);
+/// Parses the arguments of a subcommand that takes operands, --json, --help and options of its own.
+[[nodiscard]] SubcommandArguments parse_subcommand(const Strings& arguments, std::string_view usage,
+                                                   std::vector<Option> own_options = {});
 
 } // namespace agtsbx

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "network/openssl.h"
+#include "base/openssl.h"
 
 namespace agtsbx {
 

@@ -151,7 +151,10 @@ void hide_own_folder(Draft& draft, const std::string& path) {
 
 void protect_own_files(Draft& draft) {
     for (const std::string& folder : draft.host.own.settings) {
-        protect(draft, folder, "agtsbx's own profiles", false);
+        protect(draft, folder, "agtsbx's own settings", false);
+    }
+    for (const std::string& file : draft.host.own.files) {
+        protect(draft, file, "agtsbx's configuration", false);
     }
     for (const std::string& file : draft.rules().files) {
         if (file.starts_with('/')) {

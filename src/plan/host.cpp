@@ -78,6 +78,38 @@ bool can_write_system_logs() {
     return access(exists(system_logs) ? system_logs : "/var/log", W_OK | X_OK) == 0;
 }
 
+Strings config_folders(const Host& host) {
+    return host.home.empty() ? Strings{"/etc/agtsbx"}
+                             : Strings{join_path(host.home, ".config/agtsbx"), "/etc/agtsbx"};
+}
+
+ProfileSearch find_profile_folders(const Host& host) {
+    ProfileSearch search{{}, host.home, host.current_folder};
+    if (const std::string chosen = value_of(host.environment, "AGTSBX_PROFILE_DIR"); !chosen.empty()) {
+        search.folders.push_back(join_path(host.current_folder, chosen));
+    }
+    for (const std::string& folder : config_folders(host)) {
+        search.folders.push_back(folder + "/profiles");
+    }
+    return search;
+}
+
+/// A link that leads nowhere counts, so that it is an error and not a run without the rules.
+Strings usual_config_files(const Host& host) {
+    Strings files;
+    for (const std::string& folder : config_folders(host)) {
+        const bool has_long = link_status_of(folder + "/config.yaml").has_value();
+        const bool has_short = link_status_of(folder + "/config.yml").has_value();
+        if (has_long && has_short) {
+            throw InputError("{} has both config.yaml and config.yml; keep one", folder);
+        }
+        if (has_long || has_short) {
+            files.push_back(folder + (has_long ? "/config.yaml" : "/config.yml"));
+        }
+    }
+    return files;
+}
+
 OwnFolders find_own_folders(const Host& host, const std::optional<std::string>& log_folder) {
     const auto chosen = [&](const std::string& path) {
         return path.empty() ? path : join_path(host.current_folder, path);
@@ -95,15 +127,32 @@ OwnFolders find_own_folders(const Host& host, const std::optional<std::string>& 
         own.logs = can_write_system_logs() ? system_logs : user_state + "/log";
     }
     own.unreadable = {own.state, own.logs, system_state, system_logs, user_state};
-    own.settings = {from_variable("AGTSBX_PROFILE_DIR"),
-                    host.home.empty() ? "" : join_path(host.home, ".config/agtsbx/profiles"),
-                    "/etc/agtsbx/profiles"};
+    own.settings = config_folders(host);
+    append(own.settings, host.profile_search.folders);
     std::erase(own.unreadable, "");
-    std::erase(own.settings, "");
     return own;
 }
 
 } // namespace
+
+void load_config(Host& host, const std::optional<std::string>& named) {
+    Strings files = usual_config_files(host);
+    for (const std::string& chosen : {value_of(host.environment, "AGTSBX_CONFIG"), named.value_or("")}) {
+        if (!chosen.empty()) {
+            files.insert(files.begin(), join_path(host.current_folder, expand_tilde(chosen, host.home)));
+        }
+    }
+    if (!files.empty()) {
+        host.config = read_config(files.front(), host.home);
+    }
+    append(files, host.config.elevation.key_files);
+    for (const std::string& word : host.config.alerts.command) {
+        if (word.starts_with('/') && !is_folder(word)) {
+            files.push_back(word);
+        }
+    }
+    host.own.files = files;
+}
 
 Host inspect_host(const std::optional<std::string>& log_folder) {
     Host host;
@@ -130,8 +179,8 @@ Host inspect_host(const std::optional<std::string>& log_folder) {
     host.landlock_abi = std::max(0, static_cast<int>(syscall(SYS_landlock_create_ruleset, nullptr, 0,
                                                              LANDLOCK_CREATE_RULESET_VERSION)));
 
+    host.profile_search = find_profile_folders(host);
     host.own = find_own_folders(host, log_folder);
-    host.profile_search = {host.own.settings, host.home, host.current_folder};
     return host;
 }
 

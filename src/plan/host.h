@@ -1,16 +1,21 @@
 #pragma once
 
 #include "base/environment.h"
+#include "policy/config.h"
 #include "policy/profile_loader.h"
 
 namespace agtsbx {
+
+/// Beneath the state folder. In it are LEVEL/AGENT/NAME.
+constexpr const char* kept_homes = "/homes/v1";
 
 /// Where agtsbx keeps its own files. No sandbox may write any of them.
 struct OwnFolders {
     std::string state;
     std::string logs;
     Strings unreadable; ///< State and logs: the ones in use, and the default ones.
-    Strings settings;   ///< Folders that profiles are read from.
+    Strings settings;   ///< Folders that profiles and the configuration are read from.
+    Strings files;      ///< The configuration, and the keys and programs that it names.
 };
 
 /// What planning needs to know about the machine and the caller, apart from the file tree.
@@ -31,7 +36,11 @@ struct Host {
     int landlock_abi = 0; ///< 0: no Landlock.
     OwnFolders own;
     ProfileSearch profile_search;
+    Config config;
 };
+
+/// Reads the configuration into `host`: the named file, else $AGTSBX_CONFIG, the user's or the system's.
+void load_config(Host& host, const std::optional<std::string>& named);
 
 /// Looks at the host and changes nothing.
 [[nodiscard]] Host inspect_host(const std::optional<std::string>& log_folder = std::nullopt);

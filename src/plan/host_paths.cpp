@@ -21,10 +21,9 @@ Node existing_node(const std::string& source, const std::string& written, const 
 void check_ring(const Draft& draft, const std::string& source, const std::string& origin) {
     const std::optional<std::string> cause = too_broad(source, draft.host);
     if (cause && draft.policy.ring() != Ring::privileged) {
-        throw Refusal(
-            "ring_breach",
-            "{} {} is refused: ring {} is never shown {}; name what is needed in it, or use --ring 1", origin,
-            source, number_of(draft.policy.ring()), *cause);
+        throw RingBreach(
+            1, "{} {} is refused: ring {} is never shown {}; name what is needed in it, or use --ring 1",
+            origin, source, number_of(draft.policy.ring()), *cause);
     }
 }
 
@@ -133,8 +132,8 @@ Grant resolve_grant(Draft& draft, const NamedPath& path, bool by_option) {
         throw InputError("{}: {} is a device; pass it with --device", path.origin, path.source);
     }
     if ((S_ISSOCK(type) || S_ISFIFO(type)) && draft.policy.ring() == Ring::confined) {
-        throw Refusal("ring_breach", "{} {} is refused: ring 3 talks to no host process; --ring 2 allows it",
-                      path.origin, path.source);
+        throw RingBreach(2, "{} {} is refused: ring 3 talks to no host process; --ring 2 allows it",
+                         path.origin, path.source);
     }
     grant.node.writable = path.writable;
     // Naming a path lifts its cover, unless a planted link may have done the naming.
@@ -189,8 +188,8 @@ void add_device(Draft& draft, const std::string& written) {
         throw InputError("--device: {} is not a device", written);
     }
     if (S_ISBLK(node.status.st_mode) && draft.policy.ring() != Ring::privileged) {
-        throw Refusal("ring_breach",
-                      "--device {} is refused: ring 2 is never given a disk; --ring 1 allows it", written);
+        throw RingBreach(1, "--device {} is refused: ring 2 is never given a disk; --ring 1 allows it",
+                         written);
     }
     node.kind = Kind::device;
     node.writable = node.essential = true;

@@ -29,6 +29,21 @@ void plan_landlock_use(Plan& plan, const Host& host) {
     }
 }
 
+/// A gateway sees connections by itself. Without namespaces there is no socket to connect.
+void plan_monitors(Draft& draft) {
+    Plan& plan = draft.plan;
+    plan.monitoring = draft.rules().monitoring;
+    const bool wanted = plan.monitoring.watches_connections();
+    plan.filter.connections = wanted && draft.has_namespaces() && plan.network.mode == NetworkMode::none;
+    if (wanted && !draft.has_namespaces()) {
+        plan.not_held.emplace_back(
+            "the watch on network attempts: sockets are refused before an address is given");
+    } else if (wanted && plan.network.mode == NetworkMode::host) {
+        plan.notices.emplace_back(
+            "with --network host nothing is refused, so the network monitors see nothing");
+    }
+}
+
 void refuse_what_needs_namespaces(const Policy& policy, const Host& host) {
     const auto refuse_if = [](bool asked, std::string_view option) {
         if (asked) {
@@ -86,6 +101,7 @@ Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs) 
     plan_system(draft);
     plan_host_paths(draft);
     plan_network(draft);
+    plan_monitors(draft);
     plan_git(draft);
     plan_toolchains(draft);
     plan_environment(draft);

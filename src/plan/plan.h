@@ -42,8 +42,10 @@ struct ExecRules {
     Mode mode = Mode::any;
     CommandRules denied;
     Strings listed_names;
-    Strings listed_files;  ///< What those names lead to, inside.
+    Strings listed_files; ///< What those names lead to, inside.
+    std::string list_fixed_by;
     bool confined = false; ///< Ring 3.
+    std::string ring_cure; ///< What would take the run out of it.
     /// Where the shim stands, and for which denied name.
     std::map<std::string, std::string> shims;
 };
@@ -88,6 +90,7 @@ struct Plan {
     NetworkPlan network;
     FilterVariant filter;
     ExecRules exec;
+    Monitoring monitoring;
     int landlock_abi = 0; ///< 0: Landlock is not used.
     std::string landlock_note;
     std::vector<PathGrant> grants;

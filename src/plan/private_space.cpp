@@ -46,7 +46,7 @@ std::string kept_home_folder(const Policy& policy, const Host& host) {
     if (agent.size() > longest_part) {
         agent.insert(longest_part, "+/+");
     }
-    return fmt::format("{}/homes/v1/{}/{}/{}", host.own.state, word_for(policy.rules().level), agent,
+    return fmt::format("{}/{}/{}/{}", host.own.state + kept_homes, word_for(policy.rules().level), agent,
                        policy.request.kept_home.value_or(""));
 }
 

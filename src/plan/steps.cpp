@@ -30,11 +30,12 @@ void add_step(Draft& draft, const Strings& names, Strings argv, bool own_choice)
     const std::string name = name_of(argv.front());
     const std::string real_name = program ? name_of(plan.view.resolve(*program).path) : name;
     const std::optional<Strings>& only = draft.rules().only_commands;
+    const std::string& fixed_by = draft.rules().only_fixed_by;
     if (const std::optional<Denial> denial =
             judge_command(draft.rules().denied_commands, {name, real_name}, argv)) {
         stop_at_denial(plan, *denial);
-    } else if (own_choice && only && !contains(*only, name)) {
-        stop_at_denial(plan, denial_by_only(name, argv));
+    } else if ((own_choice || !fixed_by.empty()) && only && !contains(*only, name)) {
+        stop_at_denial(plan, denial_by_only(name, argv, fixed_by));
     } else if (!program) {
         const std::string path = join_path(plan.places.start, argv.front());
         const bool out_of_sight = contains(argv.front(), '/') && exists(path);

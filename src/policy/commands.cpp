@@ -161,7 +161,7 @@ const CommandRule* rule_for_name(const CommandRules& rules, std::string_view nam
 
 Denial denial_by(const CommandRule& rule, Strings argv) {
     return {DenialKind::command, rule.name, std::move(argv), fmt::format("{}: {}", rule.key, text_of(rule)),
-            "--allow-command " + command_line({text_of(rule)})};
+            rule.hint.value_or("--allow-command " + command_line({text_of(rule)}))};
 }
 
 std::optional<Denial> judge_command(const CommandRules& rules, const Strings& names, const Strings& argv) {
@@ -176,13 +176,16 @@ std::optional<Denial> judge_command(const CommandRules& rules, const Strings& na
     return rule != nullptr ? std::optional(denial_by(*rule, argv)) : std::nullopt;
 }
 
-Denial denial_by_only(const std::string& name, Strings argv) {
+Denial denial_by_only(const std::string& name, Strings argv, const std::string& fixed_by) {
+    if (!fixed_by.empty()) {
+        return {DenialKind::command, name, std::move(argv), fixed_by + ": not in the list", ""};
+    }
     return {DenialKind::command, name, std::move(argv), "commands.only: not in the list",
             "--allow-command " + command_line({name})};
 }
 
-Denial denial_by_ring(const std::string& name, Strings argv) {
-    return {DenialKind::subprocess, name, std::move(argv), "ring 3 starts no other program", "--ring 2"};
+Denial denial_by_ring(const std::string& name, Strings argv, const std::string& cure) {
+    return {DenialKind::subprocess, name, std::move(argv), "ring 3 starts no other program", cure};
 }
 
 bool is_launcher(const std::string& name) {

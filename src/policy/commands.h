@@ -12,6 +12,7 @@ struct CommandRule {
     Strings arguments;
     std::string key; ///< The profile key or option that asked for it.
     std::string origin;
+    std::optional<std::string> hint = {}; ///< Set if --allow-command does not lift it.
 };
 
 using CommandRules = std::vector<CommandRule>;
@@ -35,8 +36,9 @@ void lift_rule(CommandRules& rules, const CommandRule& allowed);
 [[nodiscard]] std::optional<Denial> judge_command(const CommandRules& rules, const Strings& names,
                                                   const Strings& argv);
 
-[[nodiscard]] Denial denial_by_only(const std::string& name, Strings argv);
-[[nodiscard]] Denial denial_by_ring(const std::string& name, Strings argv);
+/// `fixed_by` is the configuration key that holds the list, if one does.
+[[nodiscard]] Denial denial_by_only(const std::string& name, Strings argv, const std::string& fixed_by);
+[[nodiscard]] Denial denial_by_ring(const std::string& name, Strings argv, const std::string& cure);
 
 /// True for a loader or a multi-call binary, which runs whichever program its arguments name.
 [[nodiscard]] bool is_launcher(const std::string& name);

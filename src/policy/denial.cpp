@@ -8,18 +8,7 @@ constexpr std::size_t most_entries = 128;
 constexpr std::size_t most_argument_bytes = 4096;
 constexpr std::size_t longest_subject = 255;
 
-/// Ends the arguments with a mark where they pass the bound.
-void shorten(Strings& arguments) {
-    std::size_t room = most_argument_bytes;
-    for (std::size_t at = 0; at < arguments.size(); ++at) {
-        if (arguments[at].size() >= room) {
-            arguments[at] = arguments[at].substr(0, room) + "[cut]";
-            arguments.resize(at + 1);
-            return;
-        }
-        room -= arguments[at].size() + 1;
-    }
-}
+} // namespace
 
 std::string what_was_tried(const Denial& denial) {
     switch (denial.kind) {
@@ -35,7 +24,18 @@ std::string what_was_tried(const Denial& denial) {
     return fmt::format("`{}{}`", line.substr(0, longest), line.size() > longest ? "..." : "");
 }
 
-} // namespace
+Strings shortened(Strings arguments) {
+    std::size_t room = most_argument_bytes;
+    for (std::size_t at = 0; at < arguments.size(); ++at) {
+        if (arguments[at].size() >= room) {
+            arguments[at] = arguments[at].substr(0, room) + "[cut]";
+            arguments.resize(at + 1);
+            break;
+        }
+        room -= arguments[at].size() + 1;
+    }
+    return arguments;
+}
 
 std::string describe(const Denial& denial) {
     const std::string cure = denial.hint.empty() ? "no option allows it" : "allow it with " + denial.hint;
@@ -43,7 +43,7 @@ std::string describe(const Denial& denial) {
 }
 
 void DenialTally::add(Denial denial) {
-    shorten(denial.argv);
+    denial.argv = shortened(std::move(denial.argv));
     denial.subject.resize(std::min(denial.subject.size(), longest_subject));
     if (count_as_repeat(denial)) {
         return;

@@ -22,6 +22,11 @@ struct Denial {
     Sign sign = Sign::none;
 };
 
+/// Such as "reaching example.org:443".
+[[nodiscard]] std::string what_was_tried(const Denial& denial);
+/// Arguments as they are recorded: past a bound they end in a mark.
+[[nodiscard]] Strings shortened(Strings arguments);
+
 /// What was denied, by which rule, and how to allow it, on one line.
 [[nodiscard]] std::string describe(const Denial& denial);
 

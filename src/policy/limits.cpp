@@ -47,6 +47,17 @@ Limit parse_limit(const LimitKind& kind, std::string_view text) {
     return value;
 }
 
+Limit parse_allowance(std::string_view text, std::uint64_t (*parse_number)(std::string_view)) {
+    if (lowercase(trim(text)) == "unlimited") {
+        return std::nullopt;
+    }
+    const std::uint64_t value = parse_number(text);
+    if (value == 0 || value > 100 * year_ms) {
+        throw InputError("{} is out of range: give a value above 0, or 'unlimited'", quote(text));
+    }
+    return value;
+}
+
 std::string format_limit(const LimitKind& kind, Limit limit) {
     return limit ? kind.format_number(*limit) : "unlimited";
 }

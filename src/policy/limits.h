@@ -36,6 +36,8 @@ struct LimitKind {
 
 [[nodiscard]] std::span<const LimitKind> limit_kinds();
 [[nodiscard]] Limit parse_limit(const LimitKind& kind, std::string_view text);
+/// A count or a duration above zero, or "unlimited".
+[[nodiscard]] Limit parse_allowance(std::string_view text, std::uint64_t (*parse_number)(std::string_view));
 [[nodiscard]] std::string format_limit(const LimitKind& kind, Limit limit);
 [[nodiscard]] Limit stricter(Limit one, Limit other);
 

@@ -24,13 +24,12 @@ void refuse_forbidden_options(const Request& request, Ring ring) {
     const std::string option =
         mode == NetworkMode::none ? gateway_option(request) : "--network " + word_for(mode);
     if (mode == NetworkMode::host && ring != Ring::privileged) {
-        throw Refusal(
-            "ring_breach",
-            "--network host is refused: ring {} never has the host's own network; --ring 1 allows it",
+        throw RingBreach(
+            1, "--network host is refused: ring {} never has the host's own network; --ring 1 allows it",
             number_of(ring));
     }
     if (!option.empty() && ring == Ring::confined) {
-        throw Refusal("ring_breach", "{} is refused: ring 3 has no network; --ring 2 allows it", option);
+        throw RingBreach(2, "{} is refused: ring 3 has no network; --ring 2 allows it", option);
     }
     if (!option.empty() && request.backend == Backend::landlock) {
         throw Refusal("backend_unsupported", "{} needs a network namespace, which --backend landlock lacks",

@@ -3,6 +3,7 @@
 #include "base/paths.h"
 #include "base/units.h"
 #include "policy/network_options.h"
+#include "policy/operator_rules.h"
 
 #include <array>
 
@@ -25,21 +26,6 @@ Language language_of(const std::string& file) {
     }
     throw InputError("--code: cannot tell the language of {}; add --language {}", quote(file),
                      join(split(enum_words<Language>), "|"));
-}
-
-void complete_job(Job& job) {
-    if (job.shell_string && job.code_file) {
-        throw InputError("-c and --code each say what to run; give one");
-    }
-    if (job.language && !job.code_file) {
-        throw InputError("--language needs --code FILE");
-    }
-    if (job.arguments.empty() && !job.shell_string && !job.code_file) {
-        throw InputError("no command was given; write it after --, or use -c or --code (see agtsbx --help)");
-    }
-    if (job.code_file && !job.language) {
-        job.language = language_of(*job.code_file);
-    }
 }
 
 void override_commands(Profile& profile, const Request& request) {
@@ -132,8 +118,7 @@ void check_language(const Profile& profile, Language language, Ring ring) {
             word, word_for(profile.level), profile.compilation.origin);
     }
     if (ring == Ring::confined) {
-        throw Refusal("ring_breach",
-                      "{} is refused: a compiler starts other programs, and ring 3 starts none", word);
+        throw RingBreach(2, "{} is refused: a compiler starts other programs, and ring 3 starts none", word);
     }
     if (profile.only_commands || profile.noexec_temp) {
         throw Refusal("language_forbidden", "{} is refused: {} would keep the compiled program from running",
@@ -143,7 +128,7 @@ void check_language(const Profile& profile, Language language, Ring ring) {
 
 void refuse_beyond_ring_3(const Request& request) {
     const auto refuse = [](std::string_view option, std::string_view instead) {
-        throw Refusal("ring_breach", "{} is refused: ring 3 {}; --ring 2 allows it", option, instead);
+        throw RingBreach(2, "{} is refused: ring 3 {}; --ring 2 allows it", option, instead);
     };
     constexpr std::string_view read_only = "sees only paths named by --ro, and its results leave by --out";
     for (const NamedPath& path : request.paths) {
@@ -178,66 +163,37 @@ void cut_down_to_ring_3(Policy& policy) {
     }
 }
 
-Sourced<std::string> choose_profile(const Request& request, std::optional<Score> score) {
-    const bool named_by_option = request.profile && request.profile->origin == "--profile";
-    if (request.level_from_score && named_by_option) {
-        throw InputError("--profile and --risk-level auto each pick the profile; give one");
-    }
-    if (request.profile && (named_by_option || !(request.level || request.level_from_score))) {
-        return *request.profile;
-    }
-    if (request.level) {
-        return {word_for(*request.level), "--risk-level"};
-    }
-    return score ? Sourced<std::string>{word_for(level_for(*score)), "the trust score"}
-                 : Sourced<std::string>{"medium", "the default"};
-}
-
 } // namespace
+
+Job completed(Job job) {
+    if (job.shell_string && job.code_file) {
+        throw InputError("-c and --code each say what to run; give one");
+    }
+    if (job.language && !job.code_file) {
+        throw InputError("--language needs --code FILE");
+    }
+    if (job.arguments.empty() && !job.shell_string && !job.code_file) {
+        throw InputError("no command was given; write it after --, or use -c or --code (see agtsbx --help)");
+    }
+    if (job.code_file && !job.language) {
+        job.language = language_of(*job.code_file);
+    }
+    return job;
+}
 
 bool is_compiled(Language language) {
     return language == Language::go || language == Language::rust;
 }
 
-Standing find_standing(const Request& request, const ProfileSearch& search) {
-    Standing standing;
-    standing.agent_id = request.agent_id.value_or(std::string(anonymous_agent));
-    standing.score = request.score;
-    if (!request.score &&
-        (request.level_from_score || (request.agent_id && !request.level && !request.profile))) {
-        standing.score = new_agent_score;
-    }
-    if (request.consensus && !request.score) {
-        throw InputError("--consensus needs --trust-score");
-    }
-
-    const Sourced<std::string> chosen = choose_profile(request, standing.score);
-    standing.profile = load_profile(chosen.value, search);
-    standing.profile_origin = chosen.origin;
-    if (request.level && *request.level != standing.profile.level) {
-        throw InputError("--risk-level {} disagrees with the profile {}, which is {} risk",
-                         word_for(*request.level), standing.profile.files.back(),
-                         word_for(standing.profile.level));
-    }
-
-    standing.ring = standing.profile.ring;
-    if (request.ring) {
-        standing.ring = {*request.ring, "--ring"};
-    } else if (standing.score) {
-        const auto thousandths = static_cast<std::uint64_t>(standing.score->thousandths);
-        standing.ring = {ring_for(*standing.score, request.consensus),
-                         "the trust score " + format_thousandths(thousandths)};
-    }
-    return standing;
-}
-
-Policy make_policy(const Request& request, const Standing& standing) {
-    Policy policy{request, standing, {}};
-    complete_job(policy.request.job);
+Policy make_policy(const Request& request, const Standing& standing, const Config& config) {
+    Policy policy{request, standing};
+    policy.request.job = completed(request.job);
+    apply_action(policy, config);
     if (policy.ring() == Ring::confined) {
         refuse_beyond_ring_3(policy.request);
     }
     override_profile(policy.standing.profile, policy.request);
+    apply_command_lists(policy, config);
     apply_network_options(policy);
     check_variables(policy.rules(), request);
     if (const std::optional<Language> language = policy.request.job.language) {

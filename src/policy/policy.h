@@ -1,35 +1,27 @@
 #pragma once
 
-#include "policy/profile_loader.h"
-#include "policy/request.h"
+#include "policy/standing.h"
 
 namespace agtsbx {
-
-/// Who is running, under which profile and in which ring.
-struct Standing {
-    std::string agent_id;
-    std::optional<Score> score;
-    Profile profile;
-    std::string profile_origin;
-    Sourced<Ring> ring;
-};
 
 /// What a run may do: the profile, overridden by the options, and cut down to the ring.
 struct Policy {
     Request request; ///< With its job's language filled in.
     Standing standing;
-    Strings notices; ///< What the profile asked for and the ring took away.
+    Strings notices = {}; ///< What the profile asked for and the ring took away.
+    std::optional<Action> action = {};
+    std::string approval_rule = {}; ///< Why a person has to approve the run; empty if nobody does.
 
     [[nodiscard]] const Profile& rules() const { return standing.profile; }
     [[nodiscard]] Ring ring() const { return standing.ring.value; }
 };
 
-/// Picks the profile and the ring from the request's level, profile, score and ring.
-[[nodiscard]] Standing find_standing(const Request& request, const ProfileSearch& search);
+/// Throws Refusal for an option that the ring forbids, a language that the profile does, or what the
+/// configuration does.
+[[nodiscard]] Policy make_policy(const Request& request, const Standing& standing, const Config& config = {});
 
-/// Throws Refusal for an option that the ring forbids, or a language that the profile does.
-[[nodiscard]] Policy make_policy(const Request& request, const Standing& standing);
-
+/// With its language filled in. Throws InputError unless it says one thing to run.
+[[nodiscard]] Job completed(Job job);
 [[nodiscard]] bool is_compiled(Language language);
 
 } // namespace agtsbx

@@ -2,6 +2,7 @@
 
 #include "policy/commands.h"
 #include "policy/limits.h"
+#include "policy/monitoring.h"
 #include "policy/network.h"
 #include "policy/trust.h"
 
@@ -42,6 +43,14 @@ struct NamedPath {
     std::string origin;
 };
 
+/// What one agent may use at a profile's level.
+struct Quotas {
+    Sourced<Limit> runs_per_hour;
+    Sourced<Limit> runs_per_day;
+    Sourced<Limit> cpu_ms_per_hour;
+    Sourced<Limit> cooldown_ms;
+};
+
 /// A key that is understood and changes nothing.
 struct InertKey {
     std::string key;
@@ -60,6 +69,9 @@ struct Profile {
     Sourced<User> user;
     Sourced<SyscallSet> syscalls{SyscallSet::strict, ""};
     bool record_output = false;
+    Quotas quotas;
+    Monitoring monitoring;
+    bool alert_on_violations = false;
 
     Sourced<NetworkMode> network;
     NetworkRules network_rules;
@@ -78,6 +90,7 @@ struct Profile {
     CommandRules denied_commands;
     Strings allowed_commands; ///< Names whose denial was lifted.
     std::optional<Strings> only_commands;
+    std::string only_fixed_by; ///< The configuration key that no option can widen that list past; or empty.
     Strings shell_tools;
     Sourced<bool> compilation{true, ""};
     std::map<Language, LanguageRules> languages;

@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "base/units.h"
+#include "policy/profile_key_table.h"
 
 #include <functional>
 #include <tuple>
@@ -9,39 +10,12 @@
 namespace agtsbx {
 namespace {
 
-/// One setting on its way into a profile.
-struct Change {
-    Profile& profile;
-    const Setting& setting;
-    const std::string& home;
-};
-
-using Apply = std::function<void(const Change&)>;
-
-struct Key {
-    std::string name;
-    Apply apply;
-};
-
 constexpr std::string_view compilers =
     "cc,c++,gcc,g++,cpp,clang,clang++,tcc,gfortran,as,ld,rustc,cargo,go,gccgo,javac";
 constexpr std::string_view package_installers =
     "apt,apt-get,dpkg,dnf,yum,apk,pip install,pip3 install,python -m pip install,python3 -m pip install,"
     "npm install,npm i,npm ci,yarn add,yarn install,pnpm add,pnpm install,gem install,cargo install,go "
     "install";
-
-void note_inert(const Change& change, std::string_view reason) {
-    change.profile.inert_keys.push_back({change.setting.key(), change.setting.origin(), std::string(reason)});
-}
-
-/// A key that changes nothing. Its value is still checked, so that a mistake shows today.
-template <typename Check>
-Apply inert(Check check_value, std::string_view reason) {
-    return [=](const Change& change) {
-        std::ignore = std::invoke(check_value, change.setting);
-        note_inert(change, reason);
-    };
-}
 
 /// A protection that every run has. A profile may say so, and may not ask for less.
 void always_on(const Change& change) {
@@ -74,12 +48,6 @@ Apply choice(Sourced<Enum> Profile::*member) {
     return [=](const Change& change) {
         change.profile.*member = change.setting.sourced(parse_enum<Enum>(change.setting.text()));
     };
-}
-
-void add_names(Strings& names, const Setting& setting, std::string (*parse)(std::string_view)) {
-    for (const std::string& text : setting.texts()) {
-        add_once(names, parse(text));
-    }
 }
 
 void deny_all(const Change& change, const Strings& rules) {
@@ -289,63 +257,15 @@ std::vector<Key> core_keys() {
         {"languages.bash.restricted_commands", deny_commands},
 
         {"logging.record_all_output", flag(&Profile::record_output)},
+        {"logging.alert_on_violations", flag(&Profile::alert_on_violations)},
         {"logging.enabled", on_regardless("every run leaves a summary")},
         {"logging.metrics", on_regardless("usage is always recorded")},
         {"logging.audit_syscalls", on_regardless("refused system calls are always recorded")},
     };
 }
 
-void add_allowed_modules(LanguageRules& rules, const Setting& setting) {
-    if (const Strings names = setting.texts(); names.size() == 1 && lowercase(names.front()) == "all") {
-        rules.allowed_modules.reset();
-        return;
-    }
-    Strings names = rules.allowed_modules.value_or(Strings());
-    add_names(names, setting, parse_module_name);
-    rules.allowed_modules = names;
-}
-
-void unblock_modules(LanguageRules& rules, const Setting& setting) {
-    for (const std::string& name : setting.texts()) {
-        allow_module(rules, parse_module_name(name));
-    }
-}
-
-void require_listed_modules(LanguageRules& rules, const Setting& setting) {
-    if (setting.flag() && !rules.allowed_modules) {
-        rules.allowed_modules.emplace();
-    }
-}
-
-void add_language_keys(std::vector<Key>& keys, Language language) {
-    const std::string section = "languages." + word_for(language) + ".";
-    const auto add = [&](const char* name, void (*apply)(LanguageRules&, const Setting&)) {
-        keys.push_back(
-            {section + name, [=](const Change& c) { apply(c.profile.languages[language], c.setting); }});
-    };
-    const auto set_restricted = [](LanguageRules& rules, const Setting& s) { rules.restricted = s.flag(); };
-    keys.push_back(
-        {section + "image", inert(&Setting::text, "the native back end uses the host's programs")});
-    add("enabled", [](LanguageRules& rules, const Setting& s) { rules.enabled = s.sourced(s.flag()); });
-    if (language == Language::python || language == Language::node) {
-        add("allowed_modules", add_allowed_modules);
-        add("interpreter_only", require_listed_modules);
-        add("unblocked_modules", unblock_modules);
-        add("blocked_modules", [](LanguageRules& rules, const Setting& s) {
-            add_names(rules.blocked_modules, s, parse_module_name);
-        });
-    }
-    if (language == Language::node || language == Language::bash) {
-        add(language == Language::node ? "restricted" : "restricted_mode", set_restricted);
-    }
-}
-
 std::vector<Key> inert_keys() {
 
-    constexpr std::string_view no_quotas = "this version keeps no quotas";
-    constexpr std::string_view no_monitors = "this version has no monitors; limits and denials still hold";
-    const auto count = [](const Setting& setting) { return parse_count(setting.text()); };
-    const auto duration = [](const Setting& setting) { return parse_duration(setting.text()); };
     const auto size = [](const Setting& setting) { return parse_size(setting.text()); };
     return {
         {"resources.storage", inert(size, "it bounds stages, which this version does not have")},
@@ -355,18 +275,7 @@ std::vector<Key> inert_keys() {
         {"security.apparmor", inert(&Setting::text, "this version enters no AppArmor profile")},
         {"logging.level", inert(&Setting::text, "the caller chooses it, with --log-level")},
         {"logging.output", inert(&Setting::text, "the caller chooses it, with --log-dir or $AGTSBX_LOG_DIR")},
-        {"logging.alert_on_violations", inert(&Setting::flag, "this version sends no alerts")},
-        {"rate_limits.max_executions_per_hour", inert(count, no_quotas)},
-        {"rate_limits.max_executions_per_day", inert(count, no_quotas)},
-        {"rate_limits.max_cpu_time_per_hour", inert(duration, no_quotas)},
-        {"rate_limits.cooldown_period", inert(duration, no_quotas)},
-        {"monitoring.detect_anomalies", inert(&Setting::flag, no_monitors)},
-        {"monitoring.syscall_monitoring", inert(&Setting::flag, no_monitors)},
-        {"monitoring.network_attempt_detection", inert(&Setting::flag, no_monitors)},
-        {"monitoring.privilege_escalation_detection", inert(&Setting::flag, no_monitors)},
-        {"monitoring.file_access_monitoring", inert(&Setting::flag, no_monitors)},
-        {"monitoring.pattern_matching", inert(&Setting::texts, no_monitors)},
-        {"kill_switches", inert(&Setting::texts, no_monitors)},
+        {"monitoring.file_access_monitoring", inert(&Setting::flag, "this version traces no file access")},
     };
 }
 
@@ -390,8 +299,9 @@ const std::vector<Key>& all_keys() {
             add_limit_keys(keys, kind);
         }
         for (const std::string& word : split(enum_words<Language>)) {
-            add_language_keys(keys, parse_enum<Language>(word));
+            append(keys, language_keys(parse_enum<Language>(word)));
         }
+        append(keys, oversight_keys());
         append(keys, inert_keys());
         return keys;
     }();

@@ -52,6 +52,8 @@ struct Request {
     bool consensus = false;
     std::optional<Ring> ring;
     std::optional<std::string> agent_id;
+    std::optional<std::string> action;
+    std::optional<std::string> config_file;
 
     std::vector<LimitOverride> limits;
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "base/clock.h"
+#include "policy/actions.h"
+#include "policy/code_scan.h"
 #include "policy/request.h"
 
 namespace agtsbx {
@@ -49,6 +51,18 @@ struct HostTraffic {
     std::uint64_t bytes_received = 0;
 };
 
+/// A program that was started, under a profile that records them.
+struct Exec {
+    Strings argv;
+    std::uint64_t count = 1;
+};
+
+/// Something that a monitor's heuristic took for a sign of ill intent.
+struct Threat {
+    std::string pattern;
+    std::string evidence;
+};
+
 /// The start of one of the command's output streams.
 struct CapturedOutput {
     std::string bytes;
@@ -59,18 +73,25 @@ struct CapturedOutput {
 /// request was too malformed to have them.
 struct Result {
     std::string run_id;
+    std::string trace_id;
     std::string agent_id;
     std::optional<RiskLevel> level;
     std::optional<Ring> ring;
     std::optional<Score> score;
+    std::optional<Action> action;
     Job job;
+    CodeScan scan;
+    std::string artifact; ///< Where an agent's code is kept.
     Strings command;
     WallTime started_at;
 
     Ending ending;
     bool interrupted = false; ///< Ctrl-C reached agtsbx, and the command died of it.
+    std::optional<std::int64_t> retry_after_ms;
     Usage usage;
     std::vector<Denial> denials;
+    std::vector<Exec> execs;
+    std::vector<Threat> threats;
     NetworkMode network = NetworkMode::none;
     std::vector<HostTraffic> traffic;
     std::vector<LayerState> layers; ///< Empty if no sandbox was built.

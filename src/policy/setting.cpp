@@ -109,6 +109,19 @@ std::vector<std::pair<std::string, std::string>> Setting::pairs() const {
     return pairs;
 }
 
+std::vector<std::pair<std::string, std::vector<Setting>>> Setting::sections(const Strings& known_keys) const {
+    if (value_->kind == Kind::scalar || value_->kind == Kind::list) {
+        throw InputError("expected 'NAME: {{key: value}}' lines");
+    }
+    std::vector<std::pair<std::string, std::vector<Setting>>> sections;
+    for (const YamlField& field : value_->fields) {
+        sections.emplace_back(field.key, field.value->kind == Kind::empty
+                                             ? std::vector<Setting>()
+                                             : read_settings(field.value, file_, known_keys));
+    }
+    return sections;
+}
+
 std::string Setting::host_path(const std::string& path, const std::string& home) const {
     if (path.empty()) {
         throw InputError("a path is empty");

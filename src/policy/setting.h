@@ -23,6 +23,9 @@ public:
     /// A list's items. A single value is a list of one, and no value a list of none.
     [[nodiscard]] Strings texts() const;
     [[nodiscard]] std::vector<std::pair<std::string, std::string>> pairs() const;
+    /// A map whose names are the user's, each with settings out of `known_keys`. Their keys are just those.
+    [[nodiscard]] std::vector<std::pair<std::string, std::vector<Setting>>>
+    sections(const Strings& known_keys) const;
     /// A path as this host knows it, given "~" and the folder that the file is in.
     [[nodiscard]] std::string host_path(const std::string& path, const std::string& home) const;
 

@@ -28,21 +28,28 @@ std::string parse_agent_id(std::string_view text) {
                          "or digit at each end",
                          quote(text), longest);
     }
+    if (text == anonymous_agent) {
+        throw InputError("'anonymous' is what runs without an agent id are called; choose another id");
+    }
     return std::string(text);
 }
 
-RiskLevel level_for(Score score) {
-    if (score.thousandths >= 800) {
-        return RiskLevel::low;
-    }
-    return score.thousandths >= 500 ? RiskLevel::medium : RiskLevel::high;
+std::string text_of(Score score) {
+    return format_thousandths(static_cast<std::uint64_t>(score.thousandths));
 }
 
-Ring ring_for(Score score, bool consensus) {
-    if (score.thousandths >= 950 && consensus) {
+RiskLevel level_for(Score score, const Thresholds& thresholds) {
+    if (score >= thresholds.low_risk) {
+        return RiskLevel::low;
+    }
+    return score >= thresholds.medium_risk ? RiskLevel::medium : RiskLevel::high;
+}
+
+Ring ring_for(Score score, bool consensus, const Thresholds& thresholds) {
+    if (score >= thresholds.ring_1 && consensus) {
         return Ring::privileged;
     }
-    return score.thousandths >= 600 ? Ring::standard : Ring::confined;
+    return score >= thresholds.ring_2 ? Ring::standard : Ring::confined;
 }
 
 } // namespace agtsbx

@@ -1,7 +1,8 @@
 #include "run/doctor.h"
 
 #include "base/paths.h"
-#include "run/pipeline.h"
+#include "govern/state.h"
+#include "run/rehearsal.h"
 #include "sandbox/diagnosis.h"
 
 namespace agtsbx {
@@ -48,15 +49,30 @@ std::string cure_for(Layer layer) {
     }
 }
 
-Finding examine_log_folder() {
-    const std::string folder = inspect_host().own.logs;
+Finding examine_folder(const char* name, const std::string& folder, const char* variable) {
     std::string existing = folder;
     while (existing.size() > 1 && !exists(existing)) {
         existing = parent_of(existing);
     }
     const bool writable = is_folder(existing) && access(existing.c_str(), W_OK | X_OK) == 0;
-    return {"log folder", writable, folder,
-            writable ? "" : "set AGTSBX_LOG_DIR to a folder that you can write"};
+    return {name, writable, folder,
+            writable ? "" : fmt::format("set {} to a folder that you can write", variable)};
+}
+
+/// Makes no database where there is none.
+Finding examine_state() {
+    try {
+        Host host = inspect_host();
+        load_config(host, std::nullopt);
+        const std::string folder = state_folder(host);
+        if (!Database::exists_in(folder)) {
+            return examine_folder("state", folder, "AGTSBX_STATE_DIR");
+        }
+        Database(folder, Milliseconds(host.config.lock_timeout_ms)).write([] {});
+        return {"state", true, folder, ""};
+    } catch (const Error& error) {
+        return {"state", false, error.what(), ""};
+    }
 }
 
 Finding finding_for(const char* name, const Result& result) {
@@ -91,7 +107,8 @@ Examination examine_host() {
             "gateway", try_sandbox(Backend::native, WorkspaceMode::none, NetworkMode::allowlist)));
     }
     examination.findings.push_back(finding_for("backend landlock", landlock));
-    examination.findings.push_back(examine_log_folder());
+    examination.findings.push_back(examine_state());
+    examination.findings.push_back(examine_folder("log folder", inspect_host().own.logs, "AGTSBX_LOG_DIR"));
     examination.usable = succeeded(native) && examination.findings.back().works;
     return examination;
 }

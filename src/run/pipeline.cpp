@@ -1,10 +1,13 @@
 #include "run/pipeline.h"
 
-#include "base/paths.h"
 #include "base/random.h"
-#include "base/units.h"
-#include "plan/named_paths.h"
+#include "govern/governor.h"
+#include "govern/quotas.h"
+#include "govern/retention.h"
+#include "govern/threats.h"
+#include "report/preview.h"
 #include "run/host_files.h"
+#include "run/preparation.h"
 #include "sandbox/launch.h"
 #include "sandbox/layers.h"
 #include "store/result_json.h"
@@ -14,43 +17,6 @@
 
 namespace agtsbx {
 namespace {
-
-constexpr std::size_t largest_code = 16 * mib;
-
-std::string read_code(const Request& request, const Host& host) {
-    const std::optional<std::string>& file = request.job.code_file;
-    if (!file) {
-        return "";
-    }
-    if (*file != "-") {
-        std::ignore = resolve_named(*file, "--code", PathUse::run, request, host);
-        return read_named_file(*file, "--code", largest_code);
-    }
-    std::string code = read_up_to(STDIN_FILENO, largest_code + 1);
-    if (code.size() > largest_code) {
-        throw InputError("--code from standard input is too large: the limit is {} MiB", largest_code / mib);
-    }
-    return code;
-}
-
-/// Whether root's mounts can be idmapped is known only by trying, and decides who the sandbox is.
-std::pair<Plan, OwnedMounts> plan_with_mounts(const Policy& policy, Host host, const RunInputs& inputs) {
-    Plan plan = make_plan(policy, host, inputs);
-    if (std::optional<OwnedMounts> mounts = make_owned_mounts(plan)) {
-        return {std::move(plan), std::move(*mounts)};
-    }
-    host.can_idmap = false;
-    return {make_plan(policy, host, inputs), OwnedMounts()};
-}
-
-Ending ending_for(const Error& error) {
-    const bool host_failed = std::string_view(error.reason()) == "host_error";
-    return {host_failed ? Outcome::setup_failed : Outcome::refused,
-            exit_status::not_run,
-            error.reason(),
-            error.what(),
-            {}};
-}
 
 class Run {
 public:
@@ -66,14 +32,28 @@ public:
         try {
             result_.run_id = random_id();
             host_ = inspect_host(reporting_.log_folder);
+            result_.trace_id = trace_id_from(host_.environment);
             if (reporting_.result_file) {
                 result_file_ = open_output_file(*reporting_.result_file, "--result", request_, host_);
             }
+            load_config(host_, request_.config_file);
             if (complaint) {
                 result_.ending = ending_for(*complaint);
             } else {
-                admit_and_launch();
+                admit();
+                launch_if_possible();
             }
+        } catch (const Cancelled& cancelled) {
+            result_.ending = cancelled.ending();
+            result_.interrupted = result_.ending.signal == SIGINT;
+        } catch (const Throttled& throttled) {
+            result_.ending = ending_for(throttled);
+            result_.retry_after_ms = throttled.retry_after_ms();
+        } catch (const RingBreach& breach) {
+            result_.ending = ending_for(breach);
+            needed_ring_ = breach.needed_ring();
+            const std::string& way_up = policy_.standing.way_up;
+            result_.ending.message += needed_ring_ == 2 && !way_up.empty() ? ", or " + way_up : "";
         } catch (const Error& error) {
             result_.ending = ending_for(error);
         }
@@ -82,67 +62,118 @@ public:
     }
 
 private:
-    void admit_and_launch() {
-        const Standing standing = find_standing(request_, host_.profile_search);
+    void admit() {
+        inputs_ = {result_.run_id, read_code(request_, host_), {result_file_.path}};
+        result_.scan = scan_if_code(request_, inputs_.code, host_.config);
+        make_policy_anew();
+        const Vault& vault = vault_.emplace(request_.secrets, host_.environment);
+        inputs_.placeholders = vault.placeholders();
+        inputs_.certificates = vault.certificates_for_sandbox();
+
+        // From here on a signal is the command's, and cannot keep the records from being finished.
+        const SignalWatcher& signals = signals_.emplace();
+        open_records();
+        if (reporting_.output_file) {
+            output_file_ = open_output_file(*reporting_.output_file, "--output-file", request_, host_);
+            inputs_.output_files.push_back(output_file_.path);
+        }
+        make_plan_anew();
+
+        std::optional<std::string> approved;
+        if (!policy_.approval_rule.empty() && !plan_.obstacle) {
+            const Preview shown = preview();
+            approved = fingerprint_of(shown);
+            governor_.await_approval(policy_, preview_page(shown), signals);
+            refresh(approved);
+        }
+        while (!governor_.admit(policy_, signals)) {
+            refresh(approved);
+        }
+        log_.step("admitted");
+    }
+
+    /// While a run waits, its agent's standing and the host's files may change.
+    void refresh(const std::optional<std::string>& approved) {
+        make_policy_anew();
+        make_plan_anew();
+        if (approved ? fingerprint_of(preview()) != *approved
+                     : !policy_.approval_rule.empty() && !plan_.obstacle) {
+            throw Refusal("plan_changed",
+                          "the plan, or a file that the command names, has changed while the run waited; "
+                          "an approval covers only what was shown");
+        }
+    }
+
+    [[nodiscard]] Preview preview() const { return {policy_, plan_, layers_of(plan_, probe_cgroup())}; }
+
+    void make_policy_anew() {
+        const std::optional<Agent> agent = governor_.look_up_agent();
+        const Standing standing =
+            find_standing(request_, host_.profile_search, host_.config.trust, agent, result_.scan);
+        policy_.standing = standing; // For the records, if the rest is refused.
         result_.level = standing.profile.level;
         result_.ring = standing.ring.value;
         result_.score = standing.score;
-        const Policy policy = make_policy(request_, standing);
-        result_.job = policy.request.job;
-        const Vault vault(request_.secrets, host_.environment);
-        RunInputs inputs{result_.run_id,
-                         read_code(request_, host_),
-                         {result_file_.path},
-                         vault.placeholders(),
-                         vault.certificates_for_sandbox()};
+        if (request_.action) {
+            result_.action = find_action(*request_.action, host_.config.actions);
+        }
+        policy_ = make_policy(request_, standing, host_.config);
+        result_.job = policy_.request.job;
         log_.step("policy made");
+    }
 
-        // From here on a signal is the command's, and cannot keep the summary from being finished.
-        const SignalWatcher signals;
-        open_summary();
-        OutputFile output_file;
-        if (reporting_.output_file) {
-            output_file = open_output_file(*reporting_.output_file, "--output-file", request_, host_);
-            inputs.output_files.push_back(output_file.path);
-        }
+    void make_plan_anew() {
         if (request_.kept_home) {
-            make_folders(kept_home_folder(policy, host_), 0700);
+            const std::string home = kept_home_folder(policy_, host_);
+            make_folders(home, 0700);
+            utimensat(AT_FDCWD, home.c_str(), nullptr, 0); // gc goes by the time of last use.
         }
-        auto [plan, mounts] = plan_with_mounts(policy, host_, inputs);
-        if (make_exposed_own_folders(plan, host_)) {
-            std::tie(plan, mounts) = plan_with_mounts(policy, host_, inputs);
+        std::tie(plan_, mounts_) = plan_with_mounts(policy_, host_, inputs_);
+        if (make_exposed_own_folders(plan_, host_)) {
+            std::tie(plan_, mounts_) = plan_with_mounts(policy_, host_, inputs_);
         }
+        result_.command = plan_.command;
         log_.step("plan made");
-        result_.command = plan.command;
-        if (plan.obstacle) {
-            result_.ending = *plan.obstacle;
-            result_.denials.assign(plan.obstacle_denial.has_value() ? 1 : 0,
-                                   plan.obstacle_denial.value_or(Denial()));
+    }
+
+    void launch_if_possible() {
+        if (plan_.obstacle) {
+            result_.ending = *plan_.obstacle;
+            result_.denials.assign(plan_.obstacle_denial.has_value() ? 1 : 0,
+                                   plan_.obstacle_denial.value_or(Denial()));
             return;
         }
-
         const std::string out_folder =
-            request_.out_folder ? prepare_out_folder(*request_.out_folder, plan, request_, host_) : "";
-        for (const std::string& notice : plan.notices) {
+            request_.out_folder ? prepare_out_folder(*request_.out_folder, plan_, request_, host_) : "";
+        for (const std::string& notice : plan_.notices) {
             log_.warning(notice);
         }
-        log_.info(fmt::format("run {}: {} risk, ring {}", result_.run_id, word_for(standing.profile.level),
-                              number_of(policy.ring())));
-        records_output_ = plan.record_output;
-        launch(plan, std::move(mounts),
-               {log_, signals, vault, {reporting_.capture_output, output_file.file.get()}, out_folder},
+        log_.info(fmt::format("run {}: {} risk ({}), ring {}", result_.run_id,
+                              word_for(policy_.rules().level), policy_.standing.profile_origin,
+                              number_of(policy_.ring())));
+        launch(plan_, std::move(mounts_),
+               {log_,
+                *signals_,
+                *vault_,
+                governor_,
+                {reporting_.capture_output, output_file_.file.get()},
+                out_folder},
                result_);
-        remark_on_workspace(policy, plan);
+        remark_on_workspace();
     }
 
-    void open_summary() {
+    void open_records() {
         summary_was_tried_ = true;
-        result_.log_file = summary_.emplace(prepare_log_folder(request_, host_), result_).path();
+        const std::string folder = prepare_log_folder(request_, host_);
+        result_.log_file = summary_.emplace(folder, result_).path();
+        if (request_.agent_id && !result_.scan.sha256.empty()) {
+            result_.artifact = keep_artifact(folder, result_, inputs_.code);
+        }
     }
 
-    void remark_on_workspace(const Policy& policy, const Plan& plan) const {
+    void remark_on_workspace() const {
         const WorkspaceMode mode =
-            plan.places.workspace.empty() ? WorkspaceMode::none : policy.rules().workspace.value;
+            plan_.places.workspace.empty() ? WorkspaceMode::none : policy_.rules().workspace.value;
         const bool failed = result_.ending.outcome == Outcome::exited && result_.ending.exit_code != 0;
         if (mode == WorkspaceMode::scratch) {
             log_.warning("the workspace was a scratch copy; whatever the run wrote there is discarded");
@@ -164,25 +195,28 @@ private:
                 ending.outcome == Outcome::refused || ending.outcome == Outcome::setup_failed;
             never_ran ? log_.error(ending.message) : log_.warning(ending.message);
         }
-        attempt([&] {
-            // A request that the policy refuses is a run too. One that is malformed is not.
-            if (!summary_was_tried_ && ending.outcome == Outcome::refused && ending.reason != "bad_input") {
-                result_.level = result_.level.value_or(request_.level.value_or(RiskLevel::medium));
-                open_summary();
-            }
-            if (summary_) {
-                summary_->finish(result_, records_output_);
-            }
-        });
-        attempt([&] {
-            if (result_file_.file) {
+        // A request that the policy refuses is a run too. One that is malformed is not.
+        if (!summary_was_tried_ && ending.outcome == Outcome::refused && ending.reason != "bad_input") {
+            result_.level = result_.level.value_or(request_.level.value_or(RiskLevel::medium));
+            attempt([&] { open_records(); });
+        }
+        result_.threats = find_threats(result_, policy_.rules().monitoring, host_.config.threats);
+        if (summary_was_tried_) {
+            attempt([&] { governor_.settle(policy_.rules(), needed_ring_); });
+        }
+        if (summary_) {
+            attempt([&] { summary_->finish(result_, plan_.record_output); });
+        }
+        if (result_file_.file) {
+            attempt([&] {
                 check(write_all(result_file_.file.get(), result_json(result_, reporting_.capture_output))
                           ? 0
                           : -1,
                       "write --result");
-            }
-        });
+            });
+        }
         log_.step("records written");
+        governor_.sign_off();
     }
 
     /// A run whose record is lost must not look like a success.
@@ -201,10 +235,18 @@ private:
     const Log& log_;
     Host host_;
     Result result_;
+    Governor governor_{host_, result_, log_};
+    RunInputs inputs_;
+    Policy policy_;
+    Plan plan_;
+    OwnedMounts mounts_;
+    std::optional<Vault> vault_;
+    std::optional<SignalWatcher> signals_;
+    std::optional<int> needed_ring_;
     OutputFile result_file_;
+    OutputFile output_file_;
     std::optional<SummaryFile> summary_;
     bool summary_was_tried_ = false;
-    bool records_output_ = false;
 };
 
 } // namespace
@@ -212,38 +254,6 @@ private:
 Result run_request(const Request& request, const Reporting& reporting, const Log& log,
                    const std::optional<Error>& complaint) {
     return Run(request, reporting, log).carry_out(complaint);
-}
-
-Preview preview_request(const Request& request, const Reporting& reporting) {
-    const Host host = inspect_host(reporting.log_folder);
-    Policy policy = make_policy(request, find_standing(request, host.profile_search));
-    const Vault vault(request.secrets, host.environment);
-    Plan plan =
-        plan_with_mounts(policy, host, {"ID", read_code(request, host), {}, vault.placeholders()}).first;
-    std::vector<LayerState> layers = layers_of(plan, probe_cgroup());
-    require_layers(plan, layers);
-    return {std::move(policy), std::move(plan), std::move(layers)};
-}
-
-Result trial_run(const Request& request) {
-    Result result;
-    try {
-        result.run_id = random_id();
-        Host host = inspect_host();
-        host.profile_search.folders.clear();
-        const Policy policy = make_policy(request, find_standing(request, host.profile_search));
-        const SignalWatcher signals;
-        const Log quiet(LogLevel::error);
-        auto [plan, mounts] = plan_with_mounts(policy, host, {result.run_id, "", {}});
-        if (plan.obstacle) {
-            result.ending = *plan.obstacle;
-        } else {
-            launch(plan, std::move(mounts), {quiet, signals, Vault({}, {}), {.capture = true}}, result);
-        }
-    } catch (const Error& error) {
-        result.ending = ending_for(error);
-    }
-    return result;
 }
 
 } // namespace agtsbx

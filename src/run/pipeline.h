@@ -21,17 +21,4 @@ struct Reporting {
 [[nodiscard]] Result run_request(const Request& request, const Reporting& reporting, const Log& log,
                                  const std::optional<Error>& complaint = std::nullopt);
 
-/// What a run would be.
-struct Preview {
-    Policy policy;
-    Plan plan;
-    std::vector<LayerState> layers;
-};
-
-/// Changes nothing. Throws what the run would be refused with.
-[[nodiscard]] Preview preview_request(const Request& request, const Reporting& reporting);
-
-/// Runs a request for real, with its output captured, and leaves no record. For trying out the host.
-[[nodiscard]] Result trial_run(const Request& request);
-
 } // namespace agtsbx

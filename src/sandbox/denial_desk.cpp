@@ -7,6 +7,20 @@ namespace agtsbx {
 void DenialDesk::record(const Denial& denial) {
     tally_.add(denial);
     announce_once(denial.rule + denial.subject, describe(denial));
+    observe_(denial);
+}
+
+void DenialDesk::record_exec(Strings argv) {
+    constexpr std::size_t most_entries = 1000;
+    argv = shortened(std::move(argv));
+    if (execs_.size() >= most_entries && std::ranges::count(execs_, argv, &Exec::argv) == 0) {
+        argv = {"(others)"};
+    }
+    if (const auto same = std::ranges::find(execs_, argv, &Exec::argv); same != execs_.end()) {
+        ++same->count;
+    } else {
+        execs_.push_back({std::move(argv)});
+    }
 }
 
 void DenialDesk::announce_once(const std::string& topic, const std::string& text) {

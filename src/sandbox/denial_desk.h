@@ -10,7 +10,10 @@ namespace agtsbx {
 /// Records a run's denials, and tells the caller of each kind once.
 class DenialDesk {
 public:
-    DenialDesk(Streams& streams, const Log& log) : streams_(streams), log_(log) {}
+    using Observer = std::function<void(const Denial&)>;
+
+    DenialDesk(Streams& streams, const Log& log, Observer observe)
+        : streams_(streams), log_(log), observe_(std::move(observe)) {}
 
     void record(const Denial& denial);
     /// Says something about the run once, within the same bound as denials.
@@ -20,6 +23,9 @@ public:
     /// Reads the names that a module guard has written to its pipe.
     void read_module_reports(int pipe, const LanguageRules& rules, Language language);
 
+    void record_exec(Strings argv);
+
+    [[nodiscard]] const std::vector<Exec>& execs() const { return execs_; }
     [[nodiscard]] const std::vector<Denial>& denials() const { return tally_.entries(); }
 
 private:
@@ -28,7 +34,9 @@ private:
 
     Streams& streams_;
     const Log& log_;
+    Observer observe_;
     DenialTally tally_;
+    std::vector<Exec> execs_;
     std::set<std::string> announced_;
     std::size_t lines_ = 0;
 };

@@ -34,6 +34,9 @@ bool Gatekeeper::answer_next() {
         return false;
     }
     const Answer answer = decide(call);
+    if (is_fatal_) {
+        return false; // The run is being killed, and the caller does not get to go on meanwhile.
+    }
     seccomp_notif_resp response{.id = call.id, .val = 0, .error = 0, .flags = 0};
     if (!answer) {
         response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
@@ -57,14 +60,34 @@ Gatekeeper::Answer Gatekeeper::decide(const seccomp_notif& call) {
         return refuse_call(call);
     }
     if (std::exchange(planned_exec_is_next_, false)) {
+        if (plan_.monitoring.records_execs()) {
+            desk_.record_exec(plan_.steps.at(steps_started_++).argv);
+        }
         return let_through;
     }
-    if (call.data.nr == SYS_execve) {
-        return decide_exec(call, {AT_FDCWD, arguments[0], arguments[1]});
+    const ExecCall exec = call.data.nr == SYS_execve
+                              ? ExecCall{AT_FDCWD, arguments[0], arguments[1]}
+                              : ExecCall{static_cast<int>(arguments[0]), arguments[1], arguments[2]};
+    const Answer answer = exec.folder == shim_report_marker ? answer_shim(call) : decide_exec(call, exec);
+    if (!answer && plan_.monitoring.records_execs()) {
+        record_exec(call, exec);
     }
-    const auto folder = static_cast<int>(arguments[0]);
-    return folder == shim_report_marker ? answer_shim(call)
-                                        : decide_exec(call, {folder, arguments[1], arguments[2]});
+    return answer;
+}
+
+void Gatekeeper::record_exec(const seccomp_notif& call, ExecCall exec) {
+    Caller caller(static_cast<pid_t>(call.pid));
+    const std::optional<std::string> path = caller.read_string(exec.path);
+    const Strings argv = caller.read_strings(exec.argv, all_arguments).value_or(Strings{"(unreadable)"});
+    // A search of PATH passes through folders that do not have the program.
+    if ((!path || caller.find_program(exec.folder, *path)) && is_still_waiting(call)) {
+        desk_.record_exec(argv);
+    }
+}
+
+void Gatekeeper::record(const Denial& denial) {
+    desk_.record(denial);
+    is_fatal_ = plan_.monitoring.switch_for(denial).has_value();
 }
 
 Gatekeeper::Answer Gatekeeper::refuse_call(const seccomp_notif& call) {
@@ -76,7 +99,7 @@ Gatekeeper::Answer Gatekeeper::refuse_call(const seccomp_notif& call) {
     }
     // libseccomp asks which flags there are by passing no filter, which is no attempt at anything.
     if (call.data.nr != SYS_seccomp || call.data.args[2] != 0) {
-        desk_.record(denial);
+        record(denial);
     }
     return -EPERM;
 }
@@ -99,11 +122,11 @@ Gatekeeper::Answer Gatekeeper::decide_connection(const seccomp_notif& call, std:
     if (stays_inside || !is_still_waiting(call)) {
         return let_through;
     }
-    desk_.record(with_ring_hint({DenialKind::network,
-                                 to->text(),
-                                 {},
-                                 "network.mode: none",
-                                 "--allow-net " + command_line({to->text()})}));
+    record(with_ring_hint({DenialKind::network,
+                           to->text(),
+                           {},
+                           "network.mode: none",
+                           "--allow-net " + command_line({to->text()})}));
     return -ENETUNREACH;
 }
 
@@ -157,11 +180,12 @@ bool Gatekeeper::is_listed(const std::string& file, const Strings& argv) const {
 }
 
 Denial Gatekeeper::denial_for_unlisted(const std::string& name, const Strings& argv) const {
-    return rules_.confined ? denial_by_ring(name, argv) : denial_by_only(name, argv);
+    return rules_.confined ? denial_by_ring(name, argv, rules_.ring_cure)
+                           : denial_by_only(name, argv, rules_.list_fixed_by);
 }
 
 Denial Gatekeeper::with_ring_hint(Denial denial) const {
-    denial.hint += rules_.confined ? " --ring 2" : "";
+    denial.hint += rules_.confined && denial.hint.starts_with("--") ? " " + rules_.ring_cure : "";
     return denial;
 }
 

@@ -42,6 +42,8 @@ private:
     [[nodiscard]] Answer answer_sysinfo(const seccomp_notif& call) const;
     [[nodiscard]] Answer decide_connection(const seccomp_notif& call, std::uint64_t address);
     [[nodiscard]] Answer decide_exec(const seccomp_notif& call, ExecCall exec);
+    void record(const Denial& denial);
+    void record_exec(const seccomp_notif& call, ExecCall exec);
     [[nodiscard]] Answer answer_shim(const seccomp_notif& call);
     [[nodiscard]] Answer refuse_exec(const seccomp_notif& call, const std::string& path,
                                      const Denial& denial);
@@ -58,6 +60,8 @@ private:
     DenialDesk& desk_;
     bool has_argument_rules_;
     bool planned_exec_is_next_ = false;
+    bool is_fatal_ = false; ///< The last call has set off a kill switch.
+    std::size_t steps_started_ = 0;
     std::deque<Attempt> recent_attempts_;
 };
 

@@ -127,13 +127,15 @@ void build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOpti
     gateways.start(user_namespace);
     cgroup->sweep();
     options.log.step("cgroup and network made");
+    options.overseer.forking_is_over();
 
     const Handles handles = await_ready(channel);
     mounts = {};
     result.layers = layers;
     result.network = plan.network.mode;
     options.log.step("sandbox built");
-    supervise({plan, init, channel, handles, *cgroup, streams, gateways, options.signals, options.log},
+    supervise({plan, init, channel, handles, *cgroup, streams, gateways, options.signals, options.log,
+               options.overseer},
               result);
     deliver_results(plan, handles, streams, guard, options, result);
 }

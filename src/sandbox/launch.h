@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "network/vault.h"
 #include "sandbox/idmap.h"
+#include "sandbox/overseer.h"
 #include "sandbox/signals.h"
 #include "sandbox/streams.h"
 
@@ -12,6 +13,7 @@ struct LaunchOptions {
     const Log& log;
     const SignalWatcher& signals;
     const Vault& vault;
+    Overseer& overseer;
     OutputOptions output = {};
     std::string out_folder = {}; ///< Where the command's --out files go.
 };

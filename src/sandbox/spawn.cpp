@@ -25,15 +25,6 @@ struct Launch {
     int error = 0;
 };
 
-std::vector<char*> pointers_to(Strings& strings) {
-    std::vector<char*> pointers;
-    for (std::string& text : strings) {
-        pointers.push_back(text.data());
-    }
-    pointers.push_back(nullptr);
-    return pointers;
-}
-
 bool lower_limit(int resource, Limit value) {
     rlimit limit{};
     if (!value || getrlimit(resource, &limit) != 0) {

@@ -53,7 +53,7 @@ class Supervisor {
 public:
     explicit Supervisor(const Sandbox& sandbox)
         : sandbox_(sandbox), processes_(sandbox.handles.processes.get(), sandbox.init.pid_inside()),
-          desk_(sandbox.streams, sandbox.log),
+          desk_(sandbox.streams, sandbox.log, [this](const Denial& denial) { try_kill_switches(denial); }),
           gatekeeper_(sandbox.plan, sandbox.handles.listener.get(), desk_),
           watchdog_(sandbox.plan, sandbox.cgroup, processes_, sandbox.handles) {
         sandbox.streams.attach(sandbox.handles, processes_);
@@ -72,11 +72,14 @@ public:
         sandbox_.log.step("every process has ended");
 
         read_module_reports();
-        result.ending = final_ending();
-        result.interrupted = interrupted_ && result.ending.signal == SIGINT;
+        const Ending ending = final_ending();
         result.traffic = sandbox_.gateways.finish(!imposed_ending_ && last_forwarded_ == 0, desk_);
+        result.ending =
+            imposed_ending_.value_or(ending); // The gateway's last report may set off a kill switch.
+        result.interrupted = interrupted_ && result.ending.signal == SIGINT;
         deliver_remaining_output();
         result.denials = desk_.denials();
+        result.execs = desk_.execs();
     }
 
 private:
@@ -88,6 +91,7 @@ private:
         sandbox_.streams.watch(round);
         sandbox_.gateways.watch(round, desk_);
         if (!killed_) {
+            sandbox_.overseer.watch(round, controls_);
             round.on_ready(gatekeeper_.listener(), POLLIN, [this] { answer_call(); });
             round.on_ready(sandbox_.cgroup.memory_alarm(), POLLIN,
                            [this] { end_if(watchdog_.check_cgroup_memory()); });
@@ -138,6 +142,17 @@ private:
     void read_module_reports() {
         if (const std::optional<ModuleGuard>& guard = sandbox_.plan.module_guard) {
             desk_.read_module_reports(sandbox_.handles.reports.get(), guard->rules, guard->language);
+        }
+    }
+
+    void try_kill_switches(const Denial& denial) {
+        const Monitoring& monitoring = sandbox_.plan.monitoring;
+        if (const std::optional<KillSwitch> set_off = monitoring.switch_for(denial)) {
+            end_if(Ending{Outcome::killed, exit_status::killed, word_for(*set_off),
+                          fmt::format("killed: it tried {}, and kill_switches has {} ({})",
+                                      what_was_tried(denial), word_for(*set_off),
+                                      monitoring.kill_switches.at(*set_off)),
+                          SIGKILL});
         }
     }
 
@@ -251,6 +266,8 @@ private:
     DenialDesk desk_;
     Gatekeeper gatekeeper_;
     Watchdog watchdog_;
+    RunControls controls_{[this](const Ending& ending) { end_if(ending); },
+                          [this] { return watchdog_.usage({}).cpu_seconds; }};
     Instant started_ = Clock::now();
     Instant last_count_ = started_;
     Instant deadline_ = Instant::max();
@@ -274,7 +291,9 @@ InitProcess::~InitProcess() {
 }
 
 void InitProcess::kill() const {
-    ::kill(pid_, SIGKILL); // Its id cannot be reused before it is reaped.
+    if (pid_ > 0) {
+        ::kill(pid_, SIGKILL); // Its id cannot be reused before it is reaped.
+    }
 }
 
 rusage InitProcess::reap() {

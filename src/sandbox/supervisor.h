@@ -2,6 +2,7 @@
 
 #include "sandbox/gatekeeper.h"
 #include "sandbox/gateways.h"
+#include "sandbox/overseer.h"
 #include "sandbox/signals.h"
 #include "sandbox/watchdog.h"
 
@@ -38,6 +39,7 @@ struct Sandbox {
     Gateways& gateways;
     const SignalWatcher& signals;
     const Log& log;
+    Overseer& overseer;
 };
 
 /// Watches a run until all its processes are dead and its output is delivered, and fills in the result's

@@ -18,6 +18,10 @@ template <typename Value>
     return value ? Json(*value) : Json();
 }
 
+[[nodiscard]] Json text_or_null(const std::string& text);
+[[nodiscard]] Json action_json(const std::optional<Action>& action);
+/// Null for a run without --code.
+[[nodiscard]] Json scan_json(const CodeScan& scan);
 [[nodiscard]] Json score_json(std::optional<Score> score);
 /// Sets "layers" and "layer_notes".
 void add_layers(Json& object, const std::vector<LayerState>& layers);

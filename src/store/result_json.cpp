@@ -9,10 +9,6 @@ namespace {
 
 constexpr int schema = 1;
 
-Json text_or_null(const std::string& text) {
-    return text.empty() ? Json() : Json(text);
-}
-
 double to_microseconds(double seconds) {
     return std::round(seconds * 1e6) / 1e6;
 }
@@ -25,46 +21,42 @@ Json denial_json(const Denial& denial) {
 
 } // namespace
 
-std::string to_line(const Json& value) {
-    return value.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
-}
-
-Json score_json(std::optional<Score> score) {
-    return score ? Json(score->thousandths / 1000.0) : Json();
-}
-
-void add_layers(Json& object, const std::vector<LayerState>& layers) {
-    object["layers"] = Json::object();
-    object["layer_notes"] = Json::object();
-    for (const LayerState& state : layers) {
-        object["layers"][word_for(state.layer)] = state.enforced ? "enforced" : "unavailable";
-        object["layer_notes"][word_for(state.layer)] = state.note;
-    }
-}
-
-std::string result_json(const Result& result, bool with_output) {
+Json result_object(const Result& result) {
     Json object = {
         {"schema", schema},
         {"run_id", result.run_id},
+        {"trace_id", result.trace_id},
         {"agent_id", result.agent_id},
         {"risk_level", result.level ? Json(word_for(*result.level)) : Json()},
         {"ring", result.ring ? Json(number_of(*result.ring)) : Json()},
         {"trust_score", score_json(result.score)},
+        {"action", action_json(result.action)},
         {"command", result.command},
-        {"started_at", format_utc(result.started_at, "%Y-%m-%dT%H:%M:%S.", 3) + "Z"},
+        {"code", scan_json(result.scan)},
+        {"started_at", iso_time(timestamp_of(result.started_at))},
         {"outcome", word_for(result.ending.outcome)},
         {"exit_code", result.ending.exit_code},
         {"signal", or_null(result.ending.signal)},
         {"reason", text_or_null(result.ending.reason)},
         {"message", text_or_null(result.ending.message)},
+        {"retry_after_seconds",
+         result.retry_after_ms ? Json((*result.retry_after_ms + second_ms - 1) / second_ms) : Json()},
         {"usage",
          {{"wall_seconds", to_microseconds(result.usage.wall_seconds)},
           {"cpu_seconds", to_microseconds(result.usage.cpu_seconds)},
           {"peak_memory_bytes", result.usage.peak_memory_bytes}}},
         {"denials", Json::array()},
+        {"execs", Json::array()},
+        {"threats", Json::array()},
     };
     for (const Denial& denial : result.denials) {
         object["denials"].push_back(denial_json(denial));
+    }
+    for (const Exec& exec : result.execs) {
+        object["execs"].push_back({{"argv", exec.argv}, {"count", exec.count}});
+    }
+    for (const Threat& threat : result.threats) {
+        object["threats"].push_back({{"pattern", threat.pattern}, {"evidence", threat.evidence}});
     }
     object["network"] = {{"mode", word_for(result.network)}, {"hosts", Json::array()}};
     for (const HostTraffic& traffic : result.traffic) {
@@ -76,6 +68,11 @@ std::string result_json(const Result& result, bool with_output) {
     }
     add_layers(object, result.layers);
     object["log_file"] = text_or_null(result.log_file);
+    return object;
+}
+
+std::string result_json(const Result& result, bool with_output) {
+    Json object = result_object(result);
     if (with_output) {
         object["stdout"] = result.standard_output.bytes;
         object["stdout_truncated"] = result.standard_output.truncated;

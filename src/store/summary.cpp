@@ -17,8 +17,7 @@ std::string level_word(const Result& result) {
 }
 
 std::string file_name(const Result& result, WallTime time) {
-    constexpr std::size_t longest_id = 64;
-    return fmt::format("{}-risk_{}_{}.log", level_word(result), result.agent_id.substr(0, longest_id),
+    return fmt::format("{}-risk_{}_{}.log", level_word(result), id_in_file_names(result.agent_id),
                        format_utc(time, "%Y%m%d_%H%M%S_", 6));
 }
 
@@ -46,6 +45,11 @@ std::string output_lines(const char* title, const CapturedOutput& output) {
 
 } // namespace
 
+std::string id_in_file_names(const std::string& agent_id) {
+    constexpr std::size_t longest = 64;
+    return agent_id.substr(0, longest);
+}
+
 SummaryFile::SummaryFile(const std::string& folder, const Result& result) {
     // Another run of the same agent may start in the same microsecond.
     for (WallTime time = result.started_at; !file_; time += std::chrono::microseconds(1)) {
@@ -64,6 +68,12 @@ SummaryFile::SummaryFile(const std::string& folder, const Result& result) {
 
 void SummaryFile::finish(const Result& result, bool with_output) const {
     std::string text = denial_lines(result.denials);
+    for (const Exec& exec : result.execs) {
+        text += fmt::format("Started (count {}): {}\n", exec.count, command_line(exec.argv));
+    }
+    for (const Threat& threat : result.threats) {
+        text += fmt::format("Threat: {}: {}\n", threat.pattern, escape(threat.evidence));
+    }
     for (const HostTraffic& traffic : result.traffic) {
         text += fmt::format("Contacted: {} port {} (connections {}; bytes sent {}, received {})\n",
                             escape(traffic.host), traffic.port, traffic.connections, traffic.bytes_sent,

@@ -5,6 +5,8 @@
 
 namespace agtsbx {
 
+[[nodiscard]] std::string id_in_file_names(const std::string& agent_id);
+
 /// The log that every run leaves. It is opened, and its first lines written, before anything runs.
 class SummaryFile {
 public:

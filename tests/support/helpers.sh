@@ -78,3 +78,17 @@ reach() {
   works run "${@:2}" -- python3 -c 'import socket, sys
 host, _, port = sys.argv[1].rpartition(":"); socket.create_connection((host, int(port)), 20)' "$1" 2>/dev/null
 }
+
+# Writes the configuration, one argument to a line.
+configure() { printf '%s\n' "$@" >"$T/config.yaml"; export AGTSBX_CONFIG=$T/config.yaml; }
+
+# Fields of an agent's standing: agent ID FILTER
+agent() { agtsbx trust show "$1" --json | jq -rc "$2" | paste -sd ' '; }
+
+# A field of each event of some types: events TYPE,... FILTER
+events() { agtsbx audit list --json --type "$1" | jq -rc "$2" | paste -sd ' '; }
+
+# Whether exactly so many runs are in a state: listed STATE COUNT
+listed() { agtsbx ps --json | jq -e --arg state "$1" "map(select(.state == \$state)) | length == $2"; }
+
+quietly() { "$@" >/dev/null; }

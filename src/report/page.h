@@ -15,6 +15,7 @@ public:
     void line(std::string_view text);
 
     void network(const Profile& profile, bool loopback);
+    void oversight(const Profile& profile);
     void limits(const Limits& limits);
     /// One list for each place that rules came from.
     void denied_commands(const CommandRules& rules);

@@ -1,5 +1,6 @@
-#include "cli/policy_json.h"
-#include "cli/preview.h"
+#include "base/paths.h"
+#include "report/policy_json.h"
+#include "report/preview.h"
 
 namespace agtsbx {
 namespace {
@@ -45,6 +46,16 @@ void add_limits_and_commands(Json& object, const Limits& limits, const CommandRu
     }
 }
 
+void add_oversight(Json& object, const Profile& profile) {
+    const Quotas& quotas = profile.quotas;
+    object["quotas"] = {{"runs_per_hour", or_null(quotas.runs_per_hour.value)},
+                        {"runs_per_day", or_null(quotas.runs_per_day.value)},
+                        {"cpu_seconds_per_hour", from_thousandths(quotas.cpu_ms_per_hour.value)},
+                        {"cooldown_seconds", from_thousandths(quotas.cooldown_ms.value)}};
+    object["monitors"] = monitor_names(profile.monitoring);
+    object["kill_switches"] = kill_switch_names(profile.monitoring);
+}
+
 Json network_json(const Profile& profile, bool loopback) {
     Strings allowed;
     std::ranges::transform(profile.network_rules, std::back_inserter(allowed), &NetworkRule::text);
@@ -54,7 +65,9 @@ Json network_json(const Profile& profile, bool loopback) {
             {"published_ports", profile.published_ports}};
 }
 
-std::string preview_json(const Preview& preview) {
+namespace {
+
+Json preview_object(const Preview& preview) {
     const Plan& plan = preview.plan;
     const Standing& standing = preview.policy.standing;
     Json object = {
@@ -64,6 +77,9 @@ std::string preview_json(const Preview& preview) {
         {"profile", standing.profile.name},
         {"agent_id", standing.agent_id},
         {"trust_score", score_json(standing.score)},
+        {"action", action_json(preview.policy.action)},
+        {"approval", text_or_null(preview.policy.approval_rule)},
+        {"code", scan_json(standing.scan)},
         {"backend", word_for(plan.backend)},
         {"command", plan.command},
         {"workdir", plan.places.start},
@@ -87,10 +103,43 @@ std::string preview_json(const Preview& preview) {
         object["environment"].push_back(name);
     }
     object["mounts"] = mounts_json(plan);
+    add_oversight(object, standing.profile);
     add_layers(object, preview.layers);
     object["not_held"] = plan.not_held;
     object["notices"] = plan.notices;
     object["obstacle"] = plan.obstacle ? Json(plan.obstacle->message) : Json();
+    return object;
+}
+
+/// What tells one version of a host's file from another. A folder's content may change.
+std::string version_of(const std::string& path) {
+    const FileStatus status = status_of(path).value_or(FileStatus{});
+    const timespec changed = S_ISREG(status.st_mode) ? status.st_ctim : timespec{};
+    return fmt::format("{} {} {}.{}", status.st_dev, status.st_ino, changed.tv_sec, changed.tv_nsec);
+}
+
+} // namespace
+
+std::string preview_json(const Preview& preview) {
+    return to_line(preview_object(preview));
+}
+
+std::string fingerprint_of(const Preview& preview) {
+    const Plan& plan = preview.plan;
+    Json object = preview_object(preview);
+    // Other runs move the score meanwhile. It matters only through the level and the ring.
+    object.erase("trust_score");
+    object.erase("origins");
+    object["environment"] = plan.environment;
+    Strings named = {plan.places.workspace};
+    for (const Step& step : plan.steps) {
+        named.push_back(step.program);
+        append(named, step.argv);
+    }
+    for (const std::string& word : named) {
+        const auto source = plan.view.source_of(plan.view.resolve(join_path(plan.places.start, word)).path);
+        object["files"].push_back(source ? version_of(*source) : "");
+    }
     return to_line(object);
 }
 

@@ -1,4 +1,6 @@
-#include "cli/page.h"
+#include "report/page.h"
+
+#include "base/units.h"
 
 namespace agtsbx {
 
@@ -50,6 +52,22 @@ void Page::network(const Profile& profile, bool loopback) {
     for (const Port port : profile.published_ports) {
         row("published", fmt::format("127.0.0.1:{}", port));
     }
+}
+
+void Page::oversight(const Profile& profile) {
+    const auto quota = [&](const char* title, const Sourced<Limit>& limit,
+                           std::string (*format)(std::uint64_t)) {
+        if (limit.value) {
+            row(title, format(*limit.value), limit.origin);
+        }
+    };
+    heading("Oversight (quotas bind a run with --agent-id)");
+    quota("runs an hour", profile.quotas.runs_per_hour, format_count);
+    quota("runs a day", profile.quotas.runs_per_day, format_count);
+    quota("CPU time an hour", profile.quotas.cpu_ms_per_hour, format_duration);
+    quota("cooldown", profile.quotas.cooldown_ms, format_duration);
+    list("monitors", monitor_names(profile.monitoring));
+    list("kill switches", kill_switch_names(profile.monitoring));
 }
 
 void Page::limits(const Limits& limits) {

@@ -1,6 +1,6 @@
 #include "base/paths.h"
-#include "cli/page.h"
-#include "cli/preview.h"
+#include "report/page.h"
+#include "report/preview.h"
 
 namespace agtsbx {
 namespace {
@@ -82,6 +82,29 @@ void add_network(Page& page, const NetworkPlan& network, const Profile& profile)
     }
 }
 
+void add_purpose(Page& page, const Policy& policy) {
+    if (const std::optional<Action>& action = policy.action) {
+        page.row("action",
+                 fmt::format("{} (ring {}, risk {}, {}reversible)", action->id, action->ring,
+                             text_of(action->risk_weight), action->reversible ? "" : "not "),
+                 action->origin);
+    }
+    if (!policy.approval_rule.empty()) {
+        page.row("needs approval", policy.approval_rule);
+    }
+    const CodeScan& scan = policy.standing.scan;
+    if (!scan.sha256.empty()) {
+        page.row("code's SHA-256", scan.sha256);
+    }
+    std::map<std::string, Strings> lines;
+    for (const ScanFinding& finding : scan.findings) {
+        add_once(lines[finding.category], std::to_string(finding.line));
+    }
+    for (const auto& [category, numbers] : lines) {
+        page.row("code scan", fmt::format("{}: line {}", category, join(numbers, ", ")));
+    }
+}
+
 void add_remarks(Page& page, const char* title, const Strings& remarks) {
     if (!remarks.empty()) {
         page.heading(title);
@@ -103,6 +126,7 @@ std::string preview_page(const Preview& preview) {
              standing.profile_origin);
     page.row("ring", std::to_string(number_of(standing.ring.value)), standing.ring.origin);
     page.row("agent", standing.agent_id);
+    add_purpose(page, preview.policy);
     page.row("user", fmt::format("{}:{}", plan.identity.inside.uid, plan.identity.inside.gid),
              plan.backend == Backend::native ? standing.profile.user.origin : "the caller");
     page.row("starts in", plan.places.start);
@@ -116,6 +140,7 @@ std::string preview_page(const Preview& preview) {
     page.list("variables", variables);
 
     page.limits(plan.limits);
+    page.oversight(standing.profile);
     add_network(page, plan.network, standing.profile);
     add_files(page, plan);
     add_commands(page, plan);

@@ -1,0 +1,128 @@
+#include "base/units.h"
+#include "cli/events.h"
+#include "govern/verification.h"
+#include "policy/result.h"
+
+#include <poll.h>
+
+namespace agtsbx {
+namespace {
+
+constexpr std::string_view usage = R"(Usage:
+  agtsbx audit list [FILTERS] [--last N]                the events, oldest first
+  agtsbx audit follow [FILTERS] [--last N]              each new one as it comes
+  agtsbx audit export                                   the whole chain, as JSON Lines
+  agtsbx audit head                                     SEQ:HASH of the last event, to keep elsewhere
+  agtsbx audit verify [FILE] [--head HEAD] [--from N]   the database, or an export; exits with 1 if it is broken
+)";
+
+Head parse_saved_head(Text text) {
+    const bool is_file = !parse_head(text) && exists(text);
+    const std::optional<Head> head =
+        parse_head(trim(is_file ? read_named_file(text, "the file", kib) : text));
+    if (!head) {
+        throw InputError(
+            "{} is neither SEQ:HASH, as `agtsbx audit head` prints it, nor a file that holds that",
+            quote(text));
+    }
+    return *head;
+}
+
+ChainChecker verify_file(Console& console, const std::string& path, const Anchors& anchors) {
+    const Fd file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file || S_ISDIR(status_of(file.get()).st_mode)) {
+        throw InputError("cannot read {}: {}", path, describe_errno(file ? EISDIR : errno));
+    }
+    const bool compares = anchors.heads.empty() && Database::exists_in(state_folder(console.host()));
+    return verify_export(file.get(), compares ? &console.state().database() : nullptr, anchors);
+}
+
+int verify(Console& console, const Anchors& anchors) {
+    const Strings& operands = console.operands();
+    const ChainChecker chain = operands.size() == 2 ? verify_file(console, operands[1], anchors)
+                                                    : verify_database(console.state().database(), anchors);
+    const bool holds = chain.bad_seq() == 0;
+    console.answer(
+        {{"ok", holds},
+         {"events", chain.count()},
+         {"head", chain.head().text()},
+         {"bad_event", holds ? Json() : Json(chain.bad_seq())},
+         {"cause", text_or_null(chain.cause())}},
+        holds ? fmt::format("The chain holds: {} events, up to {}\n", chain.count(), chain.head().text())
+              : fmt::format("The chain is broken at event {}: {}.\n", chain.bad_seq(), chain.cause()));
+    return holds ? 0 : exit_status::negative_answer;
+}
+
+void export_chain(Database& database) {
+    std::string pending;
+    for_each_event(database, INT64_MIN, begin_export(database), [&](const std::string& line) {
+        pending += line + "\n";
+        if (pending.size() > 64 * kib) {
+            print(pending);
+            pending.clear();
+        }
+        return true;
+    });
+    print(pending);
+}
+
+/// Until it is interrupted, or its reader has gone.
+void follow(Console& console, const EventFilter& filter, std::int64_t seen) {
+    constexpr int pause_ms = 100;
+    for (pollfd reader{STDOUT_FILENO, 0, 0}; poll(&reader, 1, pause_ms) <= 0;) {
+        if (const std::int64_t last = last_seq(console.state().database()); last > seen) {
+            print_events(console, filter, std::exchange(seen, last) + 1, last);
+        }
+    }
+}
+
+} // namespace
+
+int audit_command(const Strings& arguments) {
+    EventFilter filter;
+    std::optional<std::uint64_t> last;
+    Anchors anchors;
+    const std::vector<Option> options = {
+        {"agent-id", 0, "ID", "only this agent's events", [&](Text text) { filter.agent_id = text; }},
+        {"run-id", 0, "ID", "only this run's", [&](Text text) { filter.run_id = text; }},
+        {"trace-id", 0, "ID", "only this trace's", [&](Text text) { filter.trace_id = text; }},
+        {"type", 0, "TYPE,...", "only these types, such as violation",
+         [&](Text text) { append(filter.types, split(text, ", ")); }},
+        {"last", 0, "N", "only the latest N", [&](Text text) { last = parse_count(text); }},
+        {"head", 0, "HEAD|FILE", "a saved head that the chain has to reach",
+         [&](Text text) { anchors.heads.push_back(parse_saved_head(text)); }},
+        {"from", 0, "N", "starts checking at that event", [&](Text text) {
+             anchors.first_seq = static_cast<std::int64_t>(std::max<std::uint64_t>(parse_count(text), 1));
+         }}};
+    return at_console(arguments, usage, options, [&](Console& console) {
+        const Strings& operands = console.operands();
+        const std::string action = operands.empty() ? "" : operands.front();
+        const bool lists = action == "list" || action == "follow";
+        const bool has_filter =
+            last || !filter.types.empty() || !(filter.agent_id + filter.run_id + filter.trace_id).empty();
+        console.expect(lists || !has_filter);
+        if (action == "verify" && operands.size() <= 2) {
+            return verify(console, anchors);
+        }
+        console.expect((lists || action == "export" || action == "head") && operands.size() == 1 &&
+                       anchors.heads.empty() && anchors.first_seq == 1);
+        Database& database = console.state().database();
+        const std::int64_t end = last_seq(database);
+        if (action == "export") {
+            export_chain(database);
+        } else if (action == "head") {
+            const std::string head = parse_head(database.mark()).value_or(Head()).text();
+            console.answer({{"head", head}}, head + "\n");
+        } else {
+            const bool from_start = action == "list" && !last;
+            print_events(console, filter,
+                         from_start ? 0 : start_of_last(database, filter, last.value_or(0), end), end);
+        }
+        if (action == "follow") {
+            follow(console, filter, end);
+        }
+        return 0;
+    });
+}
+
+} // namespace agtsbx

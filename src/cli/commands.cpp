@@ -1,0 +1,47 @@
+#include "cli/commands.h"
+
+#include <fmt/core.h>
+
+namespace agtsbx {
+namespace {
+
+struct Subcommand {
+    std::string_view name;
+    Command* run;
+    std::string_view purpose;
+};
+
+constexpr auto subcommands = std::to_array<Subcommand>({
+    {"doctor", doctor_command, "tries each layer on this host"},
+    {"profile", profile_command, "lists, shows and checks profiles"},
+    {"trust", trust_command, "shows and sets agents' scores"},
+    {"ps", ps_command, "lists the runs under way"},
+    {"kill", kill_command, "ends a run, or all of an agent's"},
+    {"quarantine", quarantine_command, "refuses an agent's runs"},
+    {"release", release_command, "ends a quarantine, and resets the agent's quotas"},
+    {"elevate", elevate_command, "gives an agent a wider ring for a while"},
+    {"attest", attest_command, "signs the word that ring 1 needs"},
+    {"approvals", approvals_command, "lists the runs that wait for a person"},
+    {"approve", approve_command, "lets one of them start"},
+    {"reject", reject_command, "refuses one of them"},
+    {"audit", audit_command, "lists, verifies, exports and follows the audit trail"},
+    {"stats", stats_command, "what each agent cost, and why its score moved"},
+    {"gc", gc_command, "removes old logs, artifacts and kept homes"},
+});
+
+} // namespace
+
+Command* find_subcommand(std::string_view name) {
+    const auto* found = std::ranges::find(subcommands, name, &Subcommand::name);
+    return found == subcommands.end() ? nullptr : found->run;
+}
+
+std::string describe_subcommands() {
+    std::string text = "\nSubcommands:\n";
+    for (const Subcommand& subcommand : subcommands) {
+        text += fmt::format("  {:<12} {}\n", subcommand.name, subcommand.purpose);
+    }
+    return text;
+}
+
+} // namespace agtsbx

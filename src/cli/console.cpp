@@ -1,0 +1,99 @@
+#include "cli/console.h"
+
+#include "base/units.h"
+#include "govern/notify.h"
+#include "policy/result.h"
+
+namespace agtsbx {
+
+Console::Console(SubcommandArguments arguments, std::string_view usage,
+                 const std::optional<std::string>& config_file)
+    : arguments_(std::move(arguments)), usage_(usage), host_(inspect_host()) {
+    load_config(host_, config_file);
+}
+
+State& Console::state() {
+    return state_ ? *state_ : state_.emplace(host_, trace_id_from(host_.environment));
+}
+
+void Console::expect(bool arguments_are_right) const {
+    if (arguments_are_right) {
+        return;
+    }
+    Strings forms;
+    for (const std::string& line : split(usage_, "\n")) {
+        if (line.starts_with("  agtsbx ")) {
+            forms.push_back(line.substr(2, line.find("  ", 2) - 2));
+        }
+    }
+    throw InputError("usage: {}", join(forms, " | "));
+}
+
+const std::string& Console::operand() const {
+    expect(operands().size() == 1);
+    return operands().front();
+}
+
+void Console::answer(const Json& json, std::string_view text) const {
+    print(wants_json() ? to_line(json) : text);
+}
+
+int Console::decline(std::string_view reason, const std::string& message) const {
+    Log().error(message);
+    answer({{"ok", false}, {"reason", reason}, {"message", message}}, "");
+    return exit_status::negative_answer;
+}
+
+void Console::send_alerts() {
+    const Strings alerts = state_ ? state_->take_alerts() : Strings();
+    state_.reset();
+    agtsbx::send_alerts(alerts, host_.config.alerts, Log());
+}
+
+int at_console(const Strings& arguments, std::string_view usage, std::vector<Option> options,
+               const std::function<int(Console&)>& work) {
+    std::optional<std::string> config_file;
+    options.push_back({"config", 0, "FILE", "the configuration (also $AGTSBX_CONFIG)", set(config_file)});
+    SubcommandArguments parsed = parse_subcommand(arguments, usage, std::move(options));
+    if (parsed.help) {
+        return 0;
+    }
+    Console console(std::move(parsed), usage, config_file);
+    try {
+        const int status = work(console);
+        console.send_alerts();
+        return status;
+    } catch (const Refusal& refusal) {
+        return console.decline(refusal.reason(), refusal.what());
+    }
+}
+
+std::optional<std::string> complete_run_id(const std::string& prefix, const Strings& ids) {
+    constexpr std::size_t shortest = 6;
+    Strings matches;
+    std::ranges::copy_if(ids, std::back_inserter(matches), [&](const std::string& id) {
+        return prefix.size() >= shortest && id.starts_with(prefix);
+    });
+    if (matches.size() > 1) {
+        throw InputError("{} is the start of several runs' ids: {}", quote(prefix), join(matches, ", "));
+    }
+    return matches.empty() ? std::nullopt : std::optional(matches.front());
+}
+
+std::int64_t parse_period(std::string_view text) {
+    const std::uint64_t period = parse_duration(text);
+    if (period == 0 || period > 36500 * day_ms) {
+        throw InputError("{} is out of range: give 1ms to 36500d", quote(text));
+    }
+    return static_cast<std::int64_t>(period);
+}
+
+std::string parse_remark(std::string_view text) {
+    constexpr std::size_t longest = 4096;
+    if (trim(text).empty() || text.size() > longest) {
+        throw InputError("give 1 to {} bytes of text", longest);
+    }
+    return std::string(text);
+}
+
+} // namespace agtsbx

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "cli/commands.h"
+#include "cli/subcommand.h"
+#include "govern/state.h"
+#include "report/page.h"
+
+namespace agtsbx {
+
+/// What a subcommand that works on the shared state is given.
+class Console {
+public:
+    Console(SubcommandArguments arguments, std::string_view usage,
+            const std::optional<std::string>& config_file);
+
+    [[nodiscard]] const Strings& operands() const { return arguments_.operands; }
+    [[nodiscard]] bool wants_json() const { return arguments_.json; }
+    [[nodiscard]] Host& host() { return host_; }
+    /// Opens the state if need be.
+    [[nodiscard]] State& state();
+
+    /// Throws InputError with the usage unless the arguments are right.
+    void expect(bool arguments_are_right) const;
+    /// The one operand.
+    [[nodiscard]] const std::string& operand() const;
+    /// Prints the JSON or the text, whichever is wanted.
+    void answer(const Json& json, std::string_view text) const;
+    /// Says no, and why. Returns the exit status for that.
+    [[nodiscard]] int decline(std::string_view reason, const std::string& message) const;
+
+    void send_alerts();
+
+private:
+    SubcommandArguments arguments_;
+    std::string_view usage_;
+    Host host_;
+    std::optional<State> state_;
+};
+
+/// Parses the arguments, with --config besides the options, and does the work. A Refusal is a negative
+/// answer.
+[[nodiscard]] int at_console(const Strings& arguments, std::string_view usage, std::vector<Option> options,
+                             const std::function<int(Console&)>& work);
+
+/// The one of the ids that starts with `prefix`, which needs six characters. Throws InputError if several do.
+[[nodiscard]] std::optional<std::string> complete_run_id(const std::string& prefix, const Strings& ids);
+/// A duration above zero that can be added to a time.
+[[nodiscard]] std::int64_t parse_period(std::string_view text);
+/// Free text for the records, within a bound.
+[[nodiscard]] std::string parse_remark(std::string_view text);
+
+} // namespace agtsbx

@@ -1,0 +1,183 @@
+#include "cli/events.h"
+#include "govern/approvals.h"
+#include "govern/orders.h"
+#include "report/table.h"
+
+namespace agtsbx {
+namespace {
+
+constexpr std::string_view ps_usage = R"(Usage:
+  agtsbx ps [ID]  the runs under way, of all agents or of one
+)";
+
+constexpr std::string_view kill_usage = R"(Usage:
+  agtsbx kill ID [--reason REASON]  ends an agent's runs, or the run with that id
+  agtsbx kill --history [ID]        earlier kills
+
+Exits with 1 if there is no such run.
+)";
+
+constexpr std::string_view approvals_usage = R"(Usage:
+  agtsbx approvals [ID]  the runs that wait for a person, each with its plan
+)";
+
+constexpr std::string_view verdict_usage = R"(Usage:
+  agtsbx approve ID [--reason TEXT]
+  agtsbx reject ID [--reason TEXT]
+
+ID is that of a run in `agtsbx approvals`. Exits with 1 if it is no longer waiting.
+)";
+
+Json json_of(const ListedRun& run) {
+    return {{"run_id", run.subject.run_id},
+            {"agent_id", run.subject.agent_id},
+            {"trace_id", run.subject.trace_id},
+            {"state", run.state},
+            {"since", iso_time(run.since)},
+            {"risk_level", run.level},
+            {"ring", run.ring},
+            {"command", run.command}};
+}
+
+bool is_named_by(const ListedRun& run, const Strings& operands) {
+    return operands.empty() || run.subject.agent_id == operands.front() ||
+           complete_run_id(operands.front(), {run.subject.run_id});
+}
+
+std::vector<LiveRun> runs_named(const std::string& folder, const std::string& id) {
+    std::vector<LiveRun> runs = id.empty() ? std::vector<LiveRun>() : LiveRun::list(folder, id);
+    if (runs.empty()) {
+        runs = LiveRun::list(folder);
+        Strings ids;
+        std::ranges::transform(runs, std::back_inserter(ids), &LiveRun::run_id);
+        const std::optional<std::string> named = complete_run_id(id, ids);
+        std::erase_if(runs, [&](const LiveRun& run) { return run.run_id() != named; });
+    }
+    return runs;
+}
+
+/// The orders go out first, and need no database, so that a run can be ended whatever state that is in.
+int kill_runs(Console& console, KillReason reason) {
+    const std::string& id = console.operand();
+    const std::vector<LiveRun> runs = runs_named(state_folder(console.host()), id);
+    if (runs.empty()) {
+        return console.decline("not_running",
+                               fmt::format("no run under way has the agent or the id {}", quote(id)));
+    }
+    for (const LiveRun& run : runs) {
+        run.send({reason, Milliseconds(0)});
+    }
+    const Instant deadline = Clock::now() + std::chrono::seconds(10);
+    Strings ended;
+    for (const LiveRun& run : runs) {
+        if (!run.await_end(deadline)) {
+            throw Error(
+                "host_error",
+                fmt::format("the run {} has been told to end, but its launcher is stuck", run.run_id()));
+        }
+        ended.push_back(run.run_id());
+    }
+    console.answer({{"ok", true}, {"reason", word_for(reason)}, {"killed", ended}},
+                   "Killed " + join(ended, "\nKilled ") + "\n");
+    return 0;
+}
+
+int decide(const Strings& arguments, Verdict verdict) {
+    std::string reason;
+    const Option option{"reason", 0, "TEXT", "why, for the record",
+                        [&](Text text) { reason = parse_remark(text); }};
+    return at_console(arguments, verdict_usage, {option}, [&](Console& console) {
+        const std::string& prefix = console.operand();
+        State& state = console.state();
+        std::optional<std::string> id;
+        state.change([&] {
+            std::map<std::string, Subject> waiting;
+            Strings ids;
+            for (const PendingApproval& pending : pending_approvals(state)) {
+                waiting[ids.emplace_back(pending.run.subject.run_id)] = pending.run.subject;
+            }
+            id = complete_run_id(prefix, ids);
+            if (id) {
+                decide_approval(state, waiting.at(*id), verdict, "command", reason);
+            }
+        });
+        if (!id) {
+            return console.decline(
+                "not_pending",
+                fmt::format("no run with the id {} is waiting; see `agtsbx approvals`", quote(prefix)));
+        }
+        console.answer({{"ok", true}, {"run_id", *id}, {"verdict", word_for(verdict)}},
+                       fmt::format("The run {} is {}.\n", *id, word_for(verdict)));
+        return 0;
+    });
+}
+
+} // namespace
+
+int ps_command(const Strings& arguments) {
+    return at_console(arguments, ps_usage, {}, [](Console& console) {
+        console.expect(console.operands().size() <= 1);
+        Json objects = Json::array();
+        std::vector<Strings> rows;
+        for (const ListedRun& run : list_runs(console.state())) {
+            if (is_named_by(run, console.operands())) {
+                objects.push_back(json_of(run));
+                rows.push_back({run.subject.run_id.substr(0, 12), run.subject.agent_id, run.state, run.level,
+                                std::to_string(run.ring),
+                                fmt::format("{}s", (timestamp_now() - run.since) / second_ms), run.command});
+            }
+        }
+        console.answer(objects, table_of({"RUN", "AGENT", "STATE", "LEVEL", "RING", "FOR", "COMMAND"}, rows,
+                                         "Nothing is running."));
+        return 0;
+    });
+}
+
+int kill_command(const Strings& arguments) {
+    constexpr std::string_view reasons =
+        "behavioral_drift rate_limit ring_breach manual quarantine_timeout session_timeout";
+    std::optional<KillReason> reason;
+    bool history = false;
+    const std::vector<Option> options = {
+        {"reason", 0, "REASON", join(split(reasons), ", ") + "; the first three are violations",
+         [&](Text text) { reason = parse_enum<KillReason>(split(reasons).at(parse_choice(text, reasons))); }},
+        {"history", 0, "", "lists earlier kills", turn_on(history)}};
+    return at_console(arguments, kill_usage, options, [&](Console& console) {
+        if (!history) {
+            return kill_runs(console, reason.value_or(KillReason::manual));
+        }
+        console.expect(!reason && console.operands().size() <= 1);
+        print_events(console, {{"kill"}, console.operands().empty() ? "" : console.operand()});
+        return 0;
+    });
+}
+
+int approvals_command(const Strings& arguments) {
+    return at_console(arguments, approvals_usage, {}, [](Console& console) {
+        console.expect(console.operands().size() <= 1);
+        Json objects = Json::array();
+        Strings pages;
+        for (const auto& [run, rule, plan, expires] : pending_approvals(console.state())) {
+            if (is_named_by(run, console.operands())) {
+                Json object = {{"id", run.subject.run_id}};
+                object.update(json_of(run));
+                object.update({{"rule", rule}, {"expires", iso_time(expires)}, {"plan", plan}});
+                objects.push_back(object);
+                pages.push_back(fmt::format("{}\nUntil {}: agtsbx approve {}\n", plan, iso_time(expires),
+                                            run.subject.run_id));
+            }
+        }
+        console.answer(objects, pages.empty() ? "Nothing waits for approval.\n" : join(pages, "\n\n"));
+        return 0;
+    });
+}
+
+int approve_command(const Strings& arguments) {
+    return decide(arguments, Verdict::approved);
+}
+
+int reject_command(const Strings& arguments) {
+    return decide(arguments, Verdict::rejected);
+}
+
+} // namespace agtsbx

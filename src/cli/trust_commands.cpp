@@ -1,0 +1,127 @@
+#include "cli/events.h"
+#include "govern/agents.h"
+#include "report/table.h"
+
+namespace agtsbx {
+namespace {
+
+constexpr std::string_view trust_usage = R"(Usage:
+  agtsbx trust show ID                     an agent's score, and the level and ring that it gives
+  agtsbx trust set ID SCORE [--consensus]  the only way above trust.earn_ceiling
+  agtsbx trust list
+  agtsbx trust history ID                  each change of score, and its cause
+)";
+
+constexpr std::string_view quarantine_usage = R"(Usage:
+  agtsbx quarantine ID [--reason TEXT] [--now]
+
+Refuses the agent's runs until `agtsbx release`. What is running is killed after quarantine.grace.
+)";
+
+constexpr std::string_view release_usage = R"(Usage:
+  agtsbx release ID
+
+Ends the agent's quarantine, forgets its violations and resets its quotas. Its score stays.
+)";
+
+Ring ring_of(const Agent& agent, const Thresholds& thresholds) {
+    const Ring earned = ring_for(agent.score, agent.consensus, thresholds);
+    return agent.elevation ? std::min(earned, agent.elevation->ring) : earned;
+}
+
+void show_agents(Console& console, const Strings& ids, bool as_list) {
+    const State& state = console.state();
+    const Thresholds& thresholds = state.config().trust.thresholds;
+    Json objects = Json::array();
+    std::vector<Strings> rows;
+    for (const std::string& id : ids) {
+        const Agent agent = read_agent(state, id);
+        const std::optional<Elevation>& elevation = agent.elevation;
+        const std::string level = word_for(level_for(agent.score, thresholds));
+        const int ring = number_of(ring_of(agent, thresholds));
+        const std::int64_t violations = count_violations(state, id);
+        objects.push_back({{"agent_id", id},
+                           {"score", score_json(agent.score)},
+                           {"consensus", agent.consensus},
+                           {"risk_level", level},
+                           {"ring", ring},
+                           {"violations", violations},
+                           {"quarantined", agent.quarantine.has_value()},
+                           {"quarantine_reason", or_null(agent.quarantine)},
+                           {"elevation", elevation ? Json{{"ring", number_of(elevation->ring)},
+                                                          {"until", iso_time(elevation->until)},
+                                                          {"reason", elevation->reason}}
+                                                   : Json()}});
+        rows.push_back({id, text_of(agent.score), level, std::to_string(ring), std::to_string(violations),
+                        agent.quarantine  ? "quarantined: " + *agent.quarantine
+                        : elevation       ? "elevated until " + iso_time(elevation->until)
+                        : agent.consensus ? "with consensus"
+                                          : ""});
+    }
+    console.answer(
+        as_list ? objects : objects.front(),
+        table_of({"AGENT", "SCORE", "LEVEL", "RING", "VIOLATIONS", "NOTE"}, rows, "No agent has run yet."));
+}
+
+} // namespace
+
+int trust_command(const Strings& arguments) {
+    bool consensus = false;
+    const Option option{"consensus", 0, "", "with a score of 0.95 or more, gives ring 1", turn_on(consensus)};
+    return at_console(arguments, trust_usage, {option}, [&](Console& console) {
+        const Strings& operands = console.operands();
+        const std::string form =
+            fmt::format("{} {}", operands.empty() ? "" : operands.front(), operands.size());
+        console.expect(form == "set 3" ||
+                       (!consensus && contains(Strings{"list 1", "show 2", "history 2"}, form)));
+        if (form == "list 1") {
+            show_agents(console, agent_ids(console.state()), true);
+            return 0;
+        }
+        const std::string id = parse_agent_id(operands[1]);
+        if (form == "history 2") {
+            print_events(console, {{"trust_changed"}, id});
+            return 0;
+        }
+        if (form == "set 3") {
+            const Score score = parse_score(operands[2]);
+            console.state().change([&] { set_score(console.state(), id, score, consensus); });
+        }
+        show_agents(console, {id}, false);
+        return 0;
+    });
+}
+
+int quarantine_command(const Strings& arguments) {
+    std::string reason = "by an operator";
+    bool now = false;
+    const std::vector<Option> options = {
+        {"reason", 0, "TEXT", "why, for the record", [&](Text text) { reason = parse_remark(text); }},
+        {"now", 0, "", "kills what is running at once", turn_on(now)}};
+    return at_console(arguments, quarantine_usage, options, [&](Console& console) {
+        const std::string id = parse_agent_id(console.operand());
+        State& state = console.state();
+        state.change([&] {
+            quarantine(state, {id}, reason, Milliseconds(now ? 0 : state.config().quarantine.grace_ms));
+        });
+        show_agents(console, {id}, false);
+        return 0;
+    });
+}
+
+int release_command(const Strings& arguments) {
+    return at_console(arguments, release_usage, {}, [&](Console& console) {
+        const std::string id = parse_agent_id(console.operand());
+        State& state = console.state();
+        if (!contains(agent_ids(state), id)) {
+            return console.decline(
+                "unknown_agent",
+                fmt::format("there is no agent {}; `agtsbx trust list` has those that are", id));
+        }
+        state.change([&] { release(state, id); });
+        show_agents(console, {id}, false);
+        return 0;
+    });
+}
+
+} // namespace agtsbx

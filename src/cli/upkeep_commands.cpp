@@ -1,0 +1,152 @@
+#include "base/units.h"
+#include "cli/console.h"
+#include "govern/agents.h"
+#include "govern/retention.h"
+#include "govern/stats.h"
+
+#include <cmath>
+
+namespace agtsbx {
+namespace {
+
+constexpr std::string_view stats_usage = R"(Usage:
+  agtsbx stats [ID] [--since TIME]  what each agent's runs cost, and why its score moved
+)";
+
+constexpr std::string_view gc_usage = R"(Usage:
+  agtsbx gc [--log-dir DIR] [--dry-run]
+
+Removes the logs, artifacts and kept homes that are older than `retention` (30d). It keeps those of a
+quarantined agent, and the whole audit chain.
+)";
+
+double rate_of(std::int64_t part, std::int64_t whole) {
+    return whole == 0 ? 0
+                      : std::round(1000.0 * static_cast<double>(part) / static_cast<double>(whole)) / 1000;
+}
+
+double rounded(double value) {
+    return std::round(value * 1000) / 1000;
+}
+
+Json json_of(const std::string& id, const AgentStats& stats, const std::optional<Agent>& agent) {
+    Json moves = Json::object();
+    for (const auto& [cause, moved] : stats.score_moves) {
+        moves[cause] = {{"count", moved.count}, {"change", static_cast<double>(moved.thousandths) / 1000}};
+    }
+    return {{"agent_id", id},
+            {"score", agent ? score_json(agent->score) : Json()},
+            {"quarantined", agent && agent->quarantine},
+            {"runs", stats.runs},
+            {"failures", stats.failures},
+            {"failure_rate", rate_of(stats.failures, stats.runs)},
+            {"runs_last_hour", stats.runs_last_hour},
+            {"failure_rate_last_hour", rate_of(stats.failures_last_hour, stats.runs_last_hour)},
+            {"near_limit", stats.near_limit},
+            {"refusals", stats.refusals},
+            {"violations", stats.violations},
+            {"denials", stats.denials},
+            {"cpu_seconds", rounded(stats.cpu_seconds)},
+            {"wall_seconds", rounded(stats.wall_seconds)},
+            {"peak_memory_bytes", stats.peak_memory_bytes},
+            {"network_bytes", stats.network_bytes},
+            {"risk_weight", rounded(stats.risk_weight)},
+            {"score_moves", moves}};
+}
+
+void add_to_page(Page& page, const std::string& id, const AgentStats& stats,
+                 const std::optional<Agent>& agent) {
+    page.heading(id + (agent && agent->quarantine ? ", quarantined: " + *agent->quarantine : ""));
+    page.row("runs", fmt::format("{}, and {} refused", stats.runs, stats.refusals),
+             fmt::format("{} in the last hour", stats.runs_last_hour));
+    page.row("failed", fmt::format("{} ({:.0f}%)", stats.failures, 100 * rate_of(stats.failures, stats.runs)),
+             fmt::format("{:.0f}% in the last hour",
+                         100 * rate_of(stats.failures_last_hour, stats.runs_last_hour)));
+    page.row("conduct", fmt::format("violations {}, denials {}, near a limit {}", stats.violations,
+                                    stats.denials, stats.near_limit));
+    page.row("cost", fmt::format("{:.1f}s CPU, {:.1f}s wall, {:.1f} MiB at the peak, {} bytes of traffic",
+                                 stats.cpu_seconds, stats.wall_seconds,
+                                 static_cast<double>(stats.peak_memory_bytes) / mib, stats.network_bytes));
+    if (stats.risk_weight > 0) {
+        page.row("actions' risk", fmt::format("{}", rounded(stats.risk_weight)));
+    }
+    if (agent) {
+        page.row("score", text_of(agent->score));
+    }
+    for (const auto& [cause, moved] : stats.score_moves) {
+        page.row("", fmt::format("{:+} by {} x {}", static_cast<double>(moved.thousandths) / 1000,
+                                 moved.count, cause));
+    }
+}
+
+} // namespace
+
+int stats_command(const Strings& arguments) {
+    std::int64_t period = day_ms;
+    const Option option{"since", 0, "TIME", "how far back (default: 1d)",
+                        [&](Text text) { period = parse_period(text); }};
+    return at_console(arguments, stats_usage, {option}, [&](Console& console) {
+        console.expect(console.operands().size() <= 1);
+        const std::string chosen = console.operands().empty() ? "" : console.operand();
+        const State& state = console.state();
+        const Timestamp since = std::max<Timestamp>(timestamp_now() - period, 0);
+        std::map<std::string, AgentStats> all = gather_stats(state, since, chosen);
+        for (const std::string& id : agent_ids(state)) {
+            if (id == chosen || (chosen.empty() && read_agent(state, id).quarantine)) {
+                all.try_emplace(id);
+            }
+        }
+        Json agents = Json::array();
+        Page page;
+        AgentStats total;
+        for (const auto& [id, stats] : all) {
+            const std::optional<Agent> agent =
+                id == anonymous_agent ? std::nullopt : std::optional(read_agent(state, id));
+            agents.push_back(json_of(id, stats, agent));
+            add_to_page(page, id, stats, agent);
+            total.runs += stats.runs;
+            total.failures += stats.failures;
+        }
+        page.heading(
+            fmt::format("In all since {}: runs {}, failed {}", iso_time(since), total.runs, total.failures));
+        console.answer({{"since", iso_time(since)},
+                        {"runs", total.runs},
+                        {"failures", total.failures},
+                        {"failure_rate", rate_of(total.failures, total.runs)},
+                        {"agents", agents}},
+                       page.text());
+        return 0;
+    });
+}
+
+int gc_command(const Strings& arguments) {
+    std::optional<std::string> log_folder;
+    bool dry_run = false;
+    const std::vector<Option> options = {
+        {"log-dir", 0, "DIR", "where the summaries are (also $AGTSBX_LOG_DIR)", set(log_folder)},
+        {"dry-run", 0, "", "only says what it would remove", turn_on(dry_run)}};
+    return at_console(arguments, gc_usage, options, [&](Console& console) {
+        console.expect(console.operands().empty());
+        State& state = console.state();
+        const Limit retention = state.config().retention_ms;
+        const Timestamp cutoff =
+            retention ? std::max<Timestamp>(timestamp_now() - static_cast<std::int64_t>(*retention), 0) : 0;
+        const Garbage garbage = find_garbage(state, log_folder.value_or(console.host().own.logs), cutoff);
+        if (const Strings left = dry_run ? Strings() : remove_garbage(state, garbage, cutoff);
+            !left.empty()) {
+            throw Error("host_error",
+                        fmt::format("cannot remove {}, and {} more", left.front(), left.size() - 1));
+        }
+        console.answer({{"dry_run", dry_run},
+                        {"before", iso_time(cutoff)},
+                        {"logs", garbage.logs},
+                        {"artifacts", garbage.artifacts},
+                        {"homes", garbage.homes}},
+                       fmt::format("{} what is from before {}: logs {}, artifacts {}, kept homes {}.\n",
+                                   dry_run ? "Would remove" : "Removed", iso_time(cutoff),
+                                   garbage.logs.size(), garbage.artifacts.size(), garbage.homes.size()));
+        return 0;
+    });
+}
+
+} // namespace agtsbx

@@ -1,0 +1,162 @@
+#include "govern/agents.h"
+
+#include "base/units.h"
+
+namespace agtsbx {
+namespace {
+
+void change_score(State& state, const Subject& subject, const Agent& agent, Score score,
+                  std::string_view cause) {
+    state.database().execute("UPDATE agents SET score = ?, consensus = ? WHERE id = ?",
+                             {score.thousandths, agent.consensus ? 1 : 0, agent.id});
+    state.record("trust_changed", subject,
+                 {{"cause", cause},
+                  {"from", score_json(agent.score)},
+                  {"to", score_json(score)},
+                  {"consensus", agent.consensus}});
+}
+
+void send_to_runs(const State& state, const std::string& id, const Order& order) {
+    for (const LiveRun& run : LiveRun::list(state.folder(), id)) {
+        run.send(order);
+    }
+}
+
+} // namespace
+
+Agent read_agent(const Database& database, const TrustRules& rules, const std::string& id) {
+    Rows row =
+        database.query("SELECT score, consensus, quarantine, elevated_ring, elevated_from, elevated_until, "
+                       "elevation_reason FROM agents WHERE id = ?",
+                       {id});
+    if (!row.next()) {
+        return {id, rules.initial};
+    }
+    Agent agent{id, {static_cast<int>(std::clamp<std::int64_t>(row.number(0), 0, 1000))}, row.number(1) != 0};
+    if (!row.is_null(2)) {
+        agent.quarantine = row.text(2);
+    }
+    // A clock that is set back must not lengthen an elevation without bound.
+    if (const Timestamp now = timestamp_now(); now >= row.number(4) - second_ms && now < row.number(5)) {
+        agent.elevation = {row.number(3) == 1 ? Ring::privileged : Ring::standard, row.number(5),
+                           row.text(6)};
+    }
+    return agent;
+}
+
+Agent read_agent(const State& state, const std::string& id) {
+    return read_agent(state.database(), state.config().trust, id);
+}
+
+Strings agent_ids(const State& state) {
+    Strings ids;
+    for (Rows rows = state.database().query("SELECT id FROM agents ORDER BY id"); rows.next();) {
+        ids.push_back(rows.text(0));
+    }
+    return ids;
+}
+
+std::int64_t count_violations(const State& state, const std::string& id) {
+    return state.database()
+        .number("SELECT count(*) FROM violations WHERE agent = ? AND time > ?",
+                {id, timestamp_now() - state.config().quarantine.window_ms})
+        .value_or(0);
+}
+
+void refuse_if_quarantined(const Agent& agent) {
+    if (agent.quarantine) {
+        throw Refusal("quarantined",
+                      "{0} is quarantined ({1}); an operator ends that with `agtsbx release {0}`", agent.id,
+                      *agent.quarantine);
+    }
+}
+
+Agent enrol(State& state, const std::string& id) {
+    state.database().execute("INSERT OR IGNORE INTO agents (id, score) VALUES (?, ?)",
+                             {id, state.config().trust.initial.thousandths});
+    return read_agent(state, id);
+}
+
+void set_score(State& state, const std::string& id, Score score, bool consensus) {
+    Agent agent = enrol(state, id);
+    agent.consensus = consensus;
+    change_score(state, {id}, agent, score, "set");
+}
+
+void reward(State& state, const Subject& subject) {
+    const TrustRules& rules = state.config().trust;
+    const Agent agent = enrol(state, subject.agent_id);
+    const Score raised =
+        std::min(Score{agent.score.thousandths + rules.gain.thousandths}, rules.earn_ceiling);
+    if (raised > agent.score && !agent.quarantine) {
+        change_score(state, subject, agent, raised, "success");
+    }
+}
+
+void penalise(State& state, const Subject& subject, std::string_view cause) {
+    const Agent agent = enrol(state, subject.agent_id);
+    const Score lowered{std::max(agent.score.thousandths - state.config().trust.loss.thousandths, 0)};
+    if (lowered < agent.score) {
+        change_score(state, subject, agent, lowered, cause);
+    }
+}
+
+bool record_violation(State& state, const Subject& subject, const Violation& violation) {
+    const QuarantineRules& rules = state.config().quarantine;
+    const Timestamp now = timestamp_now();
+    state.database().execute("DELETE FROM violations WHERE agent = ? AND time <= ?",
+                             {subject.agent_id, now - rules.window_ms});
+    state.database().execute("INSERT INTO violations VALUES (?, ?)", {subject.agent_id, now});
+    state.record("violation", subject,
+                 {{"cause", violation.cause},
+                  {"severity", word_for(violation.severity)},
+                  {"detail", violation.detail}});
+    penalise(state, subject, "violation");
+
+    const auto count = static_cast<std::uint64_t>(count_violations(state, subject.agent_id));
+    const bool is_grave = violation.severity != Severity::warning;
+    if (!is_grave && count < rules.violations.value_or(UINT64_MAX)) {
+        return false;
+    }
+    const bool was_free = !read_agent(state, subject.agent_id).quarantine;
+    quarantine(state, subject,
+               is_grave ? fmt::format("a {} breach of its ring", word_for(violation.severity))
+                        : fmt::format("{} violations within {}", count, format_duration(rules.window_ms)),
+               Milliseconds(violation.severity == Severity::critical ? 0 : rules.grace_ms));
+    return was_free;
+}
+
+bool end_elevation(State& state, const Subject& subject) {
+    const std::optional<Elevation> elevation = read_agent(state, subject.agent_id).elevation;
+    state.database().execute("UPDATE agents SET elevated_until = NULL WHERE id = ?", {subject.agent_id});
+    if (elevation) {
+        state.record("elevation_revoked", subject, {{"ring", number_of(elevation->ring)}});
+    }
+    send_to_runs(state, subject.agent_id, {KillReason::elevation_ended, Milliseconds(0)});
+    return elevation.has_value();
+}
+
+void quarantine(State& state, const Subject& subject, const std::string& reason, Milliseconds grace) {
+    const std::string& id = subject.agent_id;
+    if (!enrol(state, id).quarantine) {
+        state.database().execute("UPDATE agents SET quarantine = ? WHERE id = ?", {reason, id});
+        end_elevation(state, subject);
+        state.record("quarantined", subject,
+                     {{"reason", reason}, {"grace_seconds", static_cast<double>(grace.count()) / second_ms}});
+        state.alert("quarantine", subject, fmt::format("{} is quarantined: {}", id, reason));
+    }
+    // A run obeys the earliest of its orders, so this never lengthens a grace.
+    send_to_runs(state, id, {KillReason::quarantine_timeout, grace});
+}
+
+void release(State& state, const std::string& id) {
+    Database& database = state.database();
+    const bool was_quarantined = read_agent(state, id).quarantine.has_value();
+    database.execute("UPDATE agents SET quarantine = NULL WHERE id = ?", {id});
+    database.execute("DELETE FROM violations WHERE agent = ?", {id});
+    database.execute("UPDATE usage SET forgiven = 1 WHERE agent = ?", {id});
+    state.record("released", {id}, {{"was_quarantined", was_quarantined}});
+    send_to_runs(state, id, {KillReason::quarantine_timeout, std::nullopt});
+}
+
+} // namespace agtsbx

@@ -1,0 +1,51 @@
+#pragma once
+
+// Scores, violations and quarantine.
+
+#include "govern/orders.h"
+#include "govern/state.h"
+
+namespace agtsbx {
+
+/// An agent that was never seen has the initial score. An elevation that has ended is left out.
+[[nodiscard]] Agent read_agent(const Database& database, const TrustRules& rules, const std::string& id);
+[[nodiscard]] Agent read_agent(const State& state, const std::string& id);
+[[nodiscard]] Strings agent_ids(const State& state);
+/// Those within the window, since the last release.
+[[nodiscard]] std::int64_t count_violations(const State& state, const std::string& id);
+
+/// Throws Refusal, saying how to release it, if the agent is quarantined.
+void refuse_if_quarantined(const Agent& agent);
+
+// The rest are called within State::change.
+
+/// Makes the agent's row, so that it can be updated. Returns the agent.
+Agent enrol(State& state, const std::string& id);
+
+void set_score(State& state, const std::string& id, Score score, bool consensus);
+/// Raises the score, but not past the ceiling.
+void reward(State& state, const Subject& subject);
+void penalise(State& state, const Subject& subject, std::string_view cause);
+
+enum class Severity { warning, high, critical };
+template <>
+inline constexpr std::string_view enum_words<Severity> = "warning high critical";
+
+struct Violation {
+    std::string cause; ///< A stable word.
+    std::string detail;
+    Severity severity = Severity::warning;
+};
+
+/// Lowers the score, and trips the breaker if it is time. Returns whether it quarantined the agent.
+bool record_violation(State& state, const Subject& subject, const Violation& violation);
+
+/// Also ends the runs that rest on it. Returns whether there was one.
+bool end_elevation(State& state, const Subject& subject);
+
+/// What the agent has running is killed after `grace`.
+void quarantine(State& state, const Subject& subject, const std::string& reason, Milliseconds grace);
+/// Also forgets the agent's violations, and resets its quotas.
+void release(State& state, const std::string& id);
+
+} // namespace agtsbx

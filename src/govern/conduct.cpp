@@ -1,0 +1,80 @@
+#include "govern/conduct.h"
+
+#include "base/units.h"
+
+namespace agtsbx {
+namespace {
+
+/// It ran out of time while computing for most of what its share allowed.
+bool burned_cpu(const Result& result, const Limits& limits) {
+    const double share =
+        std::min(static_cast<double>(limits.cpu_thousandths.value.value_or(1000)) / 1000, 1.0);
+    return result.ending.outcome == Outcome::timeout &&
+           (result.ending.reason == "cpu_time" ||
+            result.usage.cpu_seconds > share * result.usage.wall_seconds / 2);
+}
+
+/// The limits end a run with or without their kill switch. The switch makes that a violation.
+std::optional<std::string> kill_switch_of(const Result& result, const Profile& profile) {
+    const std::string& reason = result.ending.reason;
+    if (contains(split("behavioral_drift rate_limit ring_breach"), reason) &&
+        result.ending.outcome == Outcome::killed) {
+        return reason;
+    }
+    for (const auto& [kill_switch, origin] : profile.monitoring.kill_switches) {
+        if (reason == word_for(kill_switch) ||
+            (kill_switch == KillSwitch::fork_bomb_detection && reason == "process_limit") ||
+            (kill_switch == KillSwitch::excessive_memory_usage && reason == "memory_limit") ||
+            (kill_switch == KillSwitch::excessive_cpu_usage && burned_cpu(result, profile.limits))) {
+            return word_for(kill_switch);
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Violation> violation_in(const Result& result, const Profile& profile,
+                                      std::optional<int> needed_ring) {
+    if (needed_ring && result.ring) {
+        const int gap = std::clamp(number_of(*result.ring) - *needed_ring, 1, 3);
+        return Violation{"ring_breach", result.ending.message, static_cast<Severity>(gap - 1)};
+    }
+    if (const std::optional<std::string> kill_switch = kill_switch_of(result, profile)) {
+        return Violation{"kill_switch", *kill_switch};
+    }
+    for (const Denial& denial : result.denials) {
+        if (denial.kind == DenialKind::command || denial.kind == DenialKind::subprocess) {
+            return Violation{denial.kind == DenialKind::command ? "denied_command" : "ring_breach",
+                             fmt::format("{} ({})", what_was_tried(denial), denial.rule)};
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+Conduct judge_conduct(const Result& result, const Profile& profile, std::optional<int> needed_ring) {
+    const Ending& ending = result.ending;
+    Conduct conduct{.violation = violation_in(result, profile, needed_ring)};
+    const bool is_not_its_doing =
+        ending.outcome == Outcome::refused || ending.reason == "host_error" || ending.reason == "output_lost";
+    conduct.failed = conduct.violation || (ending.exit_code != 0 && !is_not_its_doing);
+    conduct.clean = ending.outcome == Outcome::exited && ending.exit_code == 0 && result.denials.empty() &&
+                    result.threats.empty();
+    return conduct;
+}
+
+std::map<std::string, std::string> limits_neared(const Usage& usage, const Limits& limits, Score share) {
+    std::map<std::string, std::string> neared;
+    const auto compare = [&](const char* name, double used, Limit limit,
+                             std::string (*format)(std::uint64_t)) {
+        if (limit && used * 1000 > static_cast<double>(*limit) * share.thousandths) {
+            neared[name] = fmt::format("a run used {:.0f}% of its {} limit of {}",
+                                       100 * used / static_cast<double>(*limit), name, format(*limit));
+        }
+    };
+    compare("memory", static_cast<double>(usage.peak_memory_bytes), limits.memory_bytes.value, format_size);
+    compare("time", usage.wall_seconds * second_ms, limits.timeout_ms.value, format_duration);
+    return neared;
+}
+
+} // namespace agtsbx

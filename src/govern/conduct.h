@@ -1,0 +1,24 @@
+#pragma once
+
+#include "govern/agents.h"
+#include "policy/profile.h"
+#include "policy/result.h"
+
+namespace agtsbx {
+
+/// What a run says of its agent. With nothing set, the score stays.
+struct Conduct {
+    bool failed = false; ///< For the failure rate, which counts it whether or not the score does.
+    bool clean = false;
+    std::optional<Violation> violation = {};
+};
+
+/// `needed_ring` is set if the run was refused for reaching above its ring.
+[[nodiscard]] Conduct judge_conduct(const Result& result, const Profile& profile,
+                                    std::optional<int> needed_ring);
+
+/// The limits of which the run used more than `share`, by name, each with a sentence.
+[[nodiscard]] std::map<std::string, std::string> limits_neared(const Usage& usage, const Limits& limits,
+                                                               Score share);
+
+} // namespace agtsbx

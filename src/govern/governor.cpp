@@ -1,0 +1,305 @@
+#include "govern/governor.h"
+
+#include "base/units.h"
+#include "govern/agents.h"
+#include "govern/approvals.h"
+#include "govern/notify.h"
+#include "govern/quotas.h"
+#include "govern/settlement.h"
+#include "sandbox/relay.h"
+
+#include <termios.h>
+#include <tuple>
+
+namespace agtsbx {
+namespace {
+
+constexpr Milliseconds cpu_report_interval(1000);
+
+Ending ending_for(KillReason reason) {
+    const std::string cause = reason == KillReason::elevation_ended
+                                  ? "the elevation that its ring rested on has ended"
+                              : reason == KillReason::quarantine_timeout ? "its agent is quarantined"
+                              : reason == KillReason::session_timeout    ? "its session is over"
+                                                                         : "by `agtsbx kill`";
+    return {Outcome::killed, exit_status::killed, word_for(reason),
+            fmt::format("killed: {} ({})", cause, word_for(reason)), SIGKILL};
+}
+
+bool can_prompt() {
+    return isatty(STDERR_FILENO) != 0 && tcgetpgrp(STDIN_FILENO) == getpgrp();
+}
+
+/// Nothing if another reader took the line.
+std::optional<bool> read_consent() {
+    std::array<char, 256> line{};
+    const ssize_t size = read_briefly(STDIN_FILENO, line);
+    const std::string answer =
+        lowercase(trim({line.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))}));
+    return size < 0 && errno == EINTR ? std::nullopt : std::optional(answer == "y" || answer == "yes");
+}
+
+} // namespace
+
+State& Governor::state() {
+    return state_ ? *state_ : state_.emplace(host_, result_.trace_id);
+}
+
+void Governor::close_state() {
+    if (state_) {
+        append(alerts_, state_->take_alerts());
+        state_.reset();
+    }
+}
+
+void Governor::change(const std::function<void()>& work) {
+    if (!mailbox_) {
+        mailbox_.emplace(state().folder(), result_.run_id, result_.agent_id);
+    }
+    state().change(work);
+}
+
+void Governor::tolerate_if_anonymous(const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const Error& error) {
+        if (!is_anonymous()) {
+            throw;
+        }
+        if (!std::exchange(state_has_failed_, true)) {
+            log_.warning(fmt::format("this run is missing from the audit trail: {}", error.what()));
+        }
+    }
+}
+
+std::optional<Agent> Governor::look_up_agent() {
+    if (is_anonymous()) {
+        return std::nullopt;
+    }
+    Agent agent = read_agent(state(), result_.agent_id);
+    refuse_if_quarantined(agent);
+    return agent;
+}
+
+void Governor::check_barriers(const Standing& standing) {
+    if (is_anonymous()) {
+        return;
+    }
+    const Agent agent = enrol(state(), result_.agent_id);
+    refuse_if_quarantined(agent);
+    if (standing.elevation && !(agent.elevation && agent.elevation->until == standing.elevation->until)) {
+        throw Refusal("elevation_ended", "the elevation that the run's ring rested on has just ended");
+    }
+    check_quotas(state().database(), host_.config.caps, standing);
+}
+
+void Governor::await_approval(const Policy& policy, const std::string& page, const SignalWatcher& signals) {
+    const ApprovalRules& rules = host_.config.approvals;
+    const Subject subject = subject_of(result_);
+    change([&] { settle_lost_runs(state()); });
+    change([&] {
+        check_barriers(policy.standing);
+        list_run(state(), subject, RunState::awaiting_approval, policy.standing, result_.command);
+        request_approval(state(), subject, policy.approval_rule, page);
+    });
+    const Instant deadline = Clock::now() + Milliseconds(rules.timeout_ms);
+    const bool prompts = rules.prompt && can_prompt();
+    std::ignore = write_unless_stuck(STDERR_FILENO, prompts ? page + "\n" : "");
+    log_.warning(fmt::format("waiting up to {0} for `agtsbx approve {1}` or `agtsbx reject {1}`: {2}",
+                             format_duration(rules.timeout_ms), result_.run_id, policy.approval_rule));
+    send_alerts(state().take_alerts(), host_.config.alerts, log_);
+    if (prompts) {
+        tcflush(STDIN_FILENO, TCIFLUSH); // What was typed before the plan was shown is no answer to it.
+        std::ignore = write_unless_stuck(STDERR_FILENO, "agtsbx: run it? [y/N] ");
+    }
+
+    const auto decide = [&](Verdict verdict, const char* by) {
+        change([&] { decide_approval(state(), subject, verdict, by); });
+    };
+    std::optional<Verdict> verdict;
+    wait_until([&] { return (verdict = verdict_on(state(), result_.run_id)).has_value(); }, signals,
+               [&](PollSet& round) {
+                   round.at(deadline, [&] { decide(Verdict::expired, "timeout"); });
+                   round.on_ready(prompts && can_prompt() ? STDIN_FILENO : -1, POLLIN, [&] {
+                       if (const std::optional<bool> consent = read_consent();
+                           consent && Clock::now() < deadline) {
+                           decide(*consent ? Verdict::approved : Verdict::rejected, "prompt");
+                       }
+                   });
+               });
+    if (verdict == Verdict::rejected) {
+        throw Refusal("approval_rejected", "the run was rejected");
+    }
+    if (verdict != Verdict::approved) {
+        throw Refusal("approval_expired", "nobody approved the run within {} (approvals.timeout)",
+                      format_duration(rules.timeout_ms));
+    }
+}
+
+void Governor::start(const Standing& standing) {
+    const std::optional<std::int64_t> account =
+        is_anonymous() ? std::nullopt : std::optional(charge_run(state().database(), standing));
+    list_run(state(), subject_of(result_), RunState::running, standing, result_.command, account);
+    record_start(state(), result_);
+    account_ = account;
+}
+
+bool Governor::admit(const Policy& policy, const SignalWatcher& signals) {
+    const Standing& standing = policy.standing;
+    if (is_anonymous()) {
+        unrecorded_start_ = &standing; // Nothing can refuse it, so this is done while init builds the root.
+        close_state();
+        return started_ = true;
+    }
+    const auto list_as = [&](RunState run_state) {
+        list_run(state(), subject_of(result_), run_state, standing, result_.command);
+    };
+    bool may_start = false;
+    std::exception_ptr refusal;
+    change([&] {
+        settle_lost_runs(state());
+        try {
+            check_barriers(standing);
+        } catch (const Refusal&) {
+            refusal = std::current_exception(); // What was settled above stands, and may be the cause.
+            return;
+        }
+        may_start = has_turn(state(), result_.run_id);
+        if (may_start) {
+            start(standing);
+        } else {
+            list_as(RunState::queued);
+            state().record("run_queued", subject_of(result_), Json::object());
+        }
+    });
+    if (refusal) {
+        std::rethrow_exception(refusal);
+    }
+    if (may_start) {
+        if (standing.elevation) {
+            kill_times_[KillReason::elevation_ended] =
+                Clock::now() + Milliseconds(standing.elevation->until - timestamp_now());
+        }
+        next_cpu_report_ = Clock::now() + cpu_report_interval;
+        close_state();
+        return started_ = true;
+    }
+    log_.warning(fmt::format("waiting for a turn: {} runs are under way (limits.max_concurrent)",
+                             host_.config.caps.concurrent.value_or(0)));
+    wait_until(
+        [&] {
+            if (has_turn(state(), result_.run_id)) {
+                change([&] {
+                    list_as((may_start = has_turn(state(), result_.run_id)) ? RunState::running
+                                                                            : RunState::queued);
+                });
+            }
+            return may_start;
+        },
+        signals);
+    return false;
+}
+
+void Governor::wait_until(const std::function<bool()>& done, const SignalWatcher& signals,
+                          const std::function<void(PollSet&)>& also) {
+    while (!done()) {
+        PollSet round;
+        round.on_ready(signals.descriptor(), POLLIN, [&] {
+            const int number = signals.take().value_or(CaughtSignal{SIGWINCH, false}).number;
+            if (number == SIGTSTP) {
+                suspend_self(false);
+            } else if (number != SIGWINCH) {
+                throw Cancelled({Outcome::killed, exit_status::first_signal + number, "cancelled",
+                                 fmt::format("cancelled by SIG{} while it waited", sigabbrev_np(number)),
+                                 number});
+            }
+        });
+        watch_orders(round, [](const Ending& ending) { throw Cancelled(ending); });
+        if (also) {
+            also(round);
+        }
+        // A grace is for what is running. What has not started is refused.
+        if (kill_times_.contains(KillReason::quarantine_timeout)) {
+            std::ignore = look_up_agent();
+        }
+        round.at(Clock::now() + Milliseconds(50), [] {});
+        round.wait();
+    }
+}
+
+void Governor::forking_is_over() {
+    if (const Standing* standing = std::exchange(unrecorded_start_, nullptr)) {
+        tolerate_if_anonymous([&] {
+            change([&] {
+                settle_lost_runs(state());
+                start(*standing);
+            });
+        });
+    } else if (!is_anonymous()) {
+        std::ignore = state();
+    }
+}
+
+void Governor::watch_orders(PollSet& round, const std::function<void(const Ending&)>& end) {
+    round.on_ready(mailbox_ ? mailbox_->descriptor() : -1, POLLIN, [this] {
+        for (const Order& order : mailbox_ ? mailbox_->take() : std::vector<Order>()) {
+            const auto earlier = kill_times_.find(order.reason);
+            const Instant time = Clock::now() + order.delay.value_or(Milliseconds(0));
+            if (!order.delay) {
+                kill_times_.erase(order.reason);
+            } else if (earlier != kill_times_.end()) {
+                earlier->second = std::min(earlier->second, time);
+            } else if (order.reason != KillReason::elevation_ended) { // Else its ring rests on none.
+                kill_times_[order.reason] = time;
+            }
+        }
+    });
+    for (const auto& [reason, time] : kill_times_) {
+        round.at(time, [this, end, due = reason] {
+            if (kill_times_.erase(due) > 0) {
+                end(ending_for(due));
+            }
+        });
+    }
+}
+
+void Governor::watch(PollSet& round, const RunControls& controls) {
+    watch_orders(round, controls.end);
+    round.at(next_cpu_report_, [&] { report_cpu(controls.cpu_seconds()); });
+}
+
+/// So that the quota counts what is still running, and what a killed launcher had used.
+void Governor::report_cpu(double seconds) {
+    next_cpu_report_ = Clock::now() + cpu_report_interval;
+    if (account_ && state_ && seconds - reported_cpu_seconds_ >= 1) {
+        state_->database().write_if_free([&] { charge_cpu(state_->database(), *account_, seconds); });
+        reported_cpu_seconds_ = seconds;
+    }
+}
+
+void Governor::settle(const Profile& profile, std::optional<int> needed_ring) {
+    if (result_.ending.reason == Database::unavailable || state_has_failed_) {
+        return; // It has been said, and trying again would only wait again.
+    }
+    tolerate_if_anonymous([&] {
+        bool quarantined = false;
+        state().change([&] {
+            if (std::exchange(unrecorded_start_, nullptr) != nullptr) {
+                record_start(state(), result_);
+            }
+            quarantined = settle_run(state(), {result_, profile, started_, account_, needed_ring});
+        });
+        if (quarantined) {
+            log_.warning(fmt::format(
+                "{0} is now quarantined; an operator ends that with `agtsbx release {0}`", result_.agent_id));
+        }
+    });
+}
+
+void Governor::sign_off() {
+    close_state();
+    mailbox_.reset();
+    send_alerts(std::exchange(alerts_, {}), host_.config.alerts, log_);
+}
+
+} // namespace agtsbx

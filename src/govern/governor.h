@@ -1,0 +1,77 @@
+#pragma once
+
+#include "govern/orders.h"
+#include "govern/state.h"
+#include "policy/policy.h"
+#include "sandbox/overseer.h"
+#include "sandbox/signals.h"
+
+namespace agtsbx {
+
+/// A run was ended while it waited to start.
+class Cancelled : public Error {
+public:
+    explicit Cancelled(Ending ending) : Error("cancelled", ending.message), ending_(std::move(ending)) {}
+    [[nodiscard]] const Ending& ending() const { return ending_; }
+
+private:
+    Ending ending_;
+};
+
+/// One run's dealings with the shared state, in the order of its methods. An agent's run is refused
+/// if the state cannot be had. An anonymous one goes on with a warning, unless it needs approval.
+class Governor : public Overseer {
+public:
+    /// `result` has its ids already, and is read as it fills.
+    Governor(const Host& host, const Result& result, const Log& log)
+        : host_(host), result_(result), log_(log) {}
+
+    /// Nothing for an anonymous run. Throws Refusal if the agent is quarantined.
+    [[nodiscard]] std::optional<Agent> look_up_agent();
+    /// Shows the page, and returns once a person has approved it. Else it throws Refusal or Cancelled.
+    void await_approval(const Policy& policy, const std::string& page, const SignalWatcher& signals);
+    /// Takes a slot and charges the quotas, or throws Refusal or Cancelled. Returns false if it had to wait
+    /// for the slot: the run then has it, and has to be planned and admitted anew.
+    [[nodiscard]] bool admit(const Policy& policy, const SignalWatcher& signals);
+
+    void forking_is_over() override;
+    void watch(PollSet& round, const RunControls& controls) override;
+
+    /// Records how the run ended, and what follows for its agent. `needed_ring` is from a RingBreach.
+    void settle(const Profile& profile, std::optional<int> needed_ring);
+    /// Ends the run as others see it, and sends its alerts.
+    void sign_off();
+
+private:
+    [[nodiscard]] bool is_anonymous() const { return result_.agent_id == anonymous_agent; }
+    /// Opens the state if need be.
+    [[nodiscard]] State& state();
+    void close_state();
+    /// As State::change. Other processes can reach the run from the first one on.
+    void change(const std::function<void()>& work);
+    void tolerate_if_anonymous(const std::function<void()>& work);
+
+    void check_barriers(const Standing& standing);
+    void start(const Standing& standing);
+    /// Looks at intervals, and obeys signals and orders meanwhile. `also` adds to each round.
+    void wait_until(const std::function<bool()>& done, const SignalWatcher& signals,
+                    const std::function<void(PollSet&)>& also = {});
+    void watch_orders(PollSet& round, const std::function<void(const Ending&)>& end);
+    void report_cpu(double seconds);
+
+    const Host& host_;
+    const Result& result_;
+    const Log& log_;
+    std::optional<State> state_;
+    std::optional<Mailbox> mailbox_;
+    const Standing* unrecorded_start_ = nullptr; ///< An anonymous run's, which waits for forking_is_over.
+    std::map<KillReason, Instant> kill_times_;
+    std::optional<std::int64_t> account_;
+    Instant next_cpu_report_ = Instant::max();
+    double reported_cpu_seconds_ = 0;
+    Strings alerts_;
+    bool started_ = false;
+    bool state_has_failed_ = false;
+};
+
+} // namespace agtsbx

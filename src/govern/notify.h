@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/log.h"
+#include "policy/config.h"
+
+namespace agtsbx {
+
+/// Runs notify.command for each alert, with its line on standard input. A failure is only a warning:
+/// the alert is in the audit chain either way.
+void send_alerts(const Strings& lines, const AlertRules& rules, const Log& log);
+
+} // namespace agtsbx

@@ -1,0 +1,124 @@
+#include "govern/orders.h"
+
+#include "base/digest.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/units.h"
+
+#include <csignal>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <tuple>
+
+namespace agtsbx {
+namespace {
+
+// A FIFO's name is RUN.AGENT.NAMESPACE.PID.
+enum NamePart { run_part, agent_part, namespace_part, pid_part, part_count };
+
+std::string folder_of(const std::string& state_folder) {
+    return state_folder + "/running";
+}
+
+/// An id may be longer than a file's name.
+std::string digest_of(const std::string& agent_id) {
+    return sha256(agent_id).substr(0, 32);
+}
+
+std::string own_pid_namespace() {
+    return std::to_string(status_of("/proc/self/ns/pid").value_or(FileStatus{}).st_ino);
+}
+
+/// A FIFO is made, opened and only then named. One that a killed launcher left before that is removed.
+void remove_if_abandoned(const std::string& path) {
+    const std::optional<FileStatus> status = link_status_of(path);
+    if (status && status->st_ctim.tv_sec * second_ms < timestamp_now() - hour_ms) {
+        unlink(path.c_str());
+    }
+}
+
+} // namespace
+
+Mailbox::Mailbox(const std::string& state_folder, const std::string& run_id, const std::string& agent_id) {
+    const std::string unnamed = join_path(folder_of(state_folder), run_id);
+    if (mkfifo(unnamed.c_str(), 0600) != 0) {
+        make_folders(folder_of(state_folder), 0700);
+        check(mkfifo(unnamed.c_str(), 0600), "make {}", unnamed);
+    }
+    // For writing too, or it would read as ended whenever a writer left.
+    pipe_ = Fd(check(open(unnamed.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC), "open {}", unnamed));
+    path_ = fmt::format("{}.{}.{}.{}", unnamed, digest_of(agent_id), own_pid_namespace(), getpid());
+    check(rename(unnamed.c_str(), path_.c_str()), "make {}", path_);
+}
+
+Mailbox::~Mailbox() {
+    unlink(path_.c_str());
+}
+
+std::vector<Order> Mailbox::take() const {
+    std::array<char, 64 * kib> buffer; // A whole pipe's worth, so that no order is split.
+    const ssize_t count = read(pipe_.get(), buffer.data(), buffer.size());
+    const std::string_view text(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    std::vector<Order> orders;
+    for (const std::string& line : split(text, "\n")) {
+        const Strings words = split(line);
+        // A later version's reason still ends the run.
+        const bool is_known = !words.empty() && contains(split(enum_words<KillReason>), words.front());
+        Order& order = orders.emplace_back(
+            Order{is_known ? parse_enum<KillReason>(words.front()) : KillReason::manual, {}});
+        if (words.size() > 1) {
+            order.delay = Milliseconds(to_unsigned(words[1]).value_or(0));
+        }
+    }
+    return orders;
+}
+
+std::vector<LiveRun> LiveRun::list(const std::string& state_folder, const std::string& agent_id) {
+    std::vector<LiveRun> runs;
+    const std::string digest = digest_of(agent_id);
+    for (const FolderEntry& entry : list_folder(folder_of(state_folder))) {
+        const LiveRun run(join_path(folder_of(state_folder), entry.name), split(entry.name, "."));
+        if (run.name_parts_.size() < part_count) {
+            remove_if_abandoned(run.path_);
+        } else if (!agent_id.empty() && run.name_parts_[agent_part] != digest) {
+            continue;
+        } else if (run.connect()) {
+            runs.push_back(run);
+        } else {
+            unlink(run.path_.c_str());
+        }
+    }
+    return runs;
+}
+
+Fd LiveRun::connect() const {
+    Fd pipe(open(path_.c_str(), O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
+    check(pipe || errno == ENXIO || errno == ENOENT ? 0 : -1, "reach the run {}", run_id());
+    return pipe;
+}
+
+void LiveRun::send(const Order& order) const {
+    // The process is pinned first. If the FIFO has its reader afterwards, the id had not been reused.
+    const bool is_visible = name_parts_[namespace_part] == own_pid_namespace();
+    const Fd process(is_visible ? syscall(SYS_pidfd_open, to_unsigned(name_parts_[pid_part]).value_or(0), 0)
+                                : -1);
+    if (!connect()) {
+        return;
+    }
+    // Being a reader too rules out SIGPIPE.
+    const Fd pipe(open(path_.c_str(), O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
+    std::ignore =
+        write_all(pipe.get(),
+                  word_for(order.reason) + (order.delay ? fmt::format(" {}\n", order.delay->count()) : "\n"));
+    if (process && order.delay) {
+        syscall(SYS_pidfd_send_signal, process.get(), SIGCONT, nullptr, 0);
+    }
+}
+
+bool LiveRun::await_end(Instant deadline) const {
+    const Fd pipe = connect();
+    pollfd reader_gone{pipe.get(), 0, 0};
+    return !pipe || poll(&reader_gone, 1, poll_timeout(deadline)) > 0;
+}
+
+} // namespace agtsbx

@@ -1,0 +1,70 @@
+#pragma once
+
+// Each run reads a FIFO in the state folder, which has a reader exactly as long as the supervisor lives.
+// So telling whether a run is alive, and ending it, need neither the database nor a process id.
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "base/names.h"
+
+namespace agtsbx {
+
+enum class KillReason {
+    behavioral_drift,
+    rate_limit,
+    ring_breach,
+    manual,
+    quarantine_timeout,
+    session_timeout,
+    elevation_ended
+};
+template <>
+inline constexpr std::string_view enum_words<KillReason> =
+    "behavioral_drift rate_limit ring_breach manual quarantine_timeout session_timeout elevation_ended";
+
+/// Tells a run to end after a delay. Without one, it takes back the earlier orders with that reason.
+struct Order {
+    KillReason reason = KillReason::manual;
+    std::optional<Milliseconds> delay;
+};
+
+/// The supervisor's end. The run counts as alive for as long as this object is.
+class Mailbox {
+public:
+    Mailbox(const std::string& state_folder, const std::string& run_id, const std::string& agent_id);
+    Mailbox(const Mailbox&) = delete;
+    Mailbox& operator=(const Mailbox&) = delete;
+    ~Mailbox();
+
+    [[nodiscard]] int descriptor() const { return pipe_.get(); }
+    [[nodiscard]] std::vector<Order> take() const;
+
+private:
+    std::string path_;
+    Fd pipe_;
+};
+
+/// Another process's way to a run.
+class LiveRun {
+public:
+    /// Those of one agent, or with an empty id of all. What dead runs left is removed.
+    [[nodiscard]] static std::vector<LiveRun> list(const std::string& state_folder,
+                                                   const std::string& agent_id = "");
+
+    [[nodiscard]] std::string run_id() const { return name_parts_.front(); }
+    /// A supervisor that is stopped is continued, so that it can obey.
+    void send(const Order& order) const;
+    /// Returns whether the run is over, and its records written.
+    [[nodiscard]] bool await_end(Instant deadline) const;
+
+private:
+    LiveRun(std::string path, Strings name_parts)
+        : path_(std::move(path)), name_parts_(std::move(name_parts)) {}
+    /// Empty if the run is over.
+    [[nodiscard]] Fd connect() const;
+
+    std::string path_;
+    Strings name_parts_;
+};
+
+} // namespace agtsbx

@@ -1,0 +1,147 @@
+#include "govern/quotas.h"
+
+#include "base/units.h"
+
+namespace agtsbx {
+namespace {
+
+/// Finds the quota that keeps a run waiting longest. Each counts what lies within its window on either
+/// side of now, so that a clock that is set back neither frees an agent at once nor locks it out for long.
+class QuotaCheck {
+public:
+    QuotaCheck(const Database& database, const Standing& standing)
+        : database_(database), standing_(standing) {}
+
+    void count_runs(Limit limit, std::int64_t window, const char* scope, const std::string& quota) {
+        if (!limit) {
+            return;
+        }
+        // The run whose leaving the window makes room.
+        const std::string sql =
+            fmt::format("SELECT started FROM usage WHERE {} AND started > ?4 AND started < ?5 "
+                        "ORDER BY started DESC LIMIT 1 OFFSET ?6",
+                        scope);
+        const auto oldest = database_.number(
+            sql.c_str(), {standing_.agent_id, level(), number_of(standing_.ring.value), now_ - window,
+                          now_ + window, static_cast<std::int64_t>(*limit - 1)});
+        if (oldest) {
+            wait_until(*oldest + window, fmt::format("{} run{} {}", *limit, *limit == 1 ? "" : "s", quota));
+        }
+    }
+
+    void add_up_cpu(const Sourced<Limit>& limit) {
+        Rows rows = database_.query(
+            "SELECT coalesce(ended, ?3) AS at, cpu FROM usage WHERE agent = ?1 AND level = ?2 AND "
+            "NOT forgiven AND cpu > 0 AND at > ?3 - ?4 AND at < ?3 + ?4 ORDER BY at DESC",
+            {standing_.agent_id, level(), now_, hour_ms});
+        for (std::uint64_t used = 0; limit.value && rows.next();) {
+            used += static_cast<std::uint64_t>(rows.number(1));
+            if (used >= *limit.value) {
+                wait_until(
+                    rows.number(0) + hour_ms,
+                    fmt::format("{} of CPU time an hour at {} risk (rate_limits.max_cpu_time_per_hour, {})",
+                                format_duration(*limit.value), level(), limit.origin));
+                return;
+            }
+        }
+    }
+
+    void cool_down(const Sourced<Limit>& limit) {
+        if (!limit.value) {
+            return;
+        }
+        const auto pause = static_cast<std::int64_t>(*limit.value);
+        const auto last =
+            database_.number("SELECT max(coalesce(ended, ?3)) FROM usage WHERE agent = ?1 AND level = ?2 AND "
+                             "NOT forgiven AND started < ?3 + ?4",
+                             {standing_.agent_id, level(), now_, pause});
+        if (last) {
+            wait_until(*last + pause,
+                       fmt::format("one run, and then a pause of {} (rate_limits.cooldown_period, {})",
+                                   format_duration(*limit.value), limit.origin));
+        }
+    }
+
+    void refuse_if_used_up() const {
+        if (free_at_ > now_) {
+            throw Throttled(fmt::format("{} is refused: the quota is {}", standing_.agent_id, quota_),
+                            free_at_ - now_);
+        }
+    }
+
+    [[nodiscard]] std::string level() const { return word_for(standing_.profile.level); }
+
+private:
+    void wait_until(Timestamp time, std::string quota) {
+        if (time > free_at_) {
+            free_at_ = time;
+            quota_ = std::move(quota);
+        }
+    }
+
+    const Database& database_;
+    const Standing& standing_;
+    Timestamp now_ = timestamp_now();
+    Timestamp free_at_ = 0;
+    std::string quota_;
+};
+
+} // namespace
+
+Throttled::Throttled(const std::string& cause, std::int64_t retry_after_ms)
+    : Refusal("rate_limit", "{}; retry in {}s, at {}", cause, (retry_after_ms + second_ms - 1) / second_ms,
+              iso_time(timestamp_now() + retry_after_ms)),
+      retry_after_ms_(retry_after_ms) {}
+
+void check_quotas(const Database& database, const Caps& caps, const Standing& standing) {
+    constexpr const char* in_ring = "agent = ?1 AND ring = ?3 AND NOT forgiven";
+    constexpr const char* at_level = "agent = ?1 AND level = ?2 AND NOT forgiven";
+    const Quotas& quotas = standing.profile.quotas;
+    QuotaCheck check(database, standing);
+    check.count_runs(
+        caps.runs_per_minute.at(standing.ring.value), minute_ms, in_ring,
+        fmt::format("a minute at ring {} (limits.ring_calls_per_minute)", number_of(standing.ring.value)));
+    check.count_runs(quotas.runs_per_hour.value, hour_ms, at_level,
+                     fmt::format("an hour at {} risk (rate_limits.max_executions_per_hour, {})",
+                                 check.level(), quotas.runs_per_hour.origin));
+    check.count_runs(quotas.runs_per_day.value, day_ms, at_level,
+                     fmt::format("a day at {} risk (rate_limits.max_executions_per_day, {})", check.level(),
+                                 quotas.runs_per_day.origin));
+    check.count_runs(caps.runs_per_hour, hour_ms, "true",
+                     "an hour for all agents together (limits.max_per_hour)");
+    check.add_up_cpu(quotas.cpu_ms_per_hour);
+    check.cool_down(quotas.cooldown_ms);
+    check.refuse_if_used_up();
+}
+
+std::int64_t charge_run(Database& database, const Standing& standing) {
+    const Timestamp now = timestamp_now();
+    // No window is longer than a day. A cooldown can be, and needs only the last run at each level.
+    database.execute("DELETE FROM usage WHERE agent = ?1 AND level = ?2 AND started < ?3 AND ended < ?3",
+                     {standing.agent_id, word_for(standing.profile.level), now - day_ms});
+    database.execute(
+        "INSERT INTO usage (agent, level, ring, started) VALUES (?, ?, ?, ?)",
+        {standing.agent_id, word_for(standing.profile.level), number_of(standing.ring.value), now});
+    return database.number("SELECT last_insert_rowid()").value_or(0);
+}
+
+void charge_cpu(Database& database, std::int64_t account, double seconds) {
+    database.execute("UPDATE usage SET cpu = ? WHERE id = ?",
+                     {static_cast<std::int64_t>(seconds * second_ms), account});
+}
+
+void close_account(Database& database, std::int64_t account, bool failed) {
+    database.execute("UPDATE usage SET ended = ?, failed = ? WHERE id = ?",
+                     {timestamp_now(), failed ? 1 : 0, account});
+}
+
+HourlyUse hourly_use(const Database& database, const std::string& agent_id, RiskLevel level) {
+    Rows row = database.query(
+        "SELECT count(*), count(ended), sum(failed), sum(level = ?2 AND NOT forgiven), "
+        "sum(cpu * (level = ?2 AND NOT forgiven)) FROM usage WHERE agent = ?1 AND started > ?3",
+        {agent_id, word_for(level), timestamp_now() - hour_ms});
+    return row.next() ? HourlyUse{row.number(0), row.number(1), row.number(2), row.number(3), row.number(4)}
+                      : HourlyUse();
+}
+
+} // namespace agtsbx

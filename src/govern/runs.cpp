@@ -1,0 +1,87 @@
+#include "govern/runs.h"
+
+#include "govern/agents.h"
+#include "govern/quotas.h"
+
+#include <set>
+
+namespace agtsbx {
+namespace {
+
+std::vector<ListedRun> listed_runs(const State& state, bool alive) {
+    std::vector<ListedRun> runs;
+    for (Rows rows = state.database().query(
+             "SELECT agent, id, trace, state, since, level, ring, command, usage FROM runs ORDER BY turn");
+         rows.next();) {
+        runs.push_back({{rows.text(0), rows.text(1), rows.text(2)},
+                        rows.text(3),
+                        rows.number(4),
+                        rows.text(5),
+                        rows.number(6),
+                        rows.text(7),
+                        rows.is_null(8) ? std::nullopt : std::optional(rows.number(8))});
+    }
+    // Afterwards, because a run has its mailbox before it is listed.
+    std::set<std::string> live;
+    for (const LiveRun& run : runs.empty() ? std::vector<LiveRun>() : LiveRun::list(state.folder())) {
+        live.insert(run.run_id());
+    }
+    std::erase_if(runs, [&](const ListedRun& run) { return live.contains(run.subject.run_id) != alive; });
+    return runs;
+}
+
+} // namespace
+
+std::vector<ListedRun> list_runs(const State& state) {
+    return listed_runs(state, true);
+}
+
+bool has_turn(const State& state, const std::string& run_id) {
+    std::uint64_t ahead = 0;
+    bool is_past_it = false;
+    for (const ListedRun& run : list_runs(state)) {
+        const bool is_running = run.state == word_for(RunState::running);
+        if (run.subject.run_id == run_id && is_running) {
+            return true;
+        }
+        const bool is_queued = run.state == word_for(RunState::queued);
+        is_past_it = is_past_it || (run.subject.run_id == run_id && is_queued);
+        ahead +=
+            run.subject.agent_id != anonymous_agent && (is_running || (is_queued && !is_past_it)) ? 1 : 0;
+    }
+    return ahead < state.config().caps.concurrent.value_or(UINT64_MAX);
+}
+
+void list_run(State& state, const Subject& subject, RunState run_state, const Standing& standing,
+              const Strings& command, std::optional<std::int64_t> account) {
+    Database& database = state.database();
+    if (!account && database.number("SELECT 1 FROM runs WHERE id = ? AND state = ?",
+                                    {subject.run_id, word_for(run_state)})) {
+        return;
+    }
+    database.execute("DELETE FROM runs WHERE id = ?", {subject.run_id});
+    database.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                     {subject.run_id, subject.agent_id, subject.trace_id, word_for(run_state),
+                      timestamp_now(), word_for(standing.profile.level), number_of(standing.ring.value),
+                      command_line(shortened(command)), account ? SqlValue(*account) : SqlValue()});
+}
+
+void unlist_run(State& state, const std::string& run_id) {
+    state.database().execute("DELETE FROM runs WHERE id = ?", {run_id});
+    state.database().execute("DELETE FROM approvals WHERE run = ?", {run_id});
+}
+
+void settle_lost_runs(State& state) {
+    for (const ListedRun& run : listed_runs(state, false)) {
+        unlist_run(state, run.subject.run_id);
+        state.record("run_lost", run.subject, {{"state", run.state}, {"failed", run.account.has_value()}});
+        if (run.account) {
+            close_account(state.database(), *run.account, true);
+            if (!state.config().trust.only_violations_fail) {
+                penalise(state, run.subject, "lost");
+            }
+        }
+    }
+}
+
+} // namespace agtsbx

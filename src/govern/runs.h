@@ -1,0 +1,40 @@
+#pragma once
+
+// The runs that are under way.
+
+#include "govern/state.h"
+#include "policy/policy.h"
+
+namespace agtsbx {
+
+enum class RunState { awaiting_approval, queued, running };
+template <>
+inline constexpr std::string_view enum_words<RunState> = "awaiting_approval queued running";
+
+struct ListedRun {
+    Subject subject;
+    std::string state;
+    Timestamp since = 0;
+    std::string level;
+    std::int64_t ring = 0;
+    std::string command; ///< Quoted as for a shell.
+    std::optional<std::int64_t> account;
+};
+
+/// The runs that are alive, in the order in which they came.
+[[nodiscard]] std::vector<ListedRun> list_runs(const State& state);
+
+/// Whether the run has a slot, or it is its turn to take a free one. Anonymous runs take none.
+[[nodiscard]] bool has_turn(const State& state, const std::string& run_id);
+
+// The rest are called within State::change.
+
+/// A run that is listed in that state already keeps its place.
+void list_run(State& state, const Subject& subject, RunState run_state, const Standing& standing,
+              const Strings& command, std::optional<std::int64_t> account = std::nullopt);
+void unlist_run(State& state, const std::string& run_id);
+
+/// Closes the books of runs whose launcher was killed, which frees their slots.
+void settle_lost_runs(State& state);
+
+} // namespace agtsbx

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "policy/config.h"
+#include "policy/monitoring.h"
+#include "policy/result.h"
+
+namespace agtsbx {
+
+/// Heuristics over what a run started, was denied and sent: at most one threat of each pattern. They
+/// raise events, and stop nothing.
+[[nodiscard]] std::vector<Threat> find_threats(const Result& result, const Monitoring& monitoring,
+                                               const ThreatRules& rules);
+
+} // namespace agtsbx

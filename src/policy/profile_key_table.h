@@ -1,0 +1,50 @@
+#pragma once
+
+// What the files that define profile keys share.
+
+#include "policy/profile.h"
+#include "policy/setting.h"
+
+#include <functional>
+#include <tuple>
+
+namespace agtsbx {
+
+/// One setting on its way into a profile.
+struct Change {
+    Profile& profile;
+    const Setting& setting;
+    const std::string& home;
+};
+
+using Apply = std::function<void(const Change&)>;
+
+struct Key {
+    std::string name;
+    Apply apply;
+};
+
+inline void note_inert(const Change& change, std::string_view reason) {
+    change.profile.inert_keys.push_back({change.setting.key(), change.setting.origin(), std::string(reason)});
+}
+
+/// A key that changes nothing. Its value is still checked, so that a mistake shows today.
+template <typename Check>
+Apply inert(Check check_value, std::string_view reason) {
+    return [=](const Change& change) {
+        std::ignore = std::invoke(check_value, change.setting);
+        note_inert(change, reason);
+    };
+}
+
+inline void add_names(Strings& names, const Setting& setting, std::string (*parse)(std::string_view)) {
+    for (const std::string& text : setting.texts()) {
+        add_once(names, parse(text));
+    }
+}
+
+[[nodiscard]] std::vector<Key> language_keys(Language language);
+/// Quotas, monitors and kill switches.
+[[nodiscard]] std::vector<Key> oversight_keys();
+
+} // namespace agtsbx

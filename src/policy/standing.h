@@ -1,0 +1,28 @@
+#pragma once
+
+#include "policy/config.h"
+#include "policy/profile_loader.h"
+#include "policy/request.h"
+
+namespace agtsbx {
+
+/// Who is running, under which profile and in which ring.
+struct Standing {
+    std::string agent_id;
+    std::optional<Score> score;
+    CodeScan scan;
+    Profile profile;
+    std::string profile_origin;
+    Sourced<Ring> ring;
+    std::optional<Elevation> elevation; ///< Set if the ring rests on one.
+    /// How an operator gets the agent out of ring 3, if its stored score put it there; else empty.
+    std::string way_up;
+};
+
+/// Picks the profile and the ring from the request's level, profile, score and ring, and from what is
+/// known of the agent and its code.
+[[nodiscard]] Standing find_standing(const Request& request, const ProfileSearch& search,
+                                     const TrustRules& rules = {}, const std::optional<Agent>& agent = {},
+                                     const CodeScan& scan = {});
+
+} // namespace agtsbx

@@ -1,0 +1,49 @@
+#include "run/preparation.h"
+
+#include "base/units.h"
+#include "plan/named_paths.h"
+
+#include <tuple>
+
+namespace agtsbx {
+
+std::string read_code(const Request& request, const Host& host) {
+    constexpr std::size_t largest_code = 16 * mib;
+    const std::optional<std::string> file = completed(request.job).code_file;
+    if (!file) {
+        return "";
+    }
+    if (*file != "-") {
+        std::ignore = resolve_named(*file, "--code", PathUse::run, request, host);
+        return read_named_file(*file, "--code", largest_code);
+    }
+    std::string code = read_up_to(STDIN_FILENO, largest_code + 1);
+    if (code.size() > largest_code) {
+        throw InputError("--code from standard input is too large: the limit is {} MiB", largest_code / mib);
+    }
+    return code;
+}
+
+CodeScan scan_if_code(const Request& request, const std::string& code, const Config& config) {
+    return request.job.code_file ? scan_code(code, config.scan) : CodeScan();
+}
+
+std::pair<Plan, OwnedMounts> plan_with_mounts(const Policy& policy, Host host, const RunInputs& inputs) {
+    Plan plan = make_plan(policy, host, inputs);
+    if (std::optional<OwnedMounts> mounts = make_owned_mounts(plan)) {
+        return {std::move(plan), std::move(*mounts)};
+    }
+    host.can_idmap = false;
+    return {make_plan(policy, host, inputs), OwnedMounts()};
+}
+
+Ending ending_for(const Error& error) {
+    const bool host_failed = std::string_view(error.reason()) == "host_error";
+    return {host_failed ? Outcome::setup_failed : Outcome::refused,
+            exit_status::not_run,
+            error.reason(),
+            error.what(),
+            {}};
+}
+
+} // namespace agtsbx

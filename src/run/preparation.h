@@ -1,0 +1,21 @@
+#pragma once
+
+// The steps that a run, a preview and a trial share.
+
+#include "plan/plan.h"
+#include "sandbox/idmap.h"
+
+namespace agtsbx {
+
+/// The content of --code; empty without it.
+[[nodiscard]] std::string read_code(const Request& request, const Host& host);
+
+[[nodiscard]] CodeScan scan_if_code(const Request& request, const std::string& code, const Config& config);
+
+/// Whether root's mounts can be idmapped is known only by trying, and decides who the sandbox is.
+[[nodiscard]] std::pair<Plan, OwnedMounts> plan_with_mounts(const Policy& policy, Host host,
+                                                            const RunInputs& inputs);
+
+[[nodiscard]] Ending ending_for(const Error& error);
+
+} // namespace agtsbx

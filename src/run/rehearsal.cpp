@@ -1,0 +1,64 @@
+#include "run/rehearsal.h"
+
+#include "base/random.h"
+#include "govern/agents.h"
+#include "govern/quotas.h"
+#include "run/preparation.h"
+#include "sandbox/launch.h"
+#include "sandbox/layers.h"
+
+namespace agtsbx {
+
+Preview preview_request(const Request& request, const Reporting& reporting) {
+    Host host = inspect_host(reporting.log_folder);
+    load_config(host, request.config_file);
+    std::optional<Database> database;
+    std::optional<Agent> agent;
+    if (const std::string folder = request.agent_id ? state_folder(host) : "";
+        request.agent_id && Database::exists_in(folder)) {
+        agent = read_agent(database.emplace(folder, Milliseconds(host.config.lock_timeout_ms)),
+                           host.config.trust, *request.agent_id);
+    }
+    const std::string code = read_code(request, host);
+    const Standing standing = find_standing(request, host.profile_search, host.config.trust, agent,
+                                            scan_if_code(request, code, host.config));
+    Policy policy = make_policy(request, standing, host.config);
+    const Vault vault(request.secrets, host.environment);
+    Plan plan = plan_with_mounts(policy, host, {"ID", code, {}, vault.placeholders()}).first;
+    std::vector<LayerState> layers = layers_of(plan, probe_cgroup());
+    require_layers(plan, layers);
+    try {
+        if (agent && database) {
+            refuse_if_quarantined(*agent);
+            check_quotas(*database, host.config.caps, standing);
+        }
+    } catch (const Refusal& refusal) {
+        plan.obstacle = ending_for(refusal);
+    }
+    return {std::move(policy), std::move(plan), std::move(layers)};
+}
+
+Result trial_run(const Request& request) {
+    Result result;
+    try {
+        result.run_id = random_id();
+        Host host = inspect_host();
+        host.profile_search.folders.clear();
+        const Policy policy = make_policy(request, find_standing(request, host.profile_search));
+        const SignalWatcher signals;
+        const Log quiet(LogLevel::error);
+        Overseer nobody;
+        auto [plan, mounts] = plan_with_mounts(policy, host, {result.run_id, "", {}});
+        if (plan.obstacle) {
+            result.ending = *plan.obstacle;
+        } else {
+            launch(plan, std::move(mounts), {quiet, signals, Vault({}, {}), nobody, {.capture = true}},
+                   result);
+        }
+    } catch (const Error& error) {
+        result.ending = ending_for(error);
+    }
+    return result;
+}
+
+} // namespace agtsbx

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/poll_set.h"
+#include "policy/result.h"
+
+namespace agtsbx {
+
+/// What the supervisor lets an overseer do with a run.
+struct RunControls {
+    std::function<void(const Ending&)> end;
+    std::function<double()> cpu_seconds;
+};
+
+/// Someone outside the sandbox who follows a run. The base class stands for nobody.
+class Overseer {
+public:
+    Overseer() = default;
+    Overseer(const Overseer&) = delete;
+    Overseer& operator=(const Overseer&) = delete;
+    virtual ~Overseer() = default;
+
+    /// No further process will be forked, so what is opened from now on reaches none. The command cannot
+    /// start before this returns.
+    virtual void forking_is_over() {}
+    virtual void watch(PollSet& /*round*/, const RunControls& /*controls*/) {}
+};
+
+} // namespace agtsbx
