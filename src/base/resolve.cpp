@@ -8,11 +8,28 @@
 namespace agtsbx {
 namespace {
 
-using Links = std::unordered_map<std::string, std::optional<std::string>>;
+struct Sighting {
+    std::optional<FileStatus> status;
+    std::optional<std::string> target;
+};
+
+using Links = std::unordered_map<std::string, Sighting>;
 
 std::optional<Links>& remembered_links() {
     thread_local std::optional<Links> links;
     return links;
+}
+
+const Sighting& look_once(Links& links, const std::string& path) {
+    const auto [known, is_new] = links.try_emplace(path);
+    Sighting& sighting = known->second;
+    if (const auto parent = is_new ? links.find(parent_of(path)) : links.end();
+        is_new && (parent == links.end() || parent == known || parent->second.status)) {
+        sighting.status = link_status_of(path);
+        sighting.target =
+            sighting.status && S_ISLNK(sighting.status->st_mode) ? read_link(path) : std::nullopt;
+    }
+    return sighting;
 }
 
 } // namespace
@@ -57,16 +74,14 @@ LinkMemory::~LinkMemory() {
     remembered_links().reset();
 }
 
+std::optional<FileStatus> host_status(const std::string& path) {
+    std::optional<Links>& links = remembered_links();
+    return links ? look_once(*links, path).status : link_status_of(path);
+}
+
 std::optional<std::string> host_link(const std::string& path) {
     std::optional<Links>& links = remembered_links();
-    if (!links) {
-        return read_link(path);
-    }
-    const auto [known, is_new] = links->try_emplace(path);
-    if (is_new) {
-        known->second = read_link(path);
-    }
-    return known->second;
+    return links ? look_once(*links, path).target : read_link(path);
 }
 
 Resolution resolve(std::string_view path) {

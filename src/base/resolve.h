@@ -3,6 +3,7 @@
 // Path resolution that remembers the links on the way, because who could have written a link decides
 // whether it may be trusted.
 
+#include "base/files.h"
 #include "base/text.h"
 
 #include <functional>
@@ -26,7 +27,7 @@ using LinkReader = std::function<std::optional<std::string>(const std::string&)>
 /// following them, so the path that it returns cannot be opened.
 [[nodiscard]] Resolution resolve(std::string_view path, const LinkReader& read);
 
-/// While one exists, each of the host's paths is asked only once whether it is a link. That is quicker,
+/// While one exists, each of the host's paths is looked at only once. That is quicker,
 /// and gives a plan one consistent picture of the host.
 class LinkMemory {
 public:
@@ -36,6 +37,8 @@ public:
     ~LinkMemory();
 };
 
+/// As link_status_of, but without errno.
+[[nodiscard]] std::optional<FileStatus> host_status(const std::string& path);
 /// What the host's link at a path points to, or nothing if there is no link.
 [[nodiscard]] std::optional<std::string> host_link(const std::string& path);
 

@@ -27,7 +27,7 @@ constexpr std::string_view hidden_proc_files = "kallsyms keys cmdline";
 /// Shows a host path under the name that it has on the host, whatever links that goes through.
 void show_by_name(View& view, const std::string& path, const std::string& why) {
     const Resolution resolution = resolve(path);
-    if (exists(resolution.path)) {
+    if (host_status(resolution.path)) {
         view.show(resolution.path, why);
         view.mirror(resolution.links, why);
     }

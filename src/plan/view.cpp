@@ -7,7 +7,7 @@ namespace agtsbx {
 using Kind = Node::Kind;
 
 std::optional<Node> host_node(const std::string& source, std::string why) {
-    const std::optional<FileStatus> status = link_status_of(source);
+    const std::optional<FileStatus> status = host_status(source);
     if (!status || S_ISLNK(status->st_mode)) {
         return std::nullopt;
     }

@@ -72,10 +72,11 @@ std::string prepare_log_folder(const Request& request, const Host& host) {
 bool make_exposed_own_folders(const Plan& plan, const Host& host) {
     Strings folders = host.own.settings;
     folders.push_back(host.own.state);
+    const LinkMemory link_memory;
     bool made = false;
     for (const std::string& folder : folders) {
         const std::string path = resolve(folder).path;
-        if (!folder.empty() && !exists(path) && can_change(plan.view, path)) {
+        if (!folder.empty() && can_change(plan.view, path) && !exists(path)) {
             make_folders(path, 0700);
             made = true;
         }

@@ -151,14 +151,14 @@ private:
         log_.info(fmt::format("run {}: {} risk ({}), ring {}", result_.run_id,
                               word_for(policy_.rules().level), policy_.standing.profile_origin,
                               number_of(policy_.ring())));
-        launch(plan_, std::move(mounts_),
-               {log_,
-                *signals_,
-                *vault_,
-                governor_,
-                {reporting_.capture_output, output_file_.file.get()},
-                out_folder},
-               result_);
+        remains_.emplace(launch(plan_, std::move(mounts_),
+                                {log_,
+                                 *signals_,
+                                 *vault_,
+                                 governor_,
+                                 {reporting_.capture_output, output_file_.file.get()},
+                                 out_folder},
+                                result_));
         remark_on_workspace();
     }
 
@@ -216,6 +216,7 @@ private:
             });
         }
         log_.step("records written");
+        remains_.reset();
         governor_.sign_off();
     }
 
@@ -242,6 +243,7 @@ private:
     OwnedMounts mounts_;
     std::optional<Vault> vault_;
     std::optional<SignalWatcher> signals_;
+    std::optional<Remains> remains_;
     std::optional<int> needed_ring_;
     OutputFile result_file_;
     OutputFile output_file_;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <sys/resource.h>
 
 namespace agtsbx {
 
@@ -28,11 +29,13 @@ struct Message {
         exec_failed,  ///< `value` is an errno, `text` the program.
         stopped,      ///< `value` is the signal that stopped the command.
         finished,     ///< `value` is the command's wait status.
+        alone,        ///< Every other process is dead, and `usage` is theirs.
     };
 
     Type type = Type::begin;
     int value = 0;
     std::array<char, 1024> text = {};
+    rusage usage = {};
 
     [[nodiscard]] static Message with_text(Type type, int value, std::string_view text);
     [[nodiscard]] std::string read_text() const;

@@ -95,6 +95,9 @@ void run_init(const InitInputs& inputs) {
         inputs.channel.send(Message::with_text(Message::Type::setup_failed, 0, error.what()));
     }
     kill_descendants();
+    Message last{Message::Type::alone};
+    getrusage(RUSAGE_CHILDREN, &last.usage);
+    inputs.channel.send(last);
     _exit(0); // The supervisor's objects are not this process's to destroy.
 }
 

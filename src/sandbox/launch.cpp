@@ -55,6 +55,31 @@ Fd map_ids_and_open_user_namespace(pid_t init, const Identity& identity) {
     return Fd(check(open(path.c_str(), O_RDONLY | O_CLOEXEC), "open the user namespace"));
 }
 
+/// Init and the supervisor each have a few milliseconds of work now. Left alone, the scheduler has init
+/// wait for the processor that woke it, so it is kept off that one while this object lives.
+class SideBySide {
+public:
+    explicit SideBySide(pid_t init) : init_(init) {
+        const int own = sched_getcpu();
+        if (own >= 0 && sched_getaffinity(0, sizeof allowed_, &allowed_) == 0 && CPU_COUNT(&allowed_) > 1) {
+            cpu_set_t others = allowed_;
+            CPU_CLR(own, &others);
+            is_kept_off_ = sched_setaffinity(init_, sizeof others, &others) == 0;
+        }
+    }
+
+    /// The command inherits init's processors, so this comes before init may go on.
+    void end() const {
+        check(is_kept_off_ ? sched_setaffinity(init_, sizeof allowed_, &allowed_) : 0,
+              "give init its processors back");
+    }
+
+private:
+    pid_t init_;
+    cpu_set_t allowed_{};
+    bool is_kept_off_ = false;
+};
+
 Handles await_ready(const Channel& channel) {
     Handles handles;
     const std::optional<Message> message = channel.receive(&handles);
@@ -91,13 +116,12 @@ void deliver_results(const Plan& plan, const Handles& handles, Streams& streams,
     }
 }
 
-void build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOptions& options,
-                         Result& result) {
+Remains build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOptions& options,
+                            Result& result) {
     const bool native = plan.backend == Backend::native;
     const PathGuard guard(plan);
     Streams streams(plan, options.output);
-    // Before the gateways: on version 2 the supervisor has to be alone in its cgroup, when it starts and
-    // ends.
+    // Before the gateways: on version 2 the supervisor has to be alone in its cgroup, at both ends.
     std::unique_ptr<Cgroup> cgroup = host_has_cgroup_v2() ? make_cgroup(plan.limits, result.run_id) : nullptr;
     Gateways gateways(plan, options.vault);
     const std::unique_ptr<RunFolder> run_folder = native ? nullptr : std::make_unique<RunFolder>(plan);
@@ -109,8 +133,9 @@ void build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOpti
         channel.close();
         run_init({plan, inner_channel, streams, mounts, run_folder.get()});
     }
-    InitProcess init(cloned.pid, native);
+    auto init = std::make_unique<InitProcess>(cloned.pid, native);
     inner_channel.close();
+    const SideBySide side_by_side(cloned.pid);
     const Fd user_namespace = native ? map_ids_and_open_user_namespace(cloned.pid, plan.identity) : Fd();
     channel.send({Message::Type::begin});
     options.log.step("init started");
@@ -123,28 +148,31 @@ void build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOpti
     Handles joined;
     joined.cgroup_entrances = cloned.in_cgroup ? std::array<Fd, 4>() : cgroup->entrances();
     joined.network = native ? gateways.make_namespace(user_namespace) : Fd();
+    side_by_side.end();
     channel.send({Message::Type::join, cgroup->abilities().cpu ? 1 : 0}, &joined);
     gateways.start(user_namespace);
     cgroup->sweep();
     options.log.step("cgroup and network made");
     options.overseer.forking_is_over();
+    options.log.step("start recorded");
 
     const Handles handles = await_ready(channel);
     mounts = {};
     result.layers = layers;
     result.network = plan.network.mode;
     options.log.step("sandbox built");
-    supervise({plan, init, channel, handles, *cgroup, streams, gateways, options.signals, options.log,
+    supervise({plan, *init, channel, handles, *cgroup, streams, gateways, options.signals, options.log,
                options.overseer},
               result);
     deliver_results(plan, handles, streams, guard, options, result);
+    return {std::move(cgroup), std::move(init)};
 }
 
 } // namespace
 
-void launch(const Plan& plan, OwnedMounts mounts, const LaunchOptions& options, Result& result) {
+Remains launch(const Plan& plan, OwnedMounts mounts, const LaunchOptions& options, Result& result) {
     try {
-        build_and_supervise(plan, mounts, options, result);
+        return build_and_supervise(plan, mounts, options, result);
     } catch (const SystemError& error) {
         throw Error(error.reason(), explain_setup_failure(error.what(), error.code()));
     }

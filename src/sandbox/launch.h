@@ -6,6 +6,7 @@
 #include "sandbox/overseer.h"
 #include "sandbox/signals.h"
 #include "sandbox/streams.h"
+#include "sandbox/supervisor.h"
 
 namespace agtsbx {
 
@@ -18,9 +19,16 @@ struct LaunchOptions {
     std::string out_folder = {}; ///< Where the command's --out files go.
 };
 
+/// The kernel takes a while to dismantle a sandbox, and the records can be written meanwhile. Destroying
+/// this waits for it.
+struct Remains {
+    std::unique_ptr<Cgroup> cgroup;
+    std::unique_ptr<InitProcess> init; ///< It has to leave the cgroup before that is removed.
+};
+
 /// Carries out a plan, and fills in the result's ending, usage, denials, layers and output. When it
-/// returns, every process of the run is dead. It throws only if the command has not started, or the host
+/// returns, every process of the command is dead. It throws only if the command has not started, or the host
 /// fails. The calling process must have a single thread.
-void launch(const Plan& plan, OwnedMounts mounts, const LaunchOptions& options, Result& result);
+Remains launch(const Plan& plan, OwnedMounts mounts, const LaunchOptions& options, Result& result);
 
 } // namespace agtsbx

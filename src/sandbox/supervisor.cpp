@@ -66,8 +66,7 @@ public:
         while (!init_is_gone_) {
             wait_once();
         }
-        const rusage reaped = sandbox_.init.reap();
-        result.usage = watchdog_.usage(reaped);
+        result.usage = watchdog_.usage(reported_usage_ ? *reported_usage_ : sandbox_.init.reap());
         result.usage.wall_seconds = seconds_since(started_);
         sandbox_.log.step("every process has ended");
 
@@ -121,6 +120,9 @@ private:
             own_ending_ = ending_for_status(message.value, WIFSIGNALED(message.value) &&
                                                                WTERMSIG(message.value) == last_forwarded_);
             deadline_ = Instant::max();
+        } else if (message.type == Type::alone) {
+            reported_usage_ = message.usage;
+            init_is_gone_ = true;
         } else if (message.type == Type::exec_failed) {
             own_ending_ = ending_for_exec_failure(message);
         } else if (message.type == Type::setup_failed) {
@@ -272,6 +274,7 @@ private:
     Instant last_count_ = started_;
     Instant deadline_ = Instant::max();
     Instant kill_time_ = Instant::max();
+    std::optional<rusage> reported_usage_;
     std::optional<Ending> own_ending_;
     std::optional<Ending> imposed_ending_;
     int last_forwarded_ = 0;

@@ -124,6 +124,7 @@ void Database::migrate() {
                                      : number("PRAGMA application_id") != application_id)) {
         fail("is another program's; set AGTSBX_STATE_DIR to a folder of its own");
     }
+    execute("PRAGMA page_size = 2048"); // Less to write for each small change, and to read again.
     execute("PRAGMA journal_mode = WAL");
     transact([&] {
         std::string script;
