@@ -166,6 +166,58 @@ two keys, the stricter wins.
 *record_all_output*
 	The summary keeps the first 1 MiB of each output stream.
 
+*alert_on_violations*
+	A violation or a threat raises an alert.
+
+## rate_limits
+
+What one agent may use at this profile's level. The first three take "unlimited".
+
+*max_executions_per_hour*, *max_executions_per_day*, *max_cpu_time_per_hour*
+	A run is refused while one of them is used up.
+
+*cooldown_period*
+	The pause between the end of one run and the start of the next.
+
+## monitoring
+
+What they find is a threat in the result and an event. It stops nothing.
+
+*syscall_monitoring*
+	Records every program that is started. Refused calls always are.
+
+*network_attempt_detection*
+	With no network, records attempts to reach an address beyond loopback.
+
+*privilege_escalation_detection*
+	Notes privilege calls, and attempts to run sudo or su.
+
+*detect_anomalies*
+	Notes a flood of denials.
+
+*pattern_matching*
+	Any of crypto_mining, port_scanning, data_exfiltration and reverse_shells.
+	An item "none" drops the inherited ones.
+
+## kill_switches
+
+A list; an item "none" drops the inherited ones. A run that sets one off is a
+violation.
+
+*network_access_attempt*
+	Ends the run at its first refused connection, or name refused by the gateway.
+
+*privilege_escalation_attempt*
+	Ends it at a call that would make it root, mount, make or enter a namespace,
+	set a setuid bit, or administer the machine.
+
+*suspicious_syscalls*
+	Ends it at a call for keyrings, BPF, tracing, raw sockets and the like.
+
+*fork_bomb_detection*, *excessive_memory_usage*, *excessive_cpu_usage*
+	The limits end a run anyway. These make that a violation: too many processes,
+	too much memory, or a timeout after using over half of its CPU share.
+
 ## languages
 
 Under *python*, *node*, *bash*, *go* and *rust*:
@@ -194,13 +246,12 @@ Under *python*, *node*, *bash*, *go* and *rust*:
 These are understood, so that profiles written for other launchers load. "agtsbx
 profile check" lists those in a file, each with its reason.
 
-*resources.storage*; *network.dns*;
-*security.apparmor*; *languages.*\**.image*; *logging.level*,
-*logging.output* and *logging.alert_on_violations*; *rate_limits*; *monitoring*;
-*kill_switches*; *execution.shell_access: limited*; and false for
+*resources.storage*; *network.dns*; *security.apparmor*; *languages.*\**.image*;
+*logging.level* and *logging.output*; *monitoring.file_access_monitoring*;
+*execution.shell_access: limited*; and false for
 *filesystem.readonly_root*, *execution.disable_fork_bomb*, *logging.enabled*,
 *logging.metrics* or *logging.audit_syscalls*.
 
 # SEE ALSO
 
-*agtsbx*(1)
+*agtsbx*(1), *agtsbx-config*(5)

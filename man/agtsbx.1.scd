@@ -9,8 +9,7 @@ agtsbx - run a command that you do not fully trust in a sandbox
 *agtsbx* [*run*] [_options_] *--* _command_ [_arg_...]++
 *agtsbx* [*run*] [_options_] *-c* _string_++
 *agtsbx* [*run*] [_options_] *--code* _file_ [*--* _arg_...]++
-*agtsbx profile* *list* | *show* _name_ | *check* _file_ [*--json*]++
-*agtsbx doctor* [*--json*]
+*agtsbx* _subcommand_ [_operand_...] [*--json*]
 
 # DESCRIPTION
 
@@ -42,11 +41,12 @@ run that went well.
 	Results leave by standard output and *--out*.
 
 A score of 0.80 or more picks low risk, 0.50 or more medium, and less high.
+*agtsbx-config*(5) can move these lines.
 
 # OPTIONS
 
 Options cannot be abbreviated. Sizes are binary and ignore case: 512m, 512MB,
-512Mi, 1.5g. Times are seconds, or end in ms, s, m or h.
+512Mi, 1.5g. Times are seconds, or end in ms, s, m, h or d.
 
 ## What to run
 
@@ -82,9 +82,18 @@ Options cannot be abbreviated. Sizes are binary and ignore case: 512m, 512MB,
 	Sets the ring.
 
 *--agent-id* _id_
-	Names the agent in the records: 1 to 256 letters, digits and . \_ : - %, with
-	a letter or digit at each end. Without a level, profile or score the agent
-	counts as new, with a score of 0.5: medium risk at ring 3.
+	Names the agent: 1 to 256 letters, digits and . \_ : - %, with a letter or
+	digit at each end. The run counts against its quotas and moves its stored
+	score. Without a level, profile or score, the stored score picks level and
+	ring; a new agent has 0.5, which is medium risk at ring 3. A run without an
+	id is "anonymous", and has no score, quota or quarantine.
+
+*--action* _id_
+	What the run is for. It is refused if the action needs a wider ring, and may
+	have to wait for approval.
+
+*--config* _file_
+	See *agtsbx-config*(5).
 
 ## Limits
 
@@ -250,6 +259,10 @@ written through one. Name its target instead.
 
 # SUBCOMMANDS
 
+Each takes *--json* and *--help*, and exits with 0, with 1 for a negative answer,
+or with 125 for an error. Those from *trust* on also take *--config*. A run's id
+may be cut to its first six characters or more.
+
 *profile list*
 	The profiles that can be named.
 
@@ -262,6 +275,43 @@ written through one. Name its target instead.
 *doctor*
 	Builds real sandboxes, says which layers they had, and gives the cure for
 	each that is missing. Exits with 1 if a run would be refused.
+
+*trust show* _id_ | *list* | *history* _id_ | *set* _id_ _score_ [*--consensus*]
+	Agents' scores, with the level and ring that they give.
+
+*ps* [_id_]
+	The runs that are running, queued or awaiting approval.
+
+*kill* _id_ [*--reason* _reason_], *kill --history* [_id_]
+	Ends an agent's runs, or one run, and returns once they are over. The reason
+	is manual, quarantine_timeout or session_timeout, or one that makes the run
+	a violation: behavioral_drift, rate_limit or ring_breach.
+
+*quarantine* _id_ [*--reason* _text_] [*--now*], *release* _id_
+	Refuses an agent's runs, and kills what is running after a grace. *release*
+	ends that, forgets its violations and resets its quotas.
+
+*elevate* _id_ *--ring* 1|2 *--reason* _text_ [*--ttl* _time_] [*--attestation* _file_]
+	Gives an agent a wider ring for a while. *elevate* _id_ *--revoke* ends that.
+
+*attest* _id_ *--key* _file_ [*--ring* 1|2] [*--ttl* _time_], *attest --new-key* _file_
+	Prints the attestation that ring 1 needs, or makes a key for that.
+
+*approvals* [_id_], *approve* _run_ [*--reason* _text_], *reject* _run_ [*--reason* _text_]
+	Shows the plans that wait for a person, and decides on one.
+
+*audit list* | *follow* [*--agent-id* _id_] [*--run-id* _id_] [*--trace-id* _id_] [*--type* _type_,...] [*--last* _n_]
+	The events so far, or each new one. With *--json*, one to a line.
+
+*audit export* | *head* | *verify* [_file_] [*--head* _head_] [*--from* _n_]
+	Prints the chain as JSON Lines, or its last link; or names the first bad
+	event of the database or an export.
+
+*stats* [_id_] [*--since* _time_]
+	What each agent's runs cost in the last day, and why its score moved.
+
+*gc* [*--log-dir* _dir_] [*--dry-run*]
+	Removes old logs, artifacts and kept homes.
 
 # EXIT STATUS
 
@@ -282,7 +332,7 @@ written through one. Name its target instead.
 	It was not found.
 
 *137*
-	It was killed for its memory or its number of processes.
+	It was killed: for its memory or its number of processes, or by a kill switch.
 
 The result's "outcome" tells these from a command's own status.
 
@@ -294,12 +344,18 @@ The result's "outcome" tells these from a command's own status.
 *AGTSBX_PROFILE_DIR*
 	The first folder in which profiles are looked for by name.
 
+*AGTSBX_CONFIG*
+	As *--config*.
+
 *AGTSBX_LOG_DIR*
 	As *--log-dir*. The default is /var/log/sandbox where that is writable, and
 	else ~/.local/state/agtsbx/log.
 
 *AGTSBX_STATE_DIR*
 	The default is /var/lib/agtsbx for root, and else ~/.local/state/agtsbx.
+
+*TRACEPARENT*
+	Its trace id, if it is valid by W3C Trace Context, becomes that of the events.
 
 *HTTPS_PROXY*, *NO_PROXY*
 	A proxy for the gateway to use, and its exceptions.
@@ -323,5 +379,5 @@ Build with a warm cache, and keep the checkout clean:
 
 # SEE ALSO
 
-*agtsbx-profile*(5). In the source: SECURITY.md, docs/network.md, and
-docs/records.md for the result and the summary.
+*agtsbx-profile*(5), *agtsbx-config*(5). In the source: SECURITY.md,
+docs/network.md, docs/governance.md, and docs/records.md for the result and the summary.

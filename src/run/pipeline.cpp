@@ -216,8 +216,8 @@ private:
             });
         }
         log_.step("records written");
-        remains_.reset();
         governor_.sign_off();
+        remains_.reset();
     }
 
     /// A run whose record is lost must not look like a success.

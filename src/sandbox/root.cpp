@@ -90,6 +90,8 @@ private:
         attach_tree(tree.get(), parent, path, name);
         if (node.kind == Kind::veil) {
             veils_.push_back(std::move(tree));
+        } else if (node.kind == Kind::shim && !shim_mount_) {
+            shim_mount_ = std::move(tree); // A copy of it is read-only already.
         } else if (node.kind == Kind::terminals) {
             handles_.terminals = std::move(tree);
         } else if (node.kind == Kind::processes && node.source.empty()) {
@@ -134,7 +136,8 @@ private:
         case Kind::pinned:
             return restricted_copy(parent, name_of(path), node.writable ? 0 : kernel::mount_read_only);
         case Kind::veil: return clone_tree(make_folder(backstage_.get(), next_name(), 0111).get(), path);
-        case Kind::shim: return read_only_copy(staged_shim());
+        case Kind::shim:
+            return shim_mount_ ? clone_tree(shim_mount_.get(), path) : read_only_copy(staged_shim());
         case Kind::hidden: return read_only_copy(staged_cover(on_folder));
         case Kind::file: return read_only_copy(staged_file(node));
         case Kind::folder:
@@ -249,6 +252,7 @@ private:
     RootHandles handles_;
     Fd root_;
     Fd backstage_;
+    Fd shim_mount_;
     std::vector<Fd> veils_;
     std::string open_path_;
     Fd open_folder_;
