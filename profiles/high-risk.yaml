@@ -4,7 +4,7 @@ description: No workspace, no network, no other programs; the output is recorded
 risk_level: high
 ring: 3
 
-resources: {memory: 128m, cpu: 0.25, timeout: 1m}
+resources: {memory: 128m, cpu: 0.25, timeout: 1m, storage: 256m}
 execution: {max_processes: 5, max_open_files: 256, max_file_size: 64m, allow_compilation: false}
 security: {user: "65534:65534", seccomp: strict}
 network: {mode: none, disable_loopback: true}

@@ -4,7 +4,7 @@ description: The workspace is writable and ordinary tools work as they do outsid
 risk_level: low
 ring: 2
 
-resources: {memory: 512m, cpu: 1.0, timeout: 5m}
+resources: {memory: 512m, cpu: 1.0, timeout: 5m, storage: 1g}
 execution: {max_processes: 50, max_open_files: 4096, max_file_size: unlimited}
 security: {user: "1000:1000", seccomp: default}
 network: {allow: ["*"]}

@@ -4,7 +4,7 @@ description: The workspace is read-only, its credential files are hidden, and th
 risk_level: medium
 ring: 2
 
-resources: {memory: 256m, cpu: 0.5, timeout: 2m}
+resources: {memory: 256m, cpu: 0.5, timeout: 2m, storage: 512m}
 execution: {max_processes: 20, max_open_files: 1024, max_file_size: unlimited}
 security: {user: "65534:65534", seccomp: strict}
 network: {mode: none}

@@ -64,7 +64,7 @@ add_custom_command(OUTPUT embedded.cpp
 add_library(agtsbx_embedded STATIC embedded.cpp)
 target_link_libraries(agtsbx_embedded PUBLIC agtsbx_base)
 
-sources_in(core_sources plan network sandbox store report govern run cli)
+sources_in(core_sources plan network sandbox store report govern workspace run saga cli)
 add_library(agtsbx_core STATIC ${core_sources})
 target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_embedded ${CAP_LIBRARY} ${CARES_LIBRARY}
                                          ${SQLITE_LIBRARY})

@@ -32,6 +32,17 @@ template <typename Enum>
     return static_cast<Enum>(parse_choice(text, enum_words<Enum>));
 }
 
+/// A name that the user gives to something, and that can be a file's.
+[[nodiscard]] inline std::string parse_name(std::string_view text) {
+    constexpr std::size_t longest = 64;
+    if (!is_word(text, "._-") || !is_word(text.substr(0, 1), "") || text.size() > longest) {
+        throw InputError(
+            "{} is not a name: use up to {} letters, digits and . _ -, starting with a letter or digit",
+            quote(text), longest);
+    }
+    return std::string(text);
+}
+
 /// Runs `parse`, putting the place in front of any complaint about the input.
 template <typename Parse>
 auto at_place(std::string_view place, const Parse& parse) {

@@ -14,6 +14,9 @@ struct Subcommand {
 constexpr auto subcommands = std::to_array<Subcommand>({
     {"doctor", doctor_command, "tries each layer on this host"},
     {"profile", profile_command, "lists, shows and checks profiles"},
+    {"stage", stage_command, "lists, shows, commits and discards writes that wait"},
+    {"session", session_command, "a workspace that several agents share"},
+    {"saga", saga_command, "runs steps that are undone if a later one fails"},
     {"trust", trust_command, "shows and sets agents' scores"},
     {"ps", ps_command, "lists the runs under way"},
     {"kill", kill_command, "ends a run, or all of an agent's"},

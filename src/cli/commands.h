@@ -10,6 +10,7 @@ using Command = int(const Strings& arguments);
 Command run_command, profile_command, doctor_command;
 Command trust_command, quarantine_command, release_command, elevate_command, attest_command;
 Command ps_command, kill_command, approvals_command, approve_command, reject_command;
+Command stage_command, session_command, saga_command;
 Command audit_command, stats_command, gc_command;
 
 /// Null if there is none of that name.

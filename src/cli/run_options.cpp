@@ -39,16 +39,6 @@ VariableRequest parse_variable(Text text) {
     return {parse_variable_name(text.substr(0, equals), false), text.substr(equals + 1)};
 }
 
-std::string parse_home_name(Text text) {
-    constexpr std::size_t longest = 64;
-    if (!is_word(text, "._-") || !is_word(text.substr(0, 1), "") || text.size() > longest) {
-        throw InputError(
-            "{} is not a name: use up to {} letters, digits and . _ -, starting with a letter or digit",
-            quote(text), longest);
-    }
-    return text;
-}
-
 Language parse_language(Text text) {
     const std::string word = lowercase(text);
     const std::map<std::string, std::string> aliases = {
@@ -111,6 +101,7 @@ OptionGroup limit_options(Request& request) {
         {"max-processes", {"N", "processes at once; threads are bounded apart"}},
         {"max-open-files", {"N", "open files of each process"}},
         {"tmp-size", {"SIZE", "/tmp, HOME and /dev/shm together; counts as memory"}},
+        {"storage", {"SIZE", "what a stage, or an agent in a session, may hold"}},
         {"max-file-size", {"SIZE", "the largest file that may be written"}},
     };
     OptionGroup group{"Limits (each also takes 'unlimited')", {}};
@@ -135,7 +126,11 @@ OptionGroup file_options(Request& request) {
             {"out", 0, "DIR", "gets the files that the command writes to $AGTSBX_OUT",
              set(request.out_folder)},
             {"home", 0, "NAME", "a HOME that is kept between runs, for caches",
-             [&](Text text) { request.kept_home = parse_home_name(text); }},
+             [&](Text text) { request.kept_home = parse_name(text); }},
+            {"stage", 0, "NAME", "the workspace is writable, and the writes wait for `agtsbx stage commit`",
+             [&](Text text) { request.stage = parse_name(text); }},
+            {"session", 0, "NAME", "the same, in a workspace that several agents share",
+             [&](Text text) { request.session = parse_name(text); }},
             {"ro", 0, "PATH[:DEST]", "shows a host path, read-only",
              [&](Text text) { request.paths.push_back(parse_named_path(text, false, "--ro")); }},
             {"rw", 0, "PATH[:DEST]", "shows a host path, writable",

@@ -93,6 +93,19 @@ void Governor::check_barriers(const Standing& standing) {
     check_quotas(state().database(), host_.config.caps, standing);
 }
 
+void Governor::await_stage(const Standing& standing, const SignalWatcher& signals,
+                           const std::function<bool()>& take_it) {
+    if (!take_it()) {
+        tolerate_if_anonymous([&] {
+            change([&] {
+                list_run(state(), subject_of(result_), RunState::awaiting_stage, standing, result_.command);
+            });
+        });
+        log_.warning("waiting for a turn: another run is working on the same staged writes");
+        wait_until(take_it, signals);
+    }
+}
+
 void Governor::await_approval(const Policy& policy, const std::string& page, const SignalWatcher& signals) {
     const ApprovalRules& rules = host_.config.approvals;
     const Subject subject = subject_of(result_);

@@ -28,6 +28,9 @@ public:
 
     /// Nothing for an anonymous run. Throws Refusal if the agent is quarantined.
     [[nodiscard]] std::optional<Agent> look_up_agent();
+    /// Returns once `take_it` succeeds, or throws Refusal or Cancelled.
+    void await_stage(const Standing& standing, const SignalWatcher& signals,
+                     const std::function<bool()>& take_it);
     /// Shows the page, and returns once a person has approved it. Else it throws Refusal or Cancelled.
     void await_approval(const Policy& policy, const std::string& page, const SignalWatcher& signals);
     /// Takes a slot and charges the quotas, or throws Refusal or Cancelled. Returns false if it had to wait

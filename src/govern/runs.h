@@ -7,9 +7,9 @@
 
 namespace agtsbx {
 
-enum class RunState { awaiting_approval, queued, running };
+enum class RunState { awaiting_stage, awaiting_approval, queued, running };
 template <>
-inline constexpr std::string_view enum_words<RunState> = "awaiting_approval queued running";
+inline constexpr std::string_view enum_words<RunState> = "awaiting_stage awaiting_approval queued running";
 
 struct ListedRun {
     Subject subject;

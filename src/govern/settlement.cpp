@@ -21,7 +21,7 @@ Json fields_of(const Result& result, std::string_view names) {
 }
 
 constexpr std::string_view request_fields =
-    "risk_level ring trust_score action command code artifact log_file";
+    "risk_level ring trust_score action stage session command code artifact log_file";
 
 /// A condition that lasts would otherwise raise an alert with every run.
 void alert_at_intervals(State& state, const Subject& subject, const std::string& kind,
@@ -73,7 +73,8 @@ void record_end(State& state, const RunReport& report, bool failed) {
     }
     const auto neared =
         limits_neared(result.usage, report.profile.limits, state.config().alerts.share_of_limit);
-    Json fields = fields_of(result, "action outcome reason exit_code usage denials execs network layers");
+    Json fields =
+        fields_of(result, "action outcome reason exit_code usage denials execs change_count network layers");
     fields["failed"] = failed;
     fields["near_limit"] = !neared.empty();
     state.record("run_finished", subject, fields);

@@ -50,6 +50,21 @@ Strings absolute_patterns(const Draft& draft, const std::string& pattern, bool b
     return patterns;
 }
 
+/// A stage may hold matches that the host does not.
+Strings matches_in_view(const Draft& draft, const std::string& pattern) {
+    Strings matches = expand_glob(pattern);
+    const std::optional<Staging>& staging = draft.inputs.staging;
+    if (staging && is_within(pattern, escape_glob(staging->workspace))) {
+        for (const std::string& layer : staging->layers()) {
+            for (const std::string& path :
+                 expand_glob(rebase(pattern, escape_glob(staging->workspace), escape_glob(layer)))) {
+                matches.push_back(rebase(path, layer, staging->workspace));
+            }
+        }
+    }
+    return matches;
+}
+
 void hide_patterns(Draft& draft) {
     std::map<std::string, std::string> origins;
     for (const auto& [text, origin] : draft.rules().hidden_patterns) {
@@ -60,7 +75,7 @@ void hide_patterns(Draft& draft) {
                 std::erase_if(origins, [&](const auto& entry) { return matches_glob(pattern, entry.first); });
                 continue;
             }
-            for (const std::string& path : expand_glob(pattern)) {
+            for (const std::string& path : matches_in_view(draft, pattern)) {
                 origins[path] = origin;
             }
         }
@@ -161,6 +176,9 @@ void protect_own_files(Draft& draft) {
             protect(draft, file, "this run's profile", false);
         }
     }
+    for (const std::string& file : draft.request().protected_files) {
+        protect(draft, file, "a later run obeys it", false);
+    }
     protect(draft, draft.host.executable, "agtsbx itself", false);
     for (const std::string& file : draft.inputs.output_files) {
         protect(draft, file, "agtsbx writes it", true);
@@ -174,7 +192,7 @@ void protect_own_files(Draft& draft) {
 
 bool can_change(const View& view, const std::string& source) {
     return std::ranges::any_of(view.places_of(source), [&](const std::string& place) {
-        return view.provider_of(place)->second.kind == Kind::host && view.is_writable(place);
+        return view.provider_of(place)->second.keeps_writes() && view.is_writable(place);
     });
 }
 
@@ -215,12 +233,10 @@ void protect(Draft& draft, const std::string& path, const std::string& why, bool
 
 void hide(Draft& draft, const std::string& source, const std::string& why) {
     View& view = draft.plan.view;
-    const std::optional<FileStatus> status = link_status_of(source);
-    if (!status) {
-        return;
-    }
     for (const std::string& place : view.places_of(source)) {
-        hide_place(view, place, S_ISDIR(status->st_mode), why);
+        if (const std::optional<FileStatus> status = link_status_of(view.content_at(place).value_or(""))) {
+            hide_place(view, place, S_ISDIR(status->st_mode), why);
+        }
     }
 }
 
@@ -229,6 +245,10 @@ void plan_covers(Draft& draft) {
         block(draft, path, origin);
     }
     hide_patterns(draft);
+    for (const auto& [path, why] :
+         draft.inputs.staging ? draft.inputs.staging->hidden_paths : std::vector<Sourced<std::string>>()) {
+        hide(draft, path, why);
+    }
     protect_own_files(draft);
 }
 

@@ -44,6 +44,13 @@ std::string linked_repository(const Draft& draft) {
     return worktree_in_config(draft, git_folder) == workspace ? git_folder : "";
 }
 
+/// What a run writes there waits, and a commit leaves it out.
+bool is_staged(const View& view, const std::string& source) {
+    return std::ranges::all_of(view.places_of(source), [&](const std::string& place) {
+        return view.provider_of(place)->second.kind == Node::Kind::staged;
+    });
+}
+
 void guard(Draft& draft, const std::string& path) {
     View& view = draft.plan.view;
     const auto [source, links] = resolve(path);
@@ -56,7 +63,7 @@ void guard(Draft& draft, const std::string& path) {
     protect(draft, path, git_rule, true);
     if (was_exposed && !draft.has_namespaces()) {
         draft.plan.guarded_paths.push_back({source, git_rule, link_status_of(source).has_value()});
-    } else if (can_change(view, source) && !link_status_of(source)) {
+    } else if (can_change(view, source) && !link_status_of(source) && !is_staged(view, source)) {
         // What is not there cannot be covered; it is taken away if the run makes it. Pinning its folder
         // keeps that folder the one that is looked in afterwards.
         for (const std::string& place : view.places_of(parent_of(source))) {
@@ -188,8 +195,9 @@ void plan_git(Draft& draft) {
         const Node* mounted = draft.plan.view.find(workspace);
         std::optional<Node> node = host_node(git_folder, "the workspace's repository");
         if (linked && node && mounted != nullptr && !draft.plan.view.shows(git_folder)) {
-            node->kind = mounted->kind;
-            node->writable = mounted->writable;
+            const bool stages = mounted->kind == Node::Kind::staged; // A stage holds only the workspace.
+            node->kind = stages ? Node::Kind::host : mounted->kind;
+            node->writable = mounted->writable && !stages;
             node->as_owner = true;
             draft.plan.view.put(git_folder, *node);
         }

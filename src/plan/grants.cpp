@@ -103,7 +103,7 @@ void plan_grants(Draft& draft) {
     }
     for (const std::string& program : draft.interpreters) {
         // The right to execute a folder would pass to all that is in it.
-        if (const auto source = plan.view.source_of(program); source && !is_folder(*source)) {
+        if (const auto source = plan.view.content_at(program); source && !is_folder(*source)) {
             plan.grants.push_back({.path = program, .execute = true});
         }
     }

@@ -46,7 +46,7 @@ void put_host_node(Draft& draft, const std::string& destination, Node node) {
         // Root's sandbox acts as the owner of what it is given, but not of whole system folders.
         const bool readable_by_all = !node.is_folder && (node.status.st_mode & S_IROTH) != 0;
         const bool system = too_broad(node.source, draft.host) == "a system folder";
-        node.as_owner = node.writable || node.kind == Kind::scratch || !(readable_by_all || system);
+        node.as_owner = node.writable || node.kind != Kind::host || !(readable_by_all || system);
         // What was planned beneath it would need mount points in the host's folder.
         view.erase_within(destination,
                           [](const Node& inner) { return !inner.essential || inner.kind == Kind::link; });
@@ -78,6 +78,35 @@ void keep_home_reachable(Draft& draft, const Node& home) {
     }
 }
 
+void stage_workspace(Draft& draft, const Staging& staging, Node& workspace) {
+    const auto store = [&](const std::string& folder, bool writable) {
+        // A preview makes nothing, so the folder may not be there.
+        Node node = host_node(folder, staging.title).value_or(Node{.kind = Kind::host, .source = folder});
+        node.writable = writable;
+        node.as_owner = node.kept = true;
+        return node;
+    };
+    workspace.kind = Kind::staged;
+    workspace.why = staging.title;
+    workspace.layers = staging.layers();
+    workspace.writable = workspace.writable && staging.read_only_because.empty();
+    if (!staging.read_only_because.empty() && !draft.request().workspace_mode) {
+        draft.plan.notices.push_back("the workspace is read-only: " + staging.read_only_because);
+    } else if (!staging.read_only_because.empty() &&
+               draft.request().workspace_mode == WorkspaceMode::read_write) {
+        throw Refusal("session_busy", "--workspace-mode rw is refused: {}", staging.read_only_because);
+    }
+    draft.plan.stage = {store(staging.own_folder, true), std::nullopt, staging.by_copy};
+    if (!staging.committed_layer.empty()) {
+        draft.plan.stage->committed = store(staging.committed_layer, false);
+    }
+    // The size is only sampled, so this keeps one quick write from going far past it.
+    Limits& limits = draft.plan.limits;
+    if (stricter(limits.file_bytes.value, limits.stage_bytes.value) != limits.file_bytes.value) {
+        limits.file_bytes = limits.stage_bytes;
+    }
+}
+
 void add_workspace(Draft& draft) {
     const Request& request = draft.request();
     const auto& [mode, origin] = draft.rules().workspace;
@@ -103,6 +132,9 @@ void add_workspace(Draft& draft) {
     node.why = "the workspace (" + origin + ")";
     node.kind = mode == WorkspaceMode::scratch ? Kind::scratch : Kind::host;
     node.writable = mode != WorkspaceMode::read_only;
+    if (draft.inputs.staging) {
+        stage_workspace(draft, *draft.inputs.staging, node);
+    }
     draft.plan.places.workspace = *folder;
     put_host_node(draft, *folder, node);
     if (request.workspace) {
@@ -206,7 +238,7 @@ void choose_start_folder(Draft& draft) {
         const std::string wanted =
             join_path(draft.host.current_folder, expand_tilde(*workdir, plan.places.home));
         plan.environment["PWD"] = plan.places.start = plan.view.resolve(wanted).path;
-        const std::optional<std::string> source = plan.view.source_of(plan.places.start);
+        const std::optional<std::string> source = plan.view.content_at(plan.places.start);
         if (source ? !is_folder(*source) : plan.places.start != "/" && !plan.view.has(plan.places.start)) {
             throw InputError("--workdir: there is no folder {} in the sandbox", wanted);
         }

@@ -72,6 +72,30 @@ struct ModuleGuard {
     LanguageRules rules;
 };
 
+/// Where a staged run's writes wait.
+struct Staging {
+    std::string title; ///< Such as "the stage s".
+    std::string workspace;
+    std::string own_folder = {};      ///< Holds "upper" and "work" for overlayfs, or the copy in "tree".
+    std::string committed_layer = {}; ///< What a session has committed; or empty.
+    bool by_copy = false;
+    std::string read_only_because = {};
+    std::vector<Sourced<std::string>> hidden_paths = {};
+
+    /// From the top down.
+    [[nodiscard]] Strings layers() const {
+        return committed_layer.empty() ? Strings{own_folder + "/upper"}
+                                       : Strings{own_folder + "/upper", committed_layer};
+    }
+};
+
+/// The host's folders that a staged workspace is mounted from.
+struct StageSources {
+    Node own;
+    std::optional<Node> committed;
+    bool by_copy = false;
+};
+
 /// All that a launch will do. The launcher and the preview read this and nothing else.
 struct Plan {
     Backend backend = Backend::native;
@@ -84,6 +108,7 @@ struct Plan {
     Identity identity;
     Places places;
     View view;
+    std::optional<StageSources> stage;
     Environment environment;
     Limits limits;
     unsigned cpus = 0; ///< How many processors the command is shown; 0: all.
@@ -111,6 +136,7 @@ struct RunInputs {
     Strings output_files; ///< Host files that agtsbx writes for this run, which the command must not.
     Environment placeholders = {}; ///< For --secret: what the command gets in place of each value.
     std::string certificates = {}; ///< For --secret: what the command is to trust.
+    std::optional<Staging> staging = {};
 };
 
 /// Reads the host and changes nothing. Throws InputError or Refusal.

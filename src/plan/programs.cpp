@@ -14,7 +14,7 @@ constexpr int most_interpreters = 5; // The kernel's own bound.
 
 std::string first_page(const View& view, const std::string& program) {
     constexpr std::size_t page = 4096;
-    const std::optional<std::string> source = view.source_of(view.resolve(program).path);
+    const std::optional<std::string> source = view.content_at(view.resolve(program).path);
     return source ? peek_file(*source, AT_FDCWD, page).value_or("") : "";
 }
 
@@ -52,7 +52,7 @@ void note_needed(Draft& draft, const std::string& path) {
 }
 
 bool is_file_inside(const View& view, const std::string& path, mode_t wanted_bits) {
-    const std::optional<std::string> source = view.source_of(view.resolve(path).path);
+    const std::optional<std::string> source = view.content_at(view.resolve(path).path);
     const std::optional<FileStatus> status = source ? status_of(*source) : std::nullopt;
     return status && (wanted_bits == 0 || (S_ISREG(status->st_mode) && (status->st_mode & wanted_bits) != 0));
 }

@@ -60,7 +60,8 @@ std::string place_code(Draft& draft, const std::string& file, Language language)
     node.essential = true;
     if (file != "-") {
         const Resolution source = resolve_named(file, "--code", PathUse::run, draft.request(), draft.host);
-        const std::optional<Node> original = host_node(source.path, "--code");
+        const std::optional<Node> original =
+            host_node(plan.view.content_at(source.path).value_or(source.path), "--code");
         const bool misnamed = language == Language::go && !source.path.ends_with(".go");
         const bool by_descriptor = first_link_within(source, {"/proc"}) != nullptr;
         if (original && S_ISREG(original->status.st_mode) && !misnamed && !by_descriptor) {

@@ -1,5 +1,6 @@
 #include "plan/view.h"
 
+#include "base/overlay.h"
 #include "base/paths.h"
 
 namespace agtsbx {
@@ -16,6 +17,21 @@ std::optional<Node> host_node(const std::string& source, std::string why) {
                 .why = std::move(why),
                 .is_folder = S_ISDIR(status->st_mode),
                 .status = *status};
+}
+
+std::optional<std::string> staged_content(Strings layers, const std::string& workspace,
+                                          const std::string& path) {
+    if (layers.empty() || path == workspace || !is_within(path, workspace)) {
+        return path;
+    }
+    layers.push_back(workspace);
+    try {
+        const std::optional<Item> item = OverlayFolder(layers).find_path(path.substr(workspace.size() + 1));
+        return item ? std::optional(item->location) : std::nullopt;
+    } catch (const SystemError&) {
+        return path; // A run has closed a folder on the way. What lies below it has to be covered all the
+                     // same.
+    }
 }
 
 Node file_node(std::string content, std::string why) {
@@ -76,8 +92,7 @@ void View::pin_folders_above_mounts() {
     Strings folders;
     for (const auto& [path, node] : nodes_) {
         const auto* below = provider_of(parent_of(path));
-        const bool on_host = below != nullptr && below->second.kind == Kind::host && below->second.writable &&
-                             !below->second.kept;
+        const bool on_host = below != nullptr && below->second.keeps_writes() && !below->second.kept;
         for (std::string folder = parent_of(path); on_host && folder != below->first;
              folder = parent_of(folder)) {
             folders.push_back(folder);
@@ -111,6 +126,12 @@ std::optional<std::string> View::source_of(const std::string& path) const {
     return rebase(path, provider->first, provider->second.source);
 }
 
+std::optional<std::string> View::content_at(const std::string& path) const {
+    const std::optional<std::string> source = source_of(path);
+    const Node* provider = source ? &provider_of(path)->second : nullptr;
+    return source ? staged_content(provider->layers, provider->source, *source) : std::nullopt;
+}
+
 Strings View::places_of(const std::string& source) const {
     Strings places;
     for (const auto& [path, node] : nodes_) {
@@ -140,8 +161,8 @@ bool View::is_writable(const std::string& path) const {
 }
 
 bool View::has(const std::string& path) const {
-    if (const std::optional<std::string> source = source_of(path)) {
-        return link_status_of(*source).has_value();
+    if (source_of(path)) {
+        return link_status_of(content_at(path).value_or("")).has_value();
     }
     return find(path) != nullptr || has_nodes_beneath(path);
 }
@@ -151,7 +172,7 @@ Resolution View::resolve(const std::string& path) const {
         if (const Node* node = find(candidate); node != nullptr && node->kind != Kind::pinned) {
             return node->kind == Kind::link ? std::optional(node->source) : std::nullopt;
         }
-        const std::optional<std::string> source = source_of(candidate);
+        const std::optional<std::string> source = content_at(candidate);
         return source ? host_link(*source) : std::nullopt;
     });
 }
@@ -170,7 +191,10 @@ void View::settle() {
             continue;
         }
         const std::optional<FileStatus> there =
-            ground.is_from_host() ? link_status_of(rebase(path, below->first, ground.source)) : std::nullopt;
+            ground.is_from_host() ? link_status_of(staged_content(ground.layers, ground.source,
+                                                                  rebase(path, below->first, ground.source))
+                                                       .value_or(""))
+                                  : std::nullopt;
         if (!there || S_ISDIR(there->st_mode) != node.is_folder) {
             throw InputError(
                 "{}: there is no {} at {} to mount it on, and agtsbx creates nothing in {}; choose "

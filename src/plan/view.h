@@ -13,6 +13,7 @@ struct Node {
     enum class Kind {
         host,      ///< The host's file or folder at `source`.
         scratch,   ///< The host's folder at `source`, with writes going to temporary space.
+        staged,    ///< The host's folder at `source` beneath `layers`, with writes going to the top one.
         device,    ///< The host's device at `source`.
         temporary, ///< The folder named `source` in the run's temporary space.
         processes, ///< A fresh /proc; with `source` "subset", nothing but the processes.
@@ -42,19 +43,27 @@ struct Node {
     bool kept = false;       ///< A kept HOME: on the host's disk, but agtsbx's own.
     bool optional = false;   ///< A cover whose target may turn out not to be there.
     FileStatus status = {};  ///< Of the host's `source`, when it was planned.
+    Strings layers = {};
     Ground ground = Ground::sealed;
 
     [[nodiscard]] bool is_from_host() const {
-        return kind == Kind::host || kind == Kind::scratch || kind == Kind::device;
+        return kind == Kind::host || kind == Kind::scratch || kind == Kind::staged || kind == Kind::device;
+    }
+    /// Whether what is written there can reach the host, at once or by a commit.
+    [[nodiscard]] bool keeps_writes() const {
+        return writable && (kind == Kind::host || kind == Kind::staged);
     }
 };
 
 template <>
 inline constexpr std::string_view enum_words<Node::Kind> =
-    "host scratch device temporary proc devpts folder file link fifo shim hidden veil pinned";
+    "host scratch staged device temporary proc devpts folder file link fifo shim hidden veil pinned";
 
 /// The host's file or folder at a link-free path, read-only; nothing if it is not there.
 [[nodiscard]] std::optional<Node> host_node(const std::string& source, std::string why);
+/// Where the content is that a stage's layers show at a link-free path in its workspace.
+[[nodiscard]] std::optional<std::string> staged_content(Strings layers, const std::string& workspace,
+                                                        const std::string& path);
 [[nodiscard]] Node file_node(std::string content, std::string why);
 [[nodiscard]] Node link_node(std::string target, std::string why);
 
@@ -83,6 +92,8 @@ public:
     [[nodiscard]] const Nodes::value_type* provider_of(const std::string& path) const;
     /// The host's path for what is at this path inside, if it comes from the host.
     [[nodiscard]] std::optional<std::string> source_of(const std::string& path) const;
+    /// As source_of, but where the content really is, which for a stage may be in a layer, or nowhere.
+    [[nodiscard]] std::optional<std::string> content_at(const std::string& path) const;
     /// Every path inside at which the host's path appears.
     [[nodiscard]] Strings places_of(const std::string& source) const;
     [[nodiscard]] bool shows(const std::string& source) const { return source_of(source) == source; }

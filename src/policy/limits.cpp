@@ -12,7 +12,7 @@ namespace {
 constexpr std::uint64_t year_ms = 365ULL * 24 * 3'600'000;
 constexpr std::uint64_t most_bytes = 1024 * 1024 * gib;
 
-constexpr std::array<LimitKind, 7> kinds = {{
+constexpr std::array<LimitKind, 8> kinds = {{
     {&Limits::timeout_ms, "time", "timeout", "resources.timeout", parse_duration, format_duration, 1,
      year_ms},
     {&Limits::memory_bytes, "memory", "memory", "resources.memory", parse_size, format_size, 4 * mib,
@@ -26,6 +26,8 @@ constexpr std::array<LimitKind, 7> kinds = {{
     {&Limits::temp_bytes, "temporary space", "tmp-size", "filesystem.temp_size", parse_size, format_size,
      4 * kib, most_bytes},
     {&Limits::file_bytes, "file size", "max-file-size", "execution.max_file_size", parse_size, format_size, 1,
+     most_bytes},
+    {&Limits::stage_bytes, "staged writes", "storage", "resources.storage", parse_size, format_size, 4 * kib,
      most_bytes},
 }};
 

@@ -20,6 +20,7 @@ struct Limits {
     Sourced<Limit> open_files;
     Sourced<Limit> temp_bytes;
     Sourced<Limit> file_bytes;
+    Sourced<Limit> stage_bytes;
 };
 
 /// Everything that profiles, options and the preview need to know about one limit.

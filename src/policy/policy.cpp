@@ -69,6 +69,8 @@ void override_profile(Profile& profile, const Request& request) {
     }
     if (request.workspace_mode) {
         profile.workspace = {*request.workspace_mode, "--workspace-mode"};
+    } else if (request.is_staged()) {
+        profile.workspace = {WorkspaceMode::read_write, request.stage ? "--stage" : "--session"};
     } else if (request.workspace && profile.workspace.value == WorkspaceMode::none) {
         profile.workspace = {WorkspaceMode::read_only, "--workspace"};
     }
@@ -82,6 +84,25 @@ void override_profile(Profile& profile, const Request& request) {
     }
     spare_requested_shell(profile, request.job);
     override_commands(profile, request);
+}
+
+void check_staging(const Request& request) {
+    const WorkspaceMode mode = request.workspace_mode.value_or(WorkspaceMode::read_write);
+    if (request.stage && request.session) {
+        throw InputError("--stage and --session each say where the writes wait; give one");
+    }
+    if (request.is_staged() && (mode == WorkspaceMode::none || mode == WorkspaceMode::scratch)) {
+        throw InputError("--workspace-mode {} would leave nothing to stage; give ro or rw", word_for(mode));
+    }
+    if (request.is_staged() && request.backend != Backend::native) {
+        throw Refusal("backend_unsupported",
+                      "a stage needs a mount namespace, which --backend landlock lacks");
+    }
+    if (!request.is_staged() && std::ranges::any_of(request.limits, [](const LimitOverride& limit) {
+            return limit.kind->member == &Limits::stage_bytes;
+        })) {
+        throw InputError("--storage bounds the writes of --stage or --session, and neither is given");
+    }
 }
 
 void check_variables(const Profile& profile, const Request& request) {
@@ -131,6 +152,9 @@ void refuse_beyond_ring_3(const Request& request) {
         throw RingBreach(2, "{} is refused: ring 3 {}; --ring 2 allows it", option, instead);
     };
     constexpr std::string_view read_only = "sees only paths named by --ro, and its results leave by --out";
+    if (request.is_staged()) {
+        refuse(request.stage ? "--stage" : "--session", read_only);
+    }
     for (const NamedPath& path : request.paths) {
         if (path.writable) {
             refuse(path.origin + " " + path.source, read_only);
@@ -188,6 +212,7 @@ bool is_compiled(Language language) {
 Policy make_policy(const Request& request, const Standing& standing, const Config& config) {
     Policy policy{request, standing};
     policy.request.job = completed(request.job);
+    check_staging(request);
     apply_action(policy, config);
     if (policy.ring() == Ring::confined) {
         refuse_beyond_ring_3(policy.request);

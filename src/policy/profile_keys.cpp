@@ -1,7 +1,6 @@
 #include "policy/profile_keys.h"
 
 #include "base/paths.h"
-#include "base/units.h"
 #include "policy/profile_key_table.h"
 
 #include <functional>
@@ -266,10 +265,7 @@ std::vector<Key> core_keys() {
 
 std::vector<Key> inert_keys() {
 
-    const auto size = [](const Setting& setting) { return parse_size(setting.text()); };
     return {
-        {"resources.storage", inert(size, "it bounds stages, which this version does not have")},
-
         {"network.dns", inert(&Setting::text, "names are answered for exactly the hosts that are allowed")},
 
         {"security.apparmor", inert(&Setting::text, "this version enters no AppArmor profile")},

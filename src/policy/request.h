@@ -62,6 +62,9 @@ struct Request {
     std::optional<std::string> workdir;
     std::optional<std::string> out_folder;
     std::optional<std::string> kept_home;
+    std::optional<std::string> stage;
+    std::optional<std::string> session;
+    Strings protected_files; ///< Host files that later runs will obey.
     std::vector<NamedPath> paths;
     Strings hidden_patterns;
     Strings devices;
@@ -80,6 +83,8 @@ struct Request {
 
     Backend backend = Backend::native;
     std::vector<Layer> required_layers;
+
+    [[nodiscard]] bool is_staged() const { return stage || session; }
 };
 
 } // namespace agtsbx

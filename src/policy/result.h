@@ -63,6 +63,15 @@ struct Threat {
     std::string evidence;
 };
 
+enum class ChangeKind { added, modified, deleted };
+template <>
+inline constexpr std::string_view enum_words<ChangeKind> = "added modified deleted";
+
+struct ChangedPath {
+    std::string path; ///< From the workspace. A folder's ends in a slash.
+    ChangeKind kind = ChangeKind::added;
+};
+
 /// The start of one of the command's output streams.
 struct CapturedOutput {
     std::string bytes;
@@ -92,6 +101,9 @@ struct Result {
     std::vector<Denial> denials;
     std::vector<Exec> execs;
     std::vector<Threat> threats;
+    std::optional<std::string> stage;
+    std::optional<std::string> session;
+    std::vector<ChangedPath> changes; ///< All that waits in the stage, from earlier runs too.
     NetworkMode network = NetworkMode::none;
     std::vector<HostTraffic> traffic;
     std::vector<LayerState> layers; ///< Empty if no sandbox was built.

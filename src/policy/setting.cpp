@@ -122,6 +122,19 @@ std::vector<std::pair<std::string, std::vector<Setting>>> Setting::sections(cons
     return sections;
 }
 
+std::vector<std::pair<std::string, std::vector<Setting>>> Setting::records(const Strings& known_keys) const {
+    if (value_->kind == Kind::scalar || value_->kind == Kind::map) {
+        throw InputError("{}: {}: expected a list, with a dash before each item", origin(), key_);
+    }
+    std::vector<std::pair<std::string, std::vector<Setting>>> records;
+    for (const YamlPointer& item : value_->items) {
+        records.emplace_back(fmt::format("{}:{}", file_, item->line),
+                             item->kind == Kind::empty ? std::vector<Setting>()
+                                                       : read_settings(item, file_, known_keys));
+    }
+    return records;
+}
+
 std::string Setting::host_path(const std::string& path, const std::string& home) const {
     if (path.empty()) {
         throw InputError("a path is empty");

@@ -14,6 +14,8 @@ struct Preview {
 // What --dry-run prints. Neither form holds the value of a variable.
 [[nodiscard]] std::string preview_page(const Preview& preview);
 [[nodiscard]] std::string preview_json(const Preview& preview);
+/// For work that has a policy and no sandbox.
+[[nodiscard]] std::string errand_page(const Preview& preview);
 
 /// Differs between two previews if the runs would, or a file that the command line names has changed.
 /// It holds the values of variables, so it is only for comparing.

@@ -40,6 +40,7 @@ void add_limits_and_commands(Json& object, const Limits& limits, const CommandRu
     add("max_open_files", limits.open_files, false);
     add("tmp_bytes", limits.temp_bytes, false);
     add("max_file_bytes", limits.file_bytes, false);
+    add("storage_bytes", limits.stage_bytes, false);
     object["denied_commands"] = Json::array();
     for (const CommandRule& rule : rules) {
         object["denied_commands"].push_back(text_of(rule));
@@ -137,7 +138,7 @@ std::string fingerprint_of(const Preview& preview) {
         append(named, step.argv);
     }
     for (const std::string& word : named) {
-        const auto source = plan.view.source_of(plan.view.resolve(join_path(plan.places.start, word)).path);
+        const auto source = plan.view.content_at(plan.view.resolve(join_path(plan.places.start, word)).path);
         object["files"].push_back(source ? version_of(*source) : "");
     }
     return to_line(object);

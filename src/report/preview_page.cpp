@@ -12,6 +12,7 @@ std::string access_to(const std::string& path, const Node& node, const Places& p
     switch (node.kind) {
     case Kind::host: return node.writable ? "writable" : "read-only";
     case Kind::scratch: return "scratch";
+    case Kind::staged: return node.writable ? "staged" : "read-only";
     case Kind::device: return "device";
     case Kind::temporary: return node.executable ? "private" : "private, noexec";
     case Kind::processes:
@@ -30,8 +31,8 @@ std::string access_to(const std::string& path, const Node& node, const Places& p
 
 void add_files(Page& page, const Plan& plan) {
     // Grouped by access and reason, with what the caller is most likely to care about first.
-    const Strings order = {"writable",  "scratch", "read-only", "private", "private, noexec",
-                           "generated", "device",  "hidden",    "covered"};
+    const Strings order = {"writable",        "staged",    "scratch", "read-only", "private",
+                           "private, noexec", "generated", "device",  "hidden",    "covered"};
     std::map<std::tuple<std::ptrdiff_t, bool, std::string>, Strings> groups;
     for (const auto& [path, node] : plan.view.nodes()) {
         const auto rank = std::ranges::find(order, access_to(path, node, plan.places));
@@ -115,6 +116,14 @@ void add_remarks(Page& page, const char* title, const Strings& remarks) {
 }
 
 } // namespace
+
+std::string errand_page(const Preview& preview) {
+    Page page;
+    page.heading("Would send: " + command_line(preview.plan.command));
+    page.row("agent", preview.policy.standing.agent_id);
+    add_purpose(page, preview.policy);
+    return page.text();
+}
 
 std::string preview_page(const Preview& preview) {
     const Plan& plan = preview.plan;

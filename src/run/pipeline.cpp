@@ -12,6 +12,7 @@
 #include "sandbox/layers.h"
 #include "store/result_json.h"
 #include "store/summary.h"
+#include "workspace/staged_run.h"
 
 #include <tuple>
 
@@ -20,8 +21,10 @@ namespace {
 
 class Run {
 public:
-    Run(const Request& request, const Reporting& reporting, const Log& log)
-        : request_(request), reporting_(reporting), log_(log) {
+    Run(const Request& request, const Reporting& reporting, const Log& log, Errand errand = {})
+        : request_(request), reporting_(reporting), log_(log), errand_(std::move(errand)) {
+        result_.stage = request.stage;
+        result_.session = request.session;
         result_.started_at = std::chrono::system_clock::now();
         result_.agent_id = request.agent_id.value_or(std::string(anonymous_agent));
         result_.job = request.job;
@@ -41,7 +44,7 @@ public:
                 result_.ending = ending_for(*complaint);
             } else {
                 admit();
-                launch_if_possible();
+                errand_ ? do_errand() : launch_if_possible();
             }
         } catch (const Cancelled& cancelled) {
             result_.ending = cancelled.ending();
@@ -63,15 +66,25 @@ public:
 
 private:
     void admit() {
-        inputs_ = {result_.run_id, read_code(request_, host_), {result_file_.path}};
-        result_.scan = scan_if_code(request_, inputs_.code, host_.config);
+        inputs_ = {result_.run_id, "", {result_file_.path}};
+        // Standard input is read while Ctrl-C still ends agtsbx, and a file once its stage is this run's.
+        const bool reads_first = !request_.is_staged() || request_.job.code_file == "-";
+        if (reads_first) {
+            take_code();
+        }
+        // From here on a signal is the command's, and cannot keep the records from being finished.
+        const SignalWatcher& signals = signals_.emplace();
+        if (request_.is_staged()) {
+            enter_stage(signals);
+        }
+        if (!reads_first) {
+            take_code();
+        }
         make_policy_anew();
         const Vault& vault = vault_.emplace(request_.secrets, host_.environment);
         inputs_.placeholders = vault.placeholders();
         inputs_.certificates = vault.certificates_for_sandbox();
 
-        // From here on a signal is the command's, and cannot keep the records from being finished.
-        const SignalWatcher& signals = signals_.emplace();
         open_records();
         if (reporting_.output_file) {
             output_file_ = open_output_file(*reporting_.output_file, "--output-file", request_, host_);
@@ -83,13 +96,30 @@ private:
         if (!policy_.approval_rule.empty() && !plan_.obstacle) {
             const Preview shown = preview();
             approved = fingerprint_of(shown);
-            governor_.await_approval(policy_, preview_page(shown), signals);
+            governor_.await_approval(policy_, errand_ ? errand_page(shown) : preview_page(shown), signals);
             refresh(approved);
         }
         while (!governor_.admit(policy_, signals)) {
             refresh(approved);
         }
         log_.step("admitted");
+    }
+
+    void take_code() {
+        inputs_.code = read_code(request_, host_, inputs_.staging);
+        result_.scan = scan_if_code(request_, inputs_.code, host_.config);
+    }
+
+    void enter_stage(const SignalWatcher& signals) {
+        make_policy_anew(); // A request that is refused anyway gets no place.
+        governor_.await_stage(policy_.standing, signals, [&] {
+            if (std::optional<Berth> berth =
+                    take_berth(request_, host_, governor_.look_up_agent(), result_.run_id, log_)) {
+                inputs_.staging = staged_.emplace(std::move(*berth)).staging();
+                request_.workspace = inputs_.staging->workspace;
+            }
+            return staged_.has_value();
+        });
     }
 
     /// While a run waits, its agent's standing and the host's files may change.
@@ -123,6 +153,10 @@ private:
     }
 
     void make_plan_anew() {
+        if (errand_) {
+            plan_.command = request_.job.arguments;
+            return;
+        }
         if (request_.kept_home) {
             const std::string home = kept_home_folder(policy_, host_);
             make_folders(home, 0700);
@@ -151,15 +185,32 @@ private:
         log_.info(fmt::format("run {}: {} risk ({}), ring {}", result_.run_id,
                               word_for(policy_.rules().level), policy_.standing.profile_origin,
                               number_of(policy_.ring())));
+        std::vector<Overseer*> overseers = {&governor_};
+        if (staged_) {
+            staged_->begin(plan_, host_);
+            overseers.push_back(&*staged_);
+        }
         remains_.emplace(launch(plan_, std::move(mounts_),
                                 {log_,
                                  *signals_,
                                  *vault_,
-                                 governor_,
+                                 overseers,
                                  {reporting_.capture_output, output_file_.file.get()},
                                  out_folder},
                                 result_));
+        if (staged_) {
+            remains_.reset(); // A layer must not change while it is mounted.
+            attempt([&] { staged_->finish(result_); });
+        }
         remark_on_workspace();
+    }
+
+    void do_errand() {
+        const Instant start = Clock::now();
+        const RunControls controls{[](const Ending& ending) { throw Cancelled(ending); }, [] { return 0.0; }};
+        governor_.forking_is_over();
+        result_.ending = errand_([&](PollSet& round) { governor_.watch(round, controls); });
+        result_.usage.wall_seconds = seconds_since(start);
     }
 
     void open_records() {
@@ -190,13 +241,14 @@ private:
             ending.exit_code = exit_status::denied;
             ending.reason = "denial";
         }
+        staged_.reset();
         if (!ending.message.empty()) {
             const bool never_ran =
                 ending.outcome == Outcome::refused || ending.outcome == Outcome::setup_failed;
             never_ran ? log_.error(ending.message) : log_.warning(ending.message);
         }
         // A request that the policy refuses is a run too. One that is malformed is not.
-        if (!summary_was_tried_ && ending.outcome == Outcome::refused && ending.reason != "bad_input") {
+        if (!summary_was_tried_ && ending.outcome != Outcome::setup_failed && ending.reason != "bad_input") {
             result_.level = result_.level.value_or(request_.level.value_or(RiskLevel::medium));
             attempt([&] { open_records(); });
         }
@@ -231,9 +283,10 @@ private:
         }
     }
 
-    const Request& request_;
+    Request request_;
     const Reporting& reporting_;
     const Log& log_;
+    Errand errand_;
     Host host_;
     Result result_;
     Governor governor_{host_, result_, log_};
@@ -243,6 +296,7 @@ private:
     OwnedMounts mounts_;
     std::optional<Vault> vault_;
     std::optional<SignalWatcher> signals_;
+    std::optional<StagedRun> staged_;
     std::optional<Remains> remains_;
     std::optional<int> needed_ring_;
     OutputFile result_file_;
@@ -256,6 +310,10 @@ private:
 Result run_request(const Request& request, const Reporting& reporting, const Log& log,
                    const std::optional<Error>& complaint) {
     return Run(request, reporting, log).carry_out(complaint);
+}
+
+Result run_errand(const Request& request, const Reporting& reporting, const Log& log, const Errand& errand) {
+    return Run(request, reporting, log, errand).carry_out(std::nullopt);
 }
 
 } // namespace agtsbx

@@ -3,6 +3,7 @@
 // The one way through: request, policy, plan, launch, record.
 
 #include "base/log.h"
+#include "base/poll_set.h"
 #include "plan/plan.h"
 
 namespace agtsbx {
@@ -20,5 +21,13 @@ struct Reporting {
 /// an error is an ending too. `complaint` is an error that the front door has found in the request.
 [[nodiscard]] Result run_request(const Request& request, const Reporting& reporting, const Log& log,
                                  const std::optional<Error>& complaint = std::nullopt);
+
+/// Work that agtsbx does by itself for an agent. It waits in rounds to which `watch` adds, and which
+/// throw if the run is killed.
+using Errand = std::function<Ending(const std::function<void(PollSet&)>& watch)>;
+
+/// As run_request, but the errand takes the sandbox's place. The request's command only names it.
+[[nodiscard]] Result run_errand(const Request& request, const Reporting& reporting, const Log& log,
+                                const Errand& errand);
 
 } // namespace agtsbx

@@ -3,19 +3,22 @@
 #include "base/units.h"
 #include "plan/named_paths.h"
 
-#include <tuple>
-
 namespace agtsbx {
 
-std::string read_code(const Request& request, const Host& host) {
+std::string read_code(const Request& request, const Host& host, const std::optional<Staging>& staging) {
     constexpr std::size_t largest_code = 16 * mib;
     const std::optional<std::string> file = completed(request.job).code_file;
     if (!file) {
         return "";
     }
     if (*file != "-") {
-        std::ignore = resolve_named(*file, "--code", PathUse::run, request, host);
-        return read_named_file(*file, "--code", largest_code);
+        const std::string path = resolve_named(*file, "--code", PathUse::run, request, host).path;
+        const auto content = staging ? staged_content(staging->layers(), staging->workspace, path) : path;
+        if (!content || (content != path && read_link(*content))) {
+            throw InputError("cannot read --code {}: in {} it is missing, or a link", *file,
+                             staging.value_or(Staging()).title);
+        }
+        return read_named_file(content == path ? *file : *content, "--code", largest_code);
     }
     std::string code = read_up_to(STDIN_FILENO, largest_code + 1);
     if (code.size() > largest_code) {

@@ -7,8 +7,9 @@
 
 namespace agtsbx {
 
-/// The content of --code; empty without it.
-[[nodiscard]] std::string read_code(const Request& request, const Host& host);
+/// The content of --code, as a stage has it if there is one; empty without it.
+[[nodiscard]] std::string read_code(const Request& request, const Host& host,
+                                    const std::optional<Staging>& staging);
 
 [[nodiscard]] CodeScan scan_if_code(const Request& request, const std::string& code, const Config& config);
 

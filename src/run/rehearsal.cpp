@@ -6,10 +6,11 @@
 #include "run/preparation.h"
 #include "sandbox/launch.h"
 #include "sandbox/layers.h"
+#include "workspace/staged_run.h"
 
 namespace agtsbx {
 
-Preview preview_request(const Request& request, const Reporting& reporting) {
+Preview preview_request(Request request, const Reporting& reporting) {
     Host host = inspect_host(reporting.log_folder);
     load_config(host, request.config_file);
     std::optional<Database> database;
@@ -19,12 +20,20 @@ Preview preview_request(const Request& request, const Reporting& reporting) {
         agent = read_agent(database.emplace(folder, Milliseconds(host.config.lock_timeout_ms)),
                            host.config.trust, *request.agent_id);
     }
-    const std::string code = read_code(request, host);
+    std::optional<Staging> staging;
+    if (request.is_staged()) {
+        const auto newcomer = request.agent_id
+                                  ? std::optional(Agent{*request.agent_id, host.config.trust.initial})
+                                  : std::nullopt;
+        staging = peek_berth(request, host, agent ? agent : newcomer).staging;
+        request.workspace = staging->workspace;
+    }
+    const std::string code = read_code(request, host, staging);
     const Standing standing = find_standing(request, host.profile_search, host.config.trust, agent,
                                             scan_if_code(request, code, host.config));
     Policy policy = make_policy(request, standing, host.config);
     const Vault vault(request.secrets, host.environment);
-    Plan plan = plan_with_mounts(policy, host, {"ID", code, {}, vault.placeholders()}).first;
+    Plan plan = plan_with_mounts(policy, host, {"ID", code, {}, vault.placeholders(), "", staging}).first;
     std::vector<LayerState> layers = layers_of(plan, probe_cgroup());
     require_layers(plan, layers);
     try {
@@ -47,13 +56,11 @@ Result trial_run(const Request& request) {
         const Policy policy = make_policy(request, find_standing(request, host.profile_search));
         const SignalWatcher signals;
         const Log quiet(LogLevel::error);
-        Overseer nobody;
         auto [plan, mounts] = plan_with_mounts(policy, host, {result.run_id, "", {}});
         if (plan.obstacle) {
             result.ending = *plan.obstacle;
         } else {
-            launch(plan, std::move(mounts), {quiet, signals, Vault({}, {}), nobody, {.capture = true}},
-                   result);
+            launch(plan, std::move(mounts), {quiet, signals, Vault({}, {}), {}, {.capture = true}}, result);
         }
     } catch (const Error& error) {
         result.ending = ending_for(error);

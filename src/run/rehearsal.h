@@ -9,7 +9,7 @@ namespace agtsbx {
 
 /// Changes nothing. Throws what the run would be refused with, but a quarantine or a quota, which pass,
 /// is the plan's obstacle.
-[[nodiscard]] Preview preview_request(const Request& request, const Reporting& reporting);
+[[nodiscard]] Preview preview_request(Request request, const Reporting& reporting);
 
 /// Runs a request for real, with its output captured. For trying out the host.
 [[nodiscard]] Result trial_run(const Request& request);

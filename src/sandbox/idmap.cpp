@@ -89,11 +89,28 @@ void copy_device(OwnedMounts& mounts, const Node& node, User host_user) {
 
 } // namespace
 
+std::vector<std::pair<std::string, const Node*>> sources_of(const Plan& plan) {
+    std::vector<std::pair<std::string, const Node*>> sources;
+    for (const auto& [path, node] : plan.view.nodes()) {
+        if (node.is_from_host()) {
+            sources.emplace_back(path, &node);
+        }
+    }
+    if (plan.stage) {
+        sources.emplace_back(own_layer_key, &plan.stage->own);
+    }
+    if (plan.stage && plan.stage->committed) {
+        sources.emplace_back(committed_layer_key, &*plan.stage->committed);
+    }
+    return sources;
+}
+
 std::optional<OwnedMounts> make_owned_mounts(const Plan& plan) {
     OwnedMounts mounts;
     Idmapper idmapper(plan.identity.outside);
-    for (const auto& [path, node] : plan.view.nodes()) {
-        // A preview does not make the kept HOME.
+    for (const auto& [path, source] : sources_of(plan)) {
+        const Node& node = *source;
+        // A preview makes no kept HOME and no stage.
         if (!plan.identity.idmapped || !node.as_owner || (node.kept && !exists(node.source))) {
             continue;
         }

@@ -9,9 +9,14 @@
 namespace agtsbx {
 
 struct OwnedMounts {
-    std::map<std::string, Fd> trees; ///< By the node's path inside.
+    std::map<std::string, Fd> trees; ///< By the keys of sources_of.
     Fd devices;                      ///< A file system with a copy, owned by the host user, of each device.
 };
+
+/// Every node that is mounted from the host: by its path inside, or for a stage's folders by these keys.
+[[nodiscard]] std::vector<std::pair<std::string, const Node*>> sources_of(const Plan& plan);
+constexpr const char* own_layer_key = "own layer";
+constexpr const char* committed_layer_key = "committed layer";
 
 /// The mounts for the plan's `as_owner` nodes. Nothing if one cannot be made; the plan then has to be
 /// made again for a host that cannot idmap. Changes nothing that anyone else can see.

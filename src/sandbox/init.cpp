@@ -35,7 +35,7 @@ RootHandles enter_namespaces(const InitInputs& inputs, Handles& handles) {
     const Plan& plan = inputs.plan;
     check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
     // Sources are opened with the caller's identity, which can reach them.
-    clone_remaining_sources(plan.view, inputs.mounts);
+    clone_remaining_sources(plan, inputs.mounts);
     // The tree is built with the sandbox's, so that it owns what is made.
     become_user(plan.identity);
     // A change of user clears this, so it comes after. If the supervisor has died already, the

@@ -153,7 +153,7 @@ Remains build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchO
     gateways.start(user_namespace);
     cgroup->sweep();
     options.log.step("cgroup and network made");
-    options.overseer.forking_is_over();
+    std::ranges::for_each(options.overseers, &Overseer::forking_is_over);
     options.log.step("start recorded");
 
     const Handles handles = await_ready(channel);
@@ -162,7 +162,7 @@ Remains build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchO
     result.network = plan.network.mode;
     options.log.step("sandbox built");
     supervise({plan, *init, channel, handles, *cgroup, streams, gateways, options.signals, options.log,
-               options.overseer},
+               options.overseers},
               result);
     deliver_results(plan, handles, streams, guard, options, result);
     return {std::move(cgroup), std::move(init)};

@@ -14,7 +14,7 @@ struct LaunchOptions {
     const Log& log;
     const SignalWatcher& signals;
     const Vault& vault;
-    Overseer& overseer;
+    std::vector<Overseer*> overseers;
     OutputOptions output = {};
     std::string out_folder = {}; ///< Where the command's --out files go.
 };

@@ -55,6 +55,16 @@ Fd new_filesystem(const char* type, const Strings& options, unsigned flags) {
               "mount {}", type));
 }
 
+/// Layers are named through descriptors, so no character in a path can be read as an option.
+Fd new_overlay(const std::vector<int>& lower, int upper, int work) {
+    Strings paths;
+    std::ranges::transform(lower, std::back_inserter(paths), path_of_descriptor);
+    return new_filesystem("overlay",
+                          {"lowerdir=" + join(paths, ":"), "upperdir=" + path_of_descriptor(upper),
+                           "workdir=" + path_of_descriptor(work), "userxattr"},
+                          kernel::mount_nodev);
+}
+
 void attach_tree(int tree, int target, const std::string& name, const std::string& entry) {
     check(syscall(SYS_move_mount, tree, "", target, entry.c_str(), kernel::move_mount_both_empty_paths),
           "mount {}", name);

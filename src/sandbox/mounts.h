@@ -19,6 +19,9 @@ void restrict_tree(int tree, unsigned flags, const std::string& name, bool recur
 /// A detached new file system. An option is "name=value" or "name".
 [[nodiscard]] Fd new_filesystem(const char* type, const Strings& options, unsigned flags);
 
+/// A detached overlay. The lower layers are from the top down, and all have to be attached.
+[[nodiscard]] Fd new_overlay(const std::vector<int>& lower, int upper, int work);
+
 /// Mounts a tree on a descriptor, or on one entry of the folder that it is. No link is followed.
 void attach_tree(int tree, int target, const std::string& name, const std::string& entry = "");
 

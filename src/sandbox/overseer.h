@@ -11,7 +11,7 @@ struct RunControls {
     std::function<double()> cpu_seconds;
 };
 
-/// Someone outside the sandbox who follows a run. The base class stands for nobody.
+/// Someone outside the sandbox who follows a run.
 class Overseer {
 public:
     Overseer() = default;
@@ -22,7 +22,7 @@ public:
     /// No further process will be forked, so what is opened from now on reaches none. The command cannot
     /// start before this returns.
     virtual void forking_is_over() {}
-    virtual void watch(PollSet& /*round*/, const RunControls& /*controls*/) {}
+    virtual void watch(PollSet& round, const RunControls& controls) = 0;
 };
 
 } // namespace agtsbx

@@ -44,9 +44,9 @@ public:
             make_folder(make_folder(root_.get(), plan_.places.own.substr(1), 0755).get(), "backstage", 0);
         handles_.temporary =
             new_filesystem("tmpfs", temporary_options(plan_.limits.temp_bytes.value), kernel::mount_nodev);
-        park(handles_.temporary);
+        park(handles_.temporary.get());
         if (mounts_.devices) {
-            park(mounts_.devices);
+            park(mounts_.devices.get());
         }
         for (const auto& [path, node] : plan_.view.nodes()) {
             add(path, node);
@@ -129,6 +129,7 @@ private:
         case Kind::device:
             return mounts_.trees.contains(path) ? std::move(mounts_.trees.at(path)) : device_copy(node);
         case Kind::scratch: return overlay(mounts_.trees.at(path), node);
+        case Kind::staged: return staged_workspace(mounts_.trees.at(path), node, plan_.stage.value());
         case Kind::temporary: return temporary_folder(node);
         case Kind::processes:
             return new_filesystem("proc", node.source.empty() ? Strings() : Strings{"subset=pid"}, inert);
@@ -159,27 +160,43 @@ private:
         return restricted_copy(mounts_.devices.get(), device_copy_name(node), kernel::mount_read_only);
     }
 
-    /// Layers are named through descriptors, so no character in a path can be read as an option.
     Fd overlay(const Fd& lower, const Node& node) {
-        park(lower);
+        park(lower.get());
         const Fd upper =
             make_folder(handles_.temporary.get(), next_name(), (node.status.st_mode & 0777) | S_IRWXU);
         const Fd work = make_folder(handles_.temporary.get(), next_name(), 0700);
         try {
-            return new_filesystem("overlay",
-                                  {"lowerdir=" + path_of_descriptor(lower.get()),
-                                   "upperdir=" + path_of_descriptor(upper.get()),
-                                   "workdir=" + path_of_descriptor(work.get()), "userxattr"},
-                                  kernel::mount_nodev);
+            return new_overlay({lower.get()}, upper.get(), work.get());
         } catch (const SystemError& error) {
             throw SystemError(error.code(), "lay a scratch layer over " + node.source +
                                                 " (overlayfs takes no folder that has mounts beneath it)");
         }
     }
 
+    Fd staged_workspace(const Fd& base, const Node& node, const StageSources& stage) {
+        std::vector<int> parked = {mounts_.trees.at(own_layer_key).get(), base.get()};
+        if (stage.committed) {
+            parked.insert(parked.begin() + 1, mounts_.trees.at(committed_layer_key).get());
+        }
+        std::ranges::for_each(parked, [this](int tree) { park(tree); });
+        const auto part = [&](const char* name) {
+            return Fd(
+                check(openat(parked.front(), name, O_PATH | O_DIRECTORY | O_CLOEXEC), "open {}", node.why));
+        };
+        Fd tree = stage.by_copy ? clone_tree(part("tree").get(), node.why)
+                                : new_overlay({parked.begin() + 1, parked.end()}, part("upper").get(),
+                                              part("work").get());
+        restrict_tree(tree.get(), node.writable ? 0 : kernel::mount_read_only, node.why);
+        // The sandbox keeps no way to the layers themselves, not even one that it cannot enter.
+        for (const int helper : parked) {
+            check(umount2(path_of_descriptor(helper).c_str(), MNT_DETACH), "let go of a layer");
+        }
+        return tree;
+    }
+
     /// A tree has to be attached somewhere before parts of it can be copied.
-    void park(const Fd& tree) {
-        attach_tree(tree.get(), make_folder(backstage_.get(), next_name(), 0700).get(), "a helper");
+    void park(int tree) {
+        attach_tree(tree, make_folder(backstage_.get(), next_name(), 0700).get(), "a helper");
     }
 
     static Fd restricted_copy(int folder, const std::string& entry, unsigned flags) {
@@ -262,11 +279,11 @@ private:
 
 } // namespace
 
-void clone_remaining_sources(const View& view, OwnedMounts& mounts) {
-    for (const auto& [path, node] : view.nodes()) {
-        const bool has_copy = node.kind == Kind::device && node.as_owner && mounts.devices;
-        if (node.is_from_host() && !has_copy && !mounts.trees.contains(path)) {
-            mounts.trees[path] = clone_source(node);
+void clone_remaining_sources(const Plan& plan, OwnedMounts& mounts) {
+    for (const auto& [key, node] : sources_of(plan)) {
+        const bool has_copy = node->kind == Kind::device && node->as_owner && mounts.devices;
+        if (!has_copy && !mounts.trees.contains(key)) {
+            mounts.trees[key] = clone_source(*node);
         }
     }
 }

@@ -14,7 +14,7 @@ struct RootHandles {
 
 /// Adds to `mounts` a copy of each host source that it lacks. Runs in the new mount namespace, while
 /// the host's tree is still there and init still has the caller's identity.
-void clone_remaining_sources(const View& view, OwnedMounts& mounts);
+void clone_remaining_sources(const Plan& plan, OwnedMounts& mounts);
 
 /// Builds the planned tree on an empty tmpfs, makes it the root, and lets go of the host's.
 [[nodiscard]] RootHandles build_and_enter_root(const Plan& plan, OwnedMounts& mounts);

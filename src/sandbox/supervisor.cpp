@@ -90,7 +90,9 @@ private:
         sandbox_.streams.watch(round);
         sandbox_.gateways.watch(round, desk_);
         if (!killed_) {
-            sandbox_.overseer.watch(round, controls_);
+            for (Overseer* overseer : sandbox_.overseers) {
+                overseer->watch(round, controls_);
+            }
             round.on_ready(gatekeeper_.listener(), POLLIN, [this] { answer_call(); });
             round.on_ready(sandbox_.cgroup.memory_alarm(), POLLIN,
                            [this] { end_if(watchdog_.check_cgroup_memory()); });

@@ -39,7 +39,7 @@ struct Sandbox {
     Gateways& gateways;
     const SignalWatcher& signals;
     const Log& log;
-    Overseer& overseer;
+    const std::vector<Overseer*>& overseers;
 };
 
 /// Watches a run until all its processes are dead and its output is delivered, and fills in the result's

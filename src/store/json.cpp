@@ -33,6 +33,14 @@ Json action_json(const std::optional<Action>& action) {
             {"reversible", action->reversible}};
 }
 
+Json changes_json(std::span<const ChangedPath> changes) {
+    Json list = Json::array();
+    for (const auto& [path, kind] : changes) {
+        list.push_back({{"path", path}, {"change", word_for(kind)}});
+    }
+    return list;
+}
+
 Json scan_json(const CodeScan& scan) {
     if (scan.sha256.empty()) {
         return {};

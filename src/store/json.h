@@ -20,6 +20,7 @@ template <typename Value>
 
 [[nodiscard]] Json text_or_null(const std::string& text);
 [[nodiscard]] Json action_json(const std::optional<Action>& action);
+[[nodiscard]] Json changes_json(std::span<const ChangedPath> changes);
 /// Null for a run without --code.
 [[nodiscard]] Json scan_json(const CodeScan& scan);
 [[nodiscard]] Json score_json(std::optional<Score> score);

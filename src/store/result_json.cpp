@@ -8,6 +8,7 @@ namespace agtsbx {
 namespace {
 
 constexpr int schema = 1;
+constexpr std::size_t most_changes = 10'000;
 
 double to_microseconds(double seconds) {
     return std::round(seconds * 1e6) / 1e6;
@@ -48,6 +49,11 @@ Json result_object(const Result& result) {
         {"denials", Json::array()},
         {"execs", Json::array()},
         {"threats", Json::array()},
+        {"stage", or_null(result.stage)},
+        {"session", or_null(result.session)},
+        {"changes",
+         changes_json(std::span(result.changes).first(std::min(result.changes.size(), most_changes)))},
+        {"change_count", result.changes.size()},
     };
     for (const Denial& denial : result.denials) {
         object["denials"].push_back(denial_json(denial));

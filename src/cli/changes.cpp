@@ -1,0 +1,89 @@
+#include "cli/changes.h"
+
+#include "base/units.h"
+#include "workspace/patch.h"
+
+#include <thread>
+
+namespace agtsbx {
+namespace {
+
+/// A run wrote the patch's text, and could otherwise hide a part of it from whoever reads it.
+std::string safe_for_terminal(std::string_view text) {
+    std::string safe;
+    for (std::size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 1, text.size()))) {
+        end = std::min(text.find_first_of("\t\n"), text.size());
+        safe += escape(text.substr(0, end));
+        safe += text.substr(end, 1);
+    }
+    return safe;
+}
+
+std::string some_of(const Strings& paths) {
+    constexpr std::size_t most = 10;
+    const Strings first(paths.begin(),
+                        paths.begin() + static_cast<std::ptrdiff_t>(std::min(paths.size(), most)));
+    return join(first, ", ") + (paths.size() > most ? fmt::format(" and {} more", paths.size() - most) : "");
+}
+
+} // namespace
+
+void print_changes(const Console& console, const Changes& changes, const std::string& scratch) {
+    if (console.wants_json()) {
+        print(to_line(changes_json(changed_paths(changes))));
+        return;
+    }
+    const Fd patch = make_patch(changes, scratch);
+    const bool is_terminal = isatty(STDOUT_FILENO) != 0;
+    for (std::string piece; !(piece = read_up_to(patch.get(), mib)).empty();) {
+        print(is_terminal ? safe_for_terminal(piece) : piece);
+    }
+    const auto in_git = std::ranges::count_if(
+        changes, [](const Change& change) { return contains(split(lowercase(change.path), "/"), ".git"); });
+    if (in_git > 0) {
+        Log().warning(
+            fmt::format("a patch cannot hold the changes within .git ({}); --json lists them", in_git));
+    }
+    if (const Strings conflicts = changed_outside(changes); !conflicts.empty()) {
+        Log().warning("also changed outside, which the patch would undo: " + some_of(conflicts));
+    }
+}
+
+std::string change_lines(const std::vector<ChangedPath>& changes) {
+    std::string text;
+    for (const auto& [path, kind] : changes) {
+        text += fmt::format("{:<9} {}\n", word_for(kind), escape(path));
+    }
+    return text.empty() ? "There was nothing to commit.\n" : text;
+}
+
+int report_commit(const Console& console, const CommitReport& report, const Json& more) {
+    const bool is_made = report.conflicts.empty();
+    const auto say = [](const Strings& paths, const char* what) {
+        if (!paths.empty()) {
+            Log().error(fmt::format("{}: {}", what, some_of(paths)));
+        }
+    };
+    say(report.conflicts, "nothing was committed, because these have also changed outside");
+    say(report.left_out, "left out, because no run may write them");
+    say(report.set_aside, "changed outside during the commit, and kept as");
+    Json object = {{"ok", is_made},
+                   {"changes", changes_json(report.applied)},
+                   {"conflicts", report.conflicts},
+                   {"left_out", report.left_out},
+                   {"set_aside", report.set_aside}};
+    object.update(more);
+    console.answer(object, is_made ? change_lines(report.applied) : "");
+    return is_made ? 0 : exit_status::negative_answer;
+}
+
+void wait_for(const std::string& what, const std::function<bool()>& attempt) {
+    for (int tries = 1; !attempt(); ++tries) {
+        if (tries == 10) {
+            Log().warning("waiting for " + what);
+        }
+        std::this_thread::sleep_for(Milliseconds(50));
+    }
+}
+
+} // namespace agtsbx

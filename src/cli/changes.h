@@ -1,0 +1,22 @@
+#pragma once
+
+// What the subcommands for stages and sessions share.
+
+#include "cli/console.h"
+#include "workspace/commit.h"
+
+namespace agtsbx {
+
+/// Prints a patch, or with --json the list of changes. `scratch` is a path that it may use meanwhile.
+void print_changes(const Console& console, const Changes& changes, const std::string& scratch);
+
+[[nodiscard]] std::string change_lines(const std::vector<ChangedPath>& changes);
+
+/// Says what a commit to the workspace did, with `more` added to the JSON. Returns the exit status.
+[[nodiscard]] int report_commit(const Console& console, const CommitReport& report,
+                                const Json& more = Json::object());
+
+/// Repeats `attempt` until it succeeds, having said once what it is waiting for.
+void wait_for(const std::string& what, const std::function<bool()>& attempt);
+
+} // namespace agtsbx

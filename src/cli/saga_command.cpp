@@ -1,0 +1,260 @@
+#include "base/random.h"
+#include "cli/console.h"
+#include "plan/named_paths.h"
+#include "policy/yaml.h"
+#include "report/table.h"
+#include "saga/api_call.h"
+#include "saga/conductor.h"
+
+#include <thread>
+
+namespace agtsbx {
+namespace {
+
+constexpr std::string_view usage = R"(Usage:
+  agtsbx saga check FILE      whether it is valid, and the order of its steps
+  agtsbx saga run FILE [--base-url URL] [--stage NAME] [--log-dir DIR]
+  agtsbx saga resume ID       goes on after a crash, or tries the failed undos again
+  agtsbx saga show ID
+  agtsbx saga list
+
+ID is a saga's id, which means its latest run, or an instance. Exits with 1 unless the saga completes.
+)";
+
+bool is_over(SagaState state) {
+    return state != SagaState::running && state != SagaState::compensating;
+}
+
+Json saga_json(const Journal& journal, bool is_active) {
+    const SagaSetting& setting = journal.setting();
+    Json steps = Json::array();
+    for (const std::string& id : setting.step_ids) {
+        const StepProgress progress = journal.progress(id);
+        steps.push_back({{"id", id},
+                         {"state", word_for(progress.state)},
+                         {"attempts", progress.attempts},
+                         {"handed_over", progress.is_handed_over},
+                         {"message", text_or_null(progress.message)},
+                         {"run_id", text_or_null(progress.run_id)}});
+    }
+    return {{"id", setting.id},
+            {"instance", setting.instance},
+            {"state", word_for(journal.state())},
+            {"interrupted", !is_active && !is_over(journal.state())},
+            {"trace_id", setting.trace_id},
+            {"started_at", iso_time(setting.started)},
+            {"file", setting.file},
+            {"steps", steps}};
+}
+
+std::string state_words(const Json& saga) {
+    return saga["state"].get<std::string>() + (saga["interrupted"] ? " (interrupted)" : "");
+}
+
+void show_saga(const Console& console, const Journal& journal, bool is_active) {
+    const Json saga = saga_json(journal, is_active);
+    std::vector<Strings> rows;
+    for (const Json& step : saga["steps"]) {
+        rows.push_back({step["id"], step["state"], step["attempts"].dump(),
+                        step["message"].is_null() ? "" : step["message"].get<std::string>()});
+    }
+    console.answer(saga,
+                   table_of({"STEP", "STATE", "ATTEMPTS", "NOTE"}, rows, "") +
+                       fmt::format("The saga {} is {}.\n", journal.setting().instance, state_words(saga)));
+}
+
+/// By an instance, or the latest with an id.
+std::optional<Journal> find_journal(Console& console, const std::string& id) {
+    const std::string folder = state_folder(console.host());
+    std::optional<Journal> latest;
+    for (const std::string& instance : Journal::instances(folder)) {
+        if (instance == id || instance.substr(0, instance.rfind('@')) == id) {
+            if (Journal journal(folder, instance);
+                !latest || journal.setting().started > latest->setting().started) {
+                latest = std::move(journal);
+            }
+        }
+    }
+    return latest;
+}
+
+Journal journal_named(Console& console, const std::string& id) {
+    std::optional<Journal> journal = find_journal(console, id);
+    if (!journal) {
+        throw InputError("no saga has the id {}; `agtsbx saga list` has those that do", quote(id));
+    }
+    return std::move(*journal);
+}
+
+void record(Console& console, const char* type, const Journal& journal) {
+    const SagaSetting& setting = journal.setting();
+    const Subject subject{"", "", setting.trace_id};
+    State& state = console.state();
+    state.change([&] {
+        state.record(
+            type, subject,
+            {{"saga", setting.instance}, {"state", word_for(journal.state())}, {"file", setting.file}});
+        Strings stuck = journal.commit_order();
+        std::erase_if(stuck, [&](const std::string& id) {
+            return journal.progress(id).state != StepState::compensation_failed;
+        });
+        if (journal.state() == SagaState::escalated && std::string_view(type) == "saga_ended") {
+            const std::string message = fmt::format("the saga {} needs a person: it could not undo {}",
+                                                    setting.instance, join(shortened(stuck), ", "));
+            state.alert("saga_escalated", subject, message);
+            Log().error(message);
+        }
+    });
+    console.send_alerts(); // That also closes the database, which no step's process may inherit.
+}
+
+int conduct(Console& console, const Saga& saga, Journal& journal, const char* first_event) {
+    record(console, first_event, journal);
+    const Instant start = Clock::now();
+    const bool is_watched = isatty(STDERR_FILENO) != 0;
+    SagaContext context{
+        saga, journal, console.wants_json(), [&](const SagaStep& step, const StepProgress& progress) {
+            if (is_watched) {
+                Log().warning(fmt::format("[{}/{}] {:.1f}s {} {}{}", journal.commit_order().size(),
+                                          saga.steps.size(), seconds_since(start), step.id,
+                                          word_for(progress.state),
+                                          progress.message.empty() ? "" : ": " + progress.message));
+            }
+        }};
+    const std::optional<int> signal = conduct_saga(context);
+    record(console, signal ? "saga_interrupted" : "saga_ended", journal);
+    show_saga(console, journal, false);
+    if (signal) {
+        Log().error("interrupted; go on with `agtsbx saga resume " + journal.setting().instance + "`");
+        return exit_status::first_signal + *signal;
+    }
+    return journal.state() == SagaState::completed ? 0 : exit_status::negative_answer;
+}
+
+int check_saga(const Console& console, const Saga& saga) {
+    Json order = Json::array();
+    Page page;
+    page.heading(fmt::format("The saga {} is valid, and runs in this order:", saga.id));
+    for (const StepGroup& group : saga.groups) {
+        Strings ids;
+        std::ranges::transform(group.steps, std::back_inserter(ids),
+                               [&](std::size_t step) { return saga.steps[step].id; });
+        order.push_back(ids);
+        page.line(join(ids, ", ") +
+                  (ids.size() > 1 ? fmt::format(" (at the same time; {} must succeed)", group.needed) : ""));
+    }
+    Strings remarks = saga.remarks;
+    for (const SagaStep& step : saga.steps) {
+        if (!step.undo.exists() && &step != &saga.steps[saga.groups.back().steps.front()]) {
+            remarks.push_back(
+                fmt::format("{}: {} has no undo, so a later failure is escalated", step.origin, step.id));
+        }
+    }
+    if (!remarks.empty()) {
+        page.heading("Notes");
+    }
+    std::ranges::for_each(remarks, [&](const std::string& remark) { page.line(remark); });
+    console.answer(
+        {{"id", saga.id}, {"order", order}, {"needs_base_url", saga.uses_api()}, {"notes", remarks}},
+        page.text());
+    return 0;
+}
+
+int start_saga(Console& console, SagaSetting setting, bool only_check) {
+    const Host& host = console.host();
+    setting.file = resolve_named(console.operands()[1], "the saga", PathUse::read, {}, host).path;
+    const std::string text = read_named_file(console.operands()[1], "the saga", largest_yaml_bytes);
+    const Saga saga = parse_saga(text, setting.file, host.profile_search);
+    if (only_check) {
+        return check_saga(console, saga);
+    }
+    if (saga.uses_api() != setting.base_url.has_value()) {
+        throw saga.uses_api()
+            ? InputError("the saga has execute_api or undo_api, which need --base-url URL")
+            : InputError("--base-url is for execute_api and undo_api, and the saga has neither");
+    }
+    if (const std::optional<Journal> earlier = find_journal(console, saga.id);
+        earlier && !is_over(earlier->state())) {
+        Log().warning(fmt::format("{} has not ended; this is a new run, from the first step",
+                                  earlier->setting().instance));
+    }
+    setting.id = saga.id;
+    setting.instance = saga.id + "@" + random_id().substr(0, 12);
+    setting.trace_id = trace_id_from(host.environment);
+    setting.started = timestamp_now();
+    setting.folder = host.current_folder;
+    setting.config_file = host.config.file.empty() ? std::nullopt : std::optional(host.config.file);
+    std::ranges::transform(saga.steps, std::back_inserter(setting.step_ids), &SagaStep::id);
+    Journal journal = Journal::create(console.state().folder(), setting, text);
+    return conduct(console, saga, journal, "saga_started");
+}
+
+int resume_saga(Console& console) {
+    Journal journal = journal_named(console, console.operands()[1]);
+    // A killed saga's steps take a moment to die.
+    for (const Instant deadline = Clock::now() + std::chrono::seconds(2); !journal.try_lock();) {
+        if (Clock::now() > deadline) {
+            return console.decline("still_running",
+                                   fmt::format("the saga {} is still running", journal.setting().instance));
+        }
+        std::this_thread::sleep_for(Milliseconds(10));
+    }
+    if (journal.state() == SagaState::completed || journal.state() == SagaState::failed) {
+        show_saga(console, journal, false);
+        return journal.state() == SagaState::completed ? 0 : exit_status::negative_answer;
+    }
+    // Else every step would fail, and the saga be undone, for a cause that can be mended.
+    check(chdir(journal.setting().folder.c_str()), "enter {}, where the saga runs", journal.setting().folder);
+    load_config(console.host(), journal.setting().config_file);
+    return conduct(console,
+                   parse_saga(journal.definition(), journal.setting().file, console.host().profile_search),
+                   journal, "saga_resumed");
+}
+
+int list_sagas(Console& console) {
+    const std::string folder = state_folder(console.host());
+    std::vector<Json> sagas;
+    for (const std::string& instance : Journal::instances(folder)) {
+        Journal journal(folder, instance);
+        const bool is_active = !journal.try_lock();
+        sagas.push_back(saga_json(journal, is_active));
+        sagas.back().erase("steps");
+    }
+    std::ranges::sort(sagas, {}, [](const Json& saga) { return saga["started_at"].get<std::string>(); });
+    std::vector<Strings> rows;
+    for (const Json& saga : sagas) {
+        rows.push_back({saga["instance"], state_words(saga), saga["started_at"], saga["file"]});
+    }
+    console.answer(sagas, table_of({"SAGA", "STATE", "STARTED", "FILE"}, rows, "No saga has run."));
+    return 0;
+}
+
+} // namespace
+
+int saga_command(const Strings& arguments) {
+    SagaSetting setting;
+    const std::vector<Option> options = {
+        {"base-url", 0, "URL", "where execute_api and undo_api are POSTed",
+         [&](Text text) { setting.base_url = parse_base_url(text); }},
+        {"stage", 0, "NAME", "the steps' writes wait in this stage",
+         [&](Text text) { setting.stage = parse_name(text); }},
+        {"log-dir", 0, "DIR", "where the steps' summaries go", set(setting.log_folder)}};
+    return at_console(arguments, usage, options, [&](Console& console) {
+        const Strings& operands = console.operands();
+        const std::string action = operands.empty() ? "" : operands.front();
+        console.expect(operands.size() == (action == "list" ? 1 : 2) &&
+                       contains(split("check run resume show list"), action) &&
+                       (action == "run" || !(setting.base_url || setting.stage || setting.log_folder)));
+        if (action == "show") {
+            Journal journal = journal_named(console, operands[1]);
+            const bool is_active = !journal.try_lock();
+            show_saga(console, journal, is_active);
+            return 0;
+        }
+        return action == "list"     ? list_sagas(console)
+               : action == "resume" ? resume_saga(console)
+                                    : start_saga(console, setting, action == "check");
+    });
+}
+
+} // namespace agtsbx

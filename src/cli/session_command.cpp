@@ -1,0 +1,302 @@
+#include "base/paths.h"
+#include "base/units.h"
+#include "cli/changes.h"
+#include "cli/session_page.h"
+#include "govern/agents.h"
+#include "report/table.h"
+
+namespace agtsbx {
+namespace {
+
+constexpr std::string_view usage = R"(Usage:
+  agtsbx session create NAME [--isolation LEVEL] [--max-participants N] [--max-duration TIME] [--min-score SCORE]
+  agtsbx session list
+  agtsbx session show NAME                      its agents, locks, and commits in causal order
+  agtsbx session diff NAME --agent-id ID        the agent's uncommitted writes, as a patch
+  agtsbx session commit NAME --agent-id ID [--resolve mine|theirs]
+  agtsbx session discard NAME --agent-id ID
+  agtsbx session lock NAME PATH --agent-id ID [--mode read|write|exclusive] [--ttl TIME] [--wait TIME]
+  agtsbx session unlock NAME [PATH] --agent-id ID
+  agtsbx session close NAME [--apply]           what is not applied is kept as a stage
+
+`agtsbx --session NAME --agent-id ID -- COMMAND` runs in one. A conflict or a refused lock exits with 1.
+)";
+
+struct Choices {
+    SessionRules rules;
+    Request place;
+    std::string agent_id;
+    Preference preference = Preference::none;
+    LockMode mode = LockMode::write;
+    std::int64_t lock_ms = 5 * minute_ms;
+    std::int64_t wait_ms = 0;
+    bool apply = false;
+    Strings given; ///< The names of the options.
+};
+
+std::vector<Option> options_for(Choices& c) {
+    std::vector<Option> options = {
+        {"isolation", 0, "LEVEL", "snapshot (the default), read-committed or serializable",
+         [&](Text t) { c.rules.isolation = parse_enum<Isolation>(t); }},
+        {"max-participants", 0, "N", "how many agents (10)",
+         [&](Text t) {
+             c.rules.most_participants =
+                 static_cast<std::int64_t>(parse_allowance(t, parse_count).value_or(INT64_MAX));
+         }},
+        {"max-duration", 0, "TIME", "then its runs are killed (1h)",
+         [&](Text t) { c.rules.duration_ms = parse_period(t); }},
+        {"min-score", 0, "0..1", "the stored score that an agent needs (0.6)",
+         [&](Text t) { c.rules.least_score = parse_score(t).thousandths; }},
+        {"workspace", 0, "DIR", "the shared folder (default: the current one)", set(c.place.workspace)},
+        {"agent-id", 0, "ID", "whose writes or lock", [&](Text t) { c.agent_id = parse_agent_id(t); }},
+        {"resolve", 0, "mine|theirs", "whose version of each conflicting path stays",
+         [&](Text t) { c.preference = static_cast<Preference>(parse_choice(t, "mine theirs") + 1); }},
+        {"mode", 0, "MODE", "read, write (the default) or exclusive",
+         [&](Text t) { c.mode = parse_enum<LockMode>(t); }},
+        {"ttl", 0, "TIME", "when the lock lapses (5m)", [&](Text t) { c.lock_ms = parse_period(t); }},
+        {"wait", 0, "TIME", "how long to wait for it (default: not at all)",
+         [&](Text t) { c.wait_ms = parse_period(t); }},
+        {"apply", 0, "", "writes the committed state to the real folder", turn_on(c.apply)}};
+    for (Option& option : options) {
+        option.take = [&c, name = option.name, take = option.take](Text text) {
+            c.given.push_back(name);
+            take(text);
+        };
+    }
+    return options;
+}
+
+/// One use of the subcommand.
+class SessionCall {
+public:
+    SessionCall(Console& console, const Choices& choices)
+        : console_(console), choices_(choices), name_(parse_name(console.operands().at(1))),
+          folder_(console.state().folder()) {}
+
+    int create() {
+        const Session session = Session::create(
+            folder_, name_, workspace_to_stage(choices_.place, console_.host()), choices_.rules);
+        const Json object = session_json(name_, session);
+        record("session_created", {{"workspace", object["workspace"]},
+                                   {"isolation", object["isolation"]},
+                                   {"until", object["ends"]}});
+        console_.answer(object, fmt::format("The session {} is open until {}.\n", name_,
+                                            iso_time(session.book().ends())));
+        return 0;
+    }
+
+    int show() {
+        const Json object = session_json(name_, Session(folder_, name_));
+        console_.answer(object, session_page(object));
+        return 0;
+    }
+
+    int diff() {
+        const Fd idle = await_agent(choices_.agent_id);
+        std::optional<Session> session(std::in_place, folder_, name_);
+        const Changes changes = session->uncommitted(choices_.agent_id);
+        const std::string scratch = fmt::format("{}/patch-{}", session->folder(), getpid());
+        session.reset(); // A pager may take its time.
+        print_changes(console_, changes, scratch);
+        return 0;
+    }
+
+    int commit() {
+        const Fd idle = await_agent(choices_.agent_id);
+        const SessionCommitReport report = Session(folder_, name_).commit(free_agent(), choices_.preference);
+        Json conflicts = Json::array();
+        for (const auto& [path, other, number] : report.conflicts) {
+            conflicts.push_back(
+                {{"path", path}, {"agents", Json::array({choices_.agent_id, other})}, {"commit", number}});
+            if (conflicts.size() <= 10) {
+                Log().error(fmt::format("conflict on {}: {} wrote it without having seen the commit {} of {}",
+                                        path, choices_.agent_id, number, other));
+            }
+        }
+        if (!report.is_made) {
+            Log().error("nothing was committed, and the writes are kept; choose with --resolve mine or "
+                        "--resolve theirs");
+        }
+        record(report.is_made ? "session_committed" : "session_conflict",
+               {{"change_count", report.applied.size()}, {"conflict_count", conflicts.size()}});
+        console_.answer(
+            {{"ok", report.is_made}, {"changes", changes_json(report.applied)}, {"conflicts", conflicts}},
+            report.is_made ? change_lines(report.applied) : "");
+        return report.is_made ? 0 : exit_status::negative_answer;
+    }
+
+    int discard() {
+        const Fd idle = await_agent(choices_.agent_id);
+        Session(folder_, name_).discard(choices_.agent_id);
+        record("session_discarded", Json::object());
+        console_.answer({{"ok", true}},
+                        fmt::format("The uncommitted writes of {} are discarded.\n", choices_.agent_id));
+        return 0;
+    }
+
+    int lock() {
+        const Instant deadline = Clock::now() + Milliseconds(choices_.wait_ms);
+        IntentLock wanted{choices_.agent_id, locked_path(), choices_.mode};
+        std::optional<IntentLock> in_the_way;
+        wait_for("the lock", [&] {
+            const bool may_wait = Clock::now() < deadline;
+            wanted.expires = timestamp_now() + choices_.lock_ms;
+            in_the_way = Session(folder_, name_).lock(free_agent(), wanted, may_wait);
+            return !in_the_way || !may_wait;
+        });
+        if (in_the_way) {
+            return console_.decline("path_locked",
+                                    fmt::format("{} has a {} lock on {} until {}", in_the_way->agent,
+                                                word_for(in_the_way->mode),
+                                                quote(in_the_way->path.empty() ? "." : in_the_way->path),
+                                                iso_time(in_the_way->expires)));
+        }
+        record("session_locked",
+               {{"path", wanted.path}, {"mode", word_for(wanted.mode)}, {"until", iso_time(wanted.expires)}});
+        console_.answer({{"ok", true}, {"expires", iso_time(wanted.expires)}},
+                        fmt::format("Locked until {}.\n", iso_time(wanted.expires)));
+        return 0;
+    }
+
+    int unlock() {
+        const auto path = console_.operands().size() > 2 ? std::optional(locked_path()) : std::nullopt;
+        if (Session(folder_, name_).unlock(choices_.agent_id, path) == 0) {
+            return console_.decline("not_locked", choices_.agent_id + " holds no such lock");
+        }
+        record("session_unlocked", {{"path", or_null(path)}});
+        console_.answer({{"ok", true}}, "Unlocked.\n");
+        return 0;
+    }
+
+    int close() {
+        const std::vector<Fd> idle = end_all_runs();
+        const Closing closing = Session(folder_, name_).close(choices_.apply);
+        record(closing.commit.conflicts.empty() ? "session_closed" : "session_conflict",
+               {{"change_count", closing.commit.applied.size()}, {"stages", closing.stages}});
+        if (!closing.stages.empty()) {
+            Log().warning("what was not applied is kept as a stage: " + join(closing.stages, ", "));
+        }
+        if (choices_.apply || !closing.commit.applied.empty()) {
+            return report_commit(console_, closing.commit, {{"stages", closing.stages}});
+        }
+        console_.answer({{"ok", true}, {"stages", closing.stages}},
+                        fmt::format("The session {} is closed.\n", name_));
+        return 0;
+    }
+
+private:
+    [[nodiscard]] Agent free_agent() {
+        Agent agent = read_agent(console_.state(), choices_.agent_id);
+        refuse_if_quarantined(agent);
+        return agent;
+    }
+
+    [[nodiscard]] Fd await_agent(const std::string& agent) const {
+        Fd lock;
+        wait_for("the run of " + agent,
+                 [&] { return static_cast<bool>(lock = Session(folder_, name_).try_lock_agent(agent)); });
+        return lock;
+    }
+
+    [[nodiscard]] std::vector<Fd> end_all_runs() const {
+        Session(folder_, name_).set_closing(true);
+        std::vector<Fd> locks;
+        const SessionBook book = Session(folder_, name_).book();
+        for (const auto& entry : book.participants) {
+            // A run that has only just entered cannot be reached yet, so the order is repeated.
+            wait_for("the run of " + entry.first, [&] {
+                for (const LiveRun& run : LiveRun::list(folder_, entry.first)) {
+                    if (run.run_id() == entry.second.last_run_id) {
+                        run.send({KillReason::session_timeout, Milliseconds(0)});
+                    }
+                }
+                return static_cast<bool>(
+                    locks.emplace_back(Session(folder_, name_).try_lock_agent(entry.first)));
+            });
+        }
+        return locks;
+    }
+
+    /// From the workspace. A relative path starts at the current folder if that is in the workspace.
+    [[nodiscard]] std::string locked_path() const {
+        const std::string workspace = Session(folder_, name_).book().workspace;
+        const std::string& here = console_.host().current_folder;
+        const std::string path =
+            normalise(join_path(is_within(here, workspace) ? here : workspace, console_.operands().at(2)));
+        if (!is_within(path, workspace)) {
+            throw InputError("{} is not in the session's workspace, {}", quote(path), workspace);
+        }
+        return path.substr(std::min(workspace.size() + 1, path.size()));
+    }
+
+    void record(const char* type, const Json& fields) {
+        Json all = {{"session", name_}};
+        all.update(fields);
+        console_.state().change([&] { console_.state().record(type, {choices_.agent_id}, all); });
+    }
+
+    Console& console_;
+    const Choices& choices_;
+    std::string name_;
+    std::string folder_;
+};
+
+struct Form {
+    std::string_view action;
+    int (SessionCall::*act)();
+    std::size_t fewest_operands;
+    std::size_t most_operands;
+    std::string_view options;
+};
+
+constexpr auto forms = std::to_array<Form>({
+    {"create", &SessionCall::create, 2, 2, "isolation max-participants max-duration min-score workspace"},
+    {"show", &SessionCall::show, 2, 2, ""},
+    {"diff", &SessionCall::diff, 2, 2, "agent-id"},
+    {"commit", &SessionCall::commit, 2, 2, "agent-id resolve"},
+    {"discard", &SessionCall::discard, 2, 2, "agent-id"},
+    {"lock", &SessionCall::lock, 3, 3, "agent-id mode ttl wait"},
+    {"unlock", &SessionCall::unlock, 2, 3, "agent-id"},
+    {"close", &SessionCall::close, 2, 2, "apply"},
+});
+
+int list_sessions(Console& console) {
+    const std::string folder = state_folder(console.host());
+    Json objects = Json::array();
+    std::vector<Strings> rows;
+    for (const std::string& name : Session::names(folder)) {
+        const Json& object = objects.emplace_back(session_json(name, Session(folder, name)));
+        rows.push_back({name, object["state"], object["isolation"],
+                        std::to_string(object["participants"].size()), object["workspace"]});
+    }
+    console.answer(objects, table_of({"SESSION", "STATE", "ISOLATION", "AGENTS", "WORKSPACE"}, rows,
+                                     "There is no session."));
+    return 0;
+}
+
+} // namespace
+
+int session_command(const Strings& arguments) {
+    Choices choices;
+    return at_console(arguments, usage, options_for(choices), [&](Console& console) {
+        const Strings& operands = console.operands();
+        if (operands == Strings{"list"} && choices.given.empty()) {
+            return list_sessions(console);
+        }
+        const auto* form = std::ranges::find(forms, operands.empty() ? "" : operands.front(), &Form::action);
+        console.expect(form != forms.end() && operands.size() >= form->fewest_operands &&
+                       operands.size() <= form->most_operands);
+        const Strings allowed = split(form->options);
+        for (const std::string& option : choices.given) {
+            if (!contains(allowed, option)) {
+                throw InputError("session {} takes no --{}", form->action, option);
+            }
+        }
+        if (contains(allowed, "agent-id") && choices.agent_id.empty()) {
+            throw InputError("session {} needs --agent-id", form->action);
+        }
+        return (SessionCall(console, choices).*form->act)();
+    });
+}
+
+} // namespace agtsbx

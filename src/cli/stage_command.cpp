@@ -1,0 +1,113 @@
+#include "base/units.h"
+#include "cli/changes.h"
+#include "report/table.h"
+#include "workspace/disk.h"
+#include "workspace/stage.h"
+
+namespace agtsbx {
+namespace {
+
+constexpr std::string_view usage = R"(Usage:
+  agtsbx stage list
+  agtsbx stage diff NAME      a patch that `git apply` takes
+  agtsbx stage commit NAME    applies the writes; exits with 1, and changes nothing, if a file has also changed outside
+  agtsbx stage discard NAME
+
+`agtsbx --stage NAME -- COMMAND` makes a stage, or goes on with it.
+)";
+
+int list_stages(Console& console) {
+    const std::string folder = state_folder(console.host());
+    Json objects = Json::array();
+    std::vector<Strings> rows;
+    for (const std::string& name : Stage::names(folder)) {
+        Stage stage(folder, name);
+        const bool is_free = stage.try_lock();
+        const Json record = stage.record();
+        if (record.is_null()) {
+            continue;
+        }
+        const std::string state = !is_free                        ? "in_use"
+                                  : stage.has_unfinished_commit() ? "interrupted"
+                                                                  : "waiting";
+        const std::uint64_t bytes = measure_tree(WorkLayer::upper_in(stage.folder()));
+        const std::string created = iso_time(record.at("created"));
+        objects.push_back({{"name", name},
+                           {"workspace", record.at("workspace")},
+                           {"state", state},
+                           {"bytes", bytes},
+                           {"created", created},
+                           {"by_copy", record.at("by_copy")}});
+        rows.push_back({name, state, fmt::format("{:.1f} MiB", static_cast<double>(bytes) / mib), created,
+                        record.at("workspace")});
+    }
+    console.answer(objects,
+                   table_of({"STAGE", "STATE", "SIZE", "CREATED", "WORKSPACE"}, rows, "There is no stage."));
+    return 0;
+}
+
+void record(State& state, const char* type, const std::string& name, const Json& workspace,
+            const CommitReport& report) {
+    state.change([&] {
+        state.record(type, {},
+                     {{"stage", name},
+                      {"workspace", workspace},
+                      {"change_count", report.applied.size()},
+                      {"conflicts", shortened(report.conflicts)},
+                      {"left_out", shortened(report.left_out)}});
+    });
+}
+
+int act_on_stage(Console& console, const std::string& action, const std::string& name) {
+    Stage stage(state_folder(console.host()), name);
+    wait_for("the run that is using the stage " + name, [&] { return !stage.exists() || stage.try_lock(); });
+    if (!stage.exists()) {
+        throw InputError("there is no stage {}; `agtsbx stage list` has those that are", name);
+    }
+    const Json workspace = stage.record().at("workspace");
+    State& state = console.state();
+    if (const std::optional<CommitReport> finished = stage.recover()) {
+        record(state, "stage_committed", name, workspace, *finished);
+        const std::string message =
+            fmt::format("a commit of the stage {} had been interrupted, and is now finished", name);
+        if (action != "commit") {
+            return console.decline("committed", message);
+        }
+        Log().warning(message);
+        return report_commit(console, *finished);
+    }
+    if (action == "diff") {
+        WorkLayer layer = stage.layer();
+        Changes changes = layer.settle();
+        if (const Strings left_out = take_out_protected(changes, layer); !left_out.empty()) {
+            Log().warning("not shown, because a commit leaves them out: " + join(shortened(left_out), ", "));
+        }
+        print_changes(console, changes, stage.folder() + "/patch");
+        return 0;
+    }
+    if (action == "discard") {
+        record(state, "stage_discarded", name, workspace, {});
+        stage.discard();
+        console.answer({{"ok", true}, {"stage", name}}, fmt::format("The stage {} is discarded.\n", name));
+        return 0;
+    }
+    state.change([] {}); // What could not be recorded is not begun.
+    const CommitReport report = stage.commit();
+    record(state, report.conflicts.empty() ? "stage_committed" : "stage_conflict", name, workspace, report);
+    return report_commit(console, report);
+}
+
+} // namespace
+
+int stage_command(const Strings& arguments) {
+    return at_console(arguments, usage, {}, [](Console& console) {
+        const Strings& operands = console.operands();
+        if (operands == Strings{"list"}) {
+            return list_stages(console);
+        }
+        console.expect(operands.size() == 2 && contains(split("diff commit discard"), operands[0]));
+        return act_on_stage(console, operands[0], parse_name(operands[1]));
+    });
+}
+
+} // namespace agtsbx

@@ -1,0 +1,113 @@
+#include "saga/conductor.h"
+
+#include "sandbox/signals.h"
+
+#include <list>
+
+namespace agtsbx {
+namespace {
+
+class Conductor {
+public:
+    explicit Conductor(SagaContext& context) : context_(context), journal_(context.journal) {}
+
+    std::optional<int> conduct() {
+        if (journal_.state() == SagaState::running) {
+            const bool all_succeeded = std::ranges::all_of(
+                context_.saga.groups, [this](const StepGroup& group) { return run_group(group); });
+            move_to(all_succeeded ? SagaState::completed : SagaState::compensating);
+        } else if (journal_.state() == SagaState::escalated) {
+            move_to(SagaState::compensating);
+        }
+        if (journal_.state() == SagaState::compensating) {
+            move_to(undo_all() ? SagaState::failed : SagaState::escalated);
+        }
+        journal_.sync();
+        return interruption_;
+    }
+
+private:
+    void move_to(SagaState state) {
+        if (!interruption_) {
+            journal_.set(state);
+        }
+    }
+
+    [[nodiscard]] std::size_t count(const StepGroup& group, StepState state) const {
+        return static_cast<std::size_t>(std::ranges::count(group.steps, state, [&](std::size_t step) {
+            return journal_.progress(context_.saga.steps[step].id).state;
+        }));
+    }
+
+    bool run_group(const StepGroup& group) {
+        std::list<StepTask> tasks;
+        for (const std::size_t index : group.steps) {
+            const SagaStep& step = context_.saga.steps[index];
+            if (const StepState state = journal_.progress(step.id).state;
+                state == StepState::pending || state == StepState::executing) {
+                tasks.emplace_back(context_, step, false);
+            }
+        }
+        see_through(tasks, [&] {
+            if (group.policy != GroupPolicy::best_effort &&
+                group.steps.size() - count(group, StepState::failed) < group.needed) {
+                std::ranges::for_each(tasks, &StepTask::cancel);
+            }
+        });
+        return !interruption_ && count(group, StepState::committed) >= group.needed;
+    }
+
+    /// One that cannot be undone does not keep the others from it.
+    bool undo_all() {
+        std::map<std::string, const SagaStep*> steps;
+        for (const SagaStep& step : context_.saga.steps) {
+            steps[step.id] = &step;
+        }
+        const Strings order = journal_.commit_order();
+        bool is_clean = true;
+        for (auto id = order.rbegin(); id != order.rend() && !interruption_; ++id) {
+            if (journal_.progress(*id).state != StepState::compensated) {
+                std::list<StepTask> task;
+                task.emplace_back(context_, *steps.at(*id), true);
+                see_through(task, [] {});
+            }
+            is_clean = is_clean && journal_.progress(*id).state == StepState::compensated;
+        }
+        return is_clean;
+    }
+
+    void see_through(std::list<StepTask>& tasks, const std::function<void()>& review) {
+        for (review(); !std::ranges::all_of(tasks, &StepTask::is_over); review()) {
+            PollSet round;
+            // First, so that a step that the same Ctrl-C has ended is not taken for a failure.
+            round.on_ready(signals_.descriptor(), POLLIN, [&] { heed_signal(tasks); });
+            for (StepTask& task : tasks) {
+                task.watch(round);
+            }
+            round.wait();
+        }
+    }
+
+    void heed_signal(std::list<StepTask>& tasks) {
+        const int number = signals_.take().value_or(CaughtSignal{SIGWINCH, false}).number;
+        if (number == SIGTSTP) {
+            suspend_self(false);
+        } else if (number != SIGWINCH) {
+            interruption_ = number;
+            std::ranges::for_each(tasks, &StepTask::interrupt);
+        }
+    }
+
+    SagaContext& context_;
+    Journal& journal_;
+    SignalWatcher signals_;
+    std::optional<int> interruption_;
+};
+
+} // namespace
+
+std::optional<int> conduct_saga(SagaContext& context) {
+    return Conductor(context).conduct();
+}
+
+} // namespace agtsbx

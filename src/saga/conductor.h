@@ -1,0 +1,11 @@
+#pragma once
+
+#include "saga/step_task.h"
+
+namespace agtsbx {
+
+/// Takes a saga from where its journal stands to an end. Returns the signal that interrupted it, if one
+/// did; it can then be resumed. The process must have no database open.
+[[nodiscard]] std::optional<int> conduct_saga(SagaContext& context);
+
+} // namespace agtsbx

@@ -1,0 +1,181 @@
+#include "saga/step_task.h"
+
+#include "base/digest.h"
+#include "govern/orders.h"
+#include "saga/api_call.h"
+
+#include <csignal>
+
+namespace agtsbx {
+namespace {
+
+bool agent_is_lost(const Ending& ending) {
+    return ending.reason == "quarantined" ||
+           (ending.outcome == Outcome::killed && contains(split(enum_words<KillReason>), ending.reason));
+}
+
+} // namespace
+
+StepTask::StepTask(SagaContext& context, const SagaStep& step, bool undoes)
+    : context_(context), step_(step), progress_(context.journal.progress(step.id)),
+      phase_(undoes                                                           ? Phase::undoing
+             : progress_.state == StepState::executing && step.check.exists() ? Phase::proving
+                                                                              : Phase::running) {
+    if (undoes && progress_.state != StepState::compensating) {
+        progress_.failures = 0;
+    }
+    if (undoes && !step.undo.exists()) {
+        next_start_ = Instant::max();
+        set_state(StepState::compensation_failed, "it has no undo");
+    }
+}
+
+const Deed& StepTask::deed() const {
+    return phase_ == Phase::running ? step_.run : phase_ == Phase::undoing ? step_.undo : step_.check;
+}
+
+/// In the worker's process.
+Result StepTask::carry_out() const {
+    const SagaSetting& setting = context_.journal.setting();
+    check(chdir(setting.folder.c_str()), "enter {}", setting.folder);
+    setenv("TRACEPARENT",
+           fmt::format("00-{}-{}-01", setting.trace_id, sha256(step_.id).substr(0, 16)).c_str(), 1);
+
+    Request request;
+    request.agent_id = progress_.is_handed_over ? step_.substitute : step_.agent;
+    // A check only looks, so it asks for no right and no approval of the step's.
+    request.action = &deed() == &step_.check ? std::nullopt : step_.action;
+    request.level = step_.level;
+    request.profile =
+        step_.profile ? std::optional(Sourced<std::string>{*step_.profile, "--profile"}) : std::nullopt;
+    request.limits = {{&limit_kinds().front(), step_.timeout_ms}};
+    request.config_file = setting.config_file;
+    request.protected_files = context_.saga.profile_files;
+    request.protected_files.push_back(setting.file);
+    const Reporting reporting{setting.log_folder, {}, {}};
+    if (const std::optional<Job>& job = deed().job) {
+        request.job = *job;
+        request.stage = setting.stage;
+        return run_request(request, reporting, Log());
+    }
+    const char* purpose = phase_ == Phase::undoing ? "undo" : "execute";
+    const Json body = {{"saga_id", setting.id},
+                       {"instance", setting.instance},
+                       {"step_id", step_.id},
+                       {"phase", purpose},
+                       {"action_id", or_null(step_.action)}};
+    const ApiCall call{setting.base_url.value_or("") + deed().api_path,
+                       fmt::format("{}:{}:{}", setting.instance, step_.id, purpose), to_line(body),
+                       Milliseconds(step_.timeout_ms)};
+    request.job.arguments = {"POST", call.url};
+    return run_errand(request, reporting, Log(), errand_for(call));
+}
+
+void StepTask::set_state(StepState state, const std::string& message) {
+    progress_.state = state;
+    progress_.message = message;
+    context_.journal.set(step_.id, progress_);
+    context_.show(step_, progress_);
+}
+
+void StepTask::start() {
+    next_start_ = Instant::max();
+    if (phase_ == Phase::running || phase_ == Phase::undoing) {
+        progress_.attempts += phase_ == Phase::running ? 1 : 0;
+        set_state(phase_ == Phase::running ? StepState::executing : StepState::compensating,
+                  progress_.failures > 0 ? progress_.message : "");
+        context_.journal.sync(); // With it goes the commit of the step before.
+    }
+    worker_ = std::make_unique<Worker>([this] { return carry_out(); }, context_.quiet_output);
+}
+
+void StepTask::watch(PollSet& round) {
+    round.on_ready(worker_ ? worker_->descriptor() : -1, POLLIN, [this] {
+        const RunAnswer answer = std::exchange(worker_, nullptr)->finish();
+        kill_time_ = Instant::max();
+        take(answer);
+    });
+    round.at(kill_time_, [this] {
+        kill_time_ = Instant::max();
+        if (worker_) {
+            worker_->signal(SIGKILL);
+        }
+    });
+    round.at(next_start_, [this] {
+        if (next_start_ != Instant::max()) {
+            start();
+        }
+    });
+}
+
+void StepTask::go_on_to(Phase phase, Milliseconds delay) {
+    phase_ = phase;
+    if (is_cancelled_ && phase == Phase::running) {
+        set_state(StepState::failed, "cancelled, because another step of its fan-out failed");
+    } else if (!is_interrupted_) {
+        next_start_ = Clock::now() + delay;
+    }
+}
+
+void StepTask::take(const RunAnswer& answer) {
+    progress_.run_id = answer.run_id;
+    if (answer.succeeded() && phase_ == Phase::running && step_.check.exists()) {
+        go_on_to(Phase::checking);
+    } else if (answer.succeeded()) {
+        set_state(phase_ == Phase::undoing ? StepState::compensated : StepState::committed);
+    } else if (!is_interrupted_) {
+        fail(answer);
+    }
+}
+
+void StepTask::fail(const RunAnswer& answer) {
+    const Ending& ending = answer.ending;
+    const Phase again = phase_ == Phase::undoing ? Phase::undoing : Phase::running;
+    std::string cause =
+        ending.message.empty() ? fmt::format("it exited with {}", ending.exit_code) : ending.message;
+    if (phase_ == Phase::checking) {
+        cause =
+            fmt::format("{} is not proved: {}", step_.goal.empty() ? "its goal" : quote(step_.goal), cause);
+    }
+    if (answer.retry_after_ms && *answer.retry_after_ms <= static_cast<std::int64_t>(step_.timeout_ms)) {
+        progress_.attempts -=
+            phase_ == Phase::running ? 1 : 0; // A quota is waited out, and costs no attempt.
+        go_on_to(phase_, Milliseconds(*answer.retry_after_ms));
+    } else if (agent_is_lost(ending) && step_.substitute && !progress_.is_handed_over) {
+        progress_.is_handed_over = true;
+        set_state(progress_.state, fmt::format("handed to {}: {}", *step_.substitute, cause));
+        go_on_to(phase_ == Phase::checking ? Phase::proving : phase_);
+    } else if (phase_ == Phase::proving || (is_cancelled_ && phase_ == Phase::running)) {
+        go_on_to(Phase::running);
+    } else if (++progress_.failures <= step_.retries && !agent_is_lost(ending) &&
+               ending.outcome != Outcome::refused) {
+        progress_.message = cause;
+        go_on_to(again, Milliseconds(100) * progress_.failures);
+    } else {
+        set_state(phase_ == Phase::undoing ? StepState::compensation_failed : StepState::failed, cause);
+    }
+}
+
+void StepTask::cancel() {
+    if (std::exchange(is_cancelled_, true) || phase_ != Phase::running || is_over()) {
+        return;
+    }
+    if (!worker_) {
+        next_start_ = Instant::max();
+        go_on_to(Phase::running);
+    } else if (deed().job) {
+        worker_->signal(SIGTERM);
+        kill_time_ = Clock::now() + std::chrono::seconds(2);
+    }
+}
+
+void StepTask::interrupt() {
+    is_interrupted_ = true;
+    next_start_ = Instant::max();
+    if (worker_) {
+        worker_->signal(SIGTERM);
+        kill_time_ = std::min(kill_time_, Clock::now() + std::chrono::seconds(2));
+    }
+}
+
+} // namespace agtsbx

@@ -1,0 +1,36 @@
+#pragma once
+
+// What stages and sessions need of the disk.
+
+#include "base/files.h"
+#include "store/json.h"
+
+#include <functional>
+
+namespace agtsbx {
+
+/// A run can close its own files to its own user. Within `work` they are open all the same.
+void with_owner_rights(const std::function<void()>& work);
+
+/// Records are CBOR, since a path need not be UTF-8, and have a format version. They are replaced whole.
+enum class Durability { crash, power_loss };
+void save_record(const std::string& path, Json record, Durability durability);
+/// Null if there is none. Throws if it is damaged or of a later format.
+[[nodiscard]] Json load_record(const std::string& path);
+
+/// Copies a regular file or a link to a path in an open folder, where nothing may be yet.
+void copy_entry(const std::string& from, mode_t mode, int folder, const std::string& path);
+
+/// Frees the name at once, and then removes what it can.
+void throw_away(const std::string& path);
+
+/// Locks a file, which is made if need be. Empty if another process holds it and `wait` is false.
+[[nodiscard]] Fd lock_file(const std::string& path, bool wait);
+
+/// What a tree counts for against resources.storage. It stops counting past `enough`.
+[[nodiscard]] std::uint64_t measure_tree(const std::string& path, std::uint64_t enough = UINT64_MAX);
+
+/// Trees that a run has made are walked only so deep.
+constexpr int deepest_folder = 200;
+
+} // namespace agtsbx

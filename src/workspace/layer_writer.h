@@ -1,0 +1,31 @@
+#pragma once
+
+#include "workspace/change.h"
+
+namespace agtsbx {
+
+/// Writes a layer by hand, as overlayfs would. It needs no extended attribute. Each path's folder has to
+/// be put before it, and each act can be repeated.
+class LayerWriter {
+public:
+    /// `below` are the roots that the layer will lie on.
+    LayerWriter(const std::string& upper, const Strings& below);
+
+    /// A file is shared with `item` by a hard link, so nobody may write either afterwards.
+    void put(const std::string& path, const Item& item);
+    void remove(const std::string& path);
+    /// All that another layer of this kind holds at a path.
+    void put_layer(const std::string& upper, const std::string& prefix = "");
+    /// Also puts the folders on the way, as `source` shows them.
+    void apply(const Changes& changes, const OverlayFolder& source);
+
+private:
+    void make_way(const std::string& path, const OverlayFolder& source);
+    void mark_deleted(const std::string& path) const;
+    void own_as(const std::string& path, const FileStatus& status) const;
+
+    Fd upper_;
+    OverlayFolder below_;
+};
+
+} // namespace agtsbx

@@ -1,0 +1,250 @@
+#include "workspace/session.h"
+
+#include "base/digest.h"
+#include "base/paths.h"
+#include "workspace/disk.h"
+#include "workspace/working_copy.h"
+
+#include <tuple>
+
+namespace agtsbx {
+namespace {
+
+std::string sessions_in(const std::string& state_folder) {
+    if (state_folder.empty()) {
+        throw InputError("a session needs a state folder; set HOME or AGTSBX_STATE_DIR");
+    }
+    return state_folder + "/sessions/v1";
+}
+
+} // namespace
+
+Session::Session(const std::string& state_folder, std::string name, const SessionBook* new_book)
+    : state_folder_(state_folder), name_(std::move(name)),
+      folder_(join_path(sessions_in(state_folder), name_)) {
+    if (new_book != nullptr || exists(folder_)) {
+        lock_ = lock_file(join_path(sessions_in(state_folder), ".lock-" + name_), true);
+    }
+    const Json record = lock_ ? load_record(folder_ + "/session") : Json();
+    if (record.is_null() != (new_book != nullptr)) {
+        throw record.is_null()
+            ? InputError("there is no session {0}; `agtsbx session create {0}` makes one", name_)
+            : InputError("the session {} exists already", name_);
+    }
+    book_ = new_book != nullptr ? *new_book : book_from(record);
+}
+
+Session::Session(const std::string& state_folder, std::string name)
+    : Session(state_folder, std::move(name), nullptr) {}
+
+Session Session::create(const std::string& state_folder, const std::string& name,
+                        const std::string& workspace, const SessionRules& rules) {
+    SessionBook book;
+    book.workspace = workspace;
+    book.created = timestamp_now();
+    book.rules = rules;
+    Session session(state_folder, name, &book);
+    throw_away(session.folder_); // What a crash left of an earlier attempt.
+    make_folders(session.folder_, 0700);
+    session.book_.by_copy = !can_overlay(session.folder_, workspace);
+    session.save();
+    return session;
+}
+
+Strings Session::names(const std::string& state_folder) {
+    Strings names;
+    for (const FolderEntry& entry : list_folder(sessions_in(state_folder))) {
+        if (!entry.name.starts_with('.') &&
+            exists(join_path(sessions_in(state_folder), entry.name + "/session"))) {
+            names.push_back(entry.name);
+        }
+    }
+    std::ranges::sort(names);
+    return names;
+}
+
+std::string Session::layer_folder(std::int64_t number) const {
+    return fmt::format("{}/layer-{}", folder_, number);
+}
+
+std::string Session::state_folder(std::int64_t commits) const {
+    return fmt::format("{}/state-{}", folder_, commits);
+}
+
+Strings Session::roots_at(std::int64_t commits) const {
+    return commits <= 0 ? Strings{book_.workspace}
+                        : Strings{WorkLayer::upper_in(state_folder(commits)), book_.workspace};
+}
+
+WorkLayer Session::layer_of(const Participant& participant) const {
+    return {layer_folder(participant.layer), roots_at(participant.view)};
+}
+
+Fd Session::try_lock_agent(const std::string& agent) const {
+    return lock_file(fmt::format("{}/lock-{}", folder_, sha256(agent)), false);
+}
+
+/// The book is the one thing that is switched, so a crash leaves the old or the new. What it no longer
+/// names is then removed.
+void Session::save() {
+    save_record(folder_ + "/session", record_of(book_), Durability::power_loss);
+    Strings used = {state_folder(book_.head())};
+    for (const auto& [agent, participant] : book_.participants) {
+        used.push_back(layer_folder(participant.layer));
+        used.push_back(state_folder(participant.view));
+    }
+    for (const FolderEntry& entry : list_folder(folder_)) {
+        const std::string path = join_path(folder_, entry.name);
+        if ((entry.name.starts_with("layer-") || entry.name.starts_with("state-")) && !contains(used, path)) {
+            throw_away(path);
+        }
+    }
+}
+
+void Session::check_admission(const Agent& agent, bool wants_time) const {
+    const SessionRules& rules = book_.rules;
+    if (book_.is_closing) {
+        throw Refusal(
+            "session_over",
+            "the session {0} is being closed; if that was interrupted, repeat `agtsbx session close {0}`",
+            name_);
+    }
+    if (wants_time && timestamp_now() >= book_.ends()) {
+        throw Refusal("session_over",
+                      "the session {} ended at {}; its work can still be committed, and the session closed",
+                      name_, iso_time(book_.ends()));
+    }
+    if (agent.score.thousandths < rules.least_score) {
+        throw Refusal("score_too_low",
+                      "the session {0} needs a stored score of {1}, and {2} has {3}; an operator raises it "
+                      "with `agtsbx trust set {2} {1}`",
+                      name_, text_of(Score{rules.least_score}), agent.id, text_of(agent.score));
+    }
+    if (!book_.participants.contains(agent.id) && std::ssize(book_.participants) >= rules.most_participants) {
+        throw Refusal("session_full", "the session {} is full: --max-participants was {}", name_,
+                      rules.most_participants);
+    }
+}
+
+Participant& Session::join(const std::string& agent) {
+    const auto [entry, is_new] = book_.participants.try_emplace(agent);
+    entry->second.layer = is_new ? ++book_.layers_made : entry->second.layer;
+    return entry->second;
+}
+
+/// Another agent that has uncommitted writes, or a run that may be making some.
+std::string Session::other_writer(const std::string& agent) const {
+    for (const auto& [other, participant] : book_.participants) {
+        if (other != agent && participant.may_have_written) {
+            if (const Fd idle = try_lock_agent(other); !idle || !layer_of(participant).settle().empty()) {
+                return other;
+            }
+        }
+    }
+    return "";
+}
+
+Berth Session::peek(const Agent& agent) const {
+    check_admission(agent, true);
+    const auto known = book_.participants.find(agent.id);
+    const Participant participant = known != book_.participants.end() ? known->second : Participant();
+    const bool is_fixed = book_.rules.isolation == Isolation::snapshot && participant.view >= 0;
+    const std::int64_t view = is_fixed ? participant.view : book_.head();
+    Berth berth{{"the session " + name_, book_.workspace,
+                 WorkLayer::files_in(layer_folder(participant.layer)),
+                 view == 0 ? "" : roots_at(view).front(), book_.by_copy},
+                layer_folder(participant.layer),
+                view,
+                book_.ends()};
+    if (const std::string writer =
+            book_.rules.isolation == Isolation::serializable ? other_writer(agent.id) : "";
+        !writer.empty()) {
+        berth.staging.read_only_because = fmt::format(
+            "the session {} is serializable, and {} is its writer until it commits", name_, writer);
+    }
+    for (const IntentLock& held : book_.locks) {
+        if (held.mode == LockMode::exclusive && held.agent != agent.id) {
+            if (held.path.empty()) {
+                throw Refusal("session_busy", "{} has an exclusive lock on the whole workspace until {}",
+                              held.agent, iso_time(held.expires));
+            }
+            berth.staging.hidden_paths.push_back(
+                {join_path(book_.workspace, held.path), "an exclusive lock of " + held.agent});
+        }
+    }
+    return berth;
+}
+
+Berth Session::enter(const Agent& agent, const std::string& run_id, bool wants_to_write) {
+    check_admission(agent, true);
+    Participant& participant = join(agent.id);
+    // What a killed run left is taken in against the view that it had.
+    if (participant.view >= 0 && participant.view != book_.head() &&
+        book_.rules.isolation != Isolation::snapshot) {
+        std::ignore = layer_of(participant).settle();
+    }
+    Berth berth = peek(agent);
+    const bool writes = wants_to_write && berth.staging.read_only_because.empty();
+    if (book_.rules.isolation == Isolation::serializable && writes) {
+        for (auto& [other, each] : book_.participants) {
+            each.may_have_written = false;
+        }
+    }
+    participant.may_have_written = participant.may_have_written || writes;
+    participant.view = berth.commits_seen;
+    participant.last_run_id = run_id;
+    save();
+    return berth;
+}
+
+Changes Session::uncommitted(const std::string& agent) const {
+    const auto known = book_.participants.find(agent);
+    return known == book_.participants.end() || known->second.view < 0 ? Changes()
+                                                                       : layer_of(known->second).settle();
+}
+
+void Session::discard(const std::string& agent) {
+    if (const auto known = book_.participants.find(agent); known != book_.participants.end()) {
+        known->second = {++book_.layers_made, -1, false, ""};
+        save();
+    }
+}
+
+std::optional<IntentLock> Session::lock(const Agent& agent, const IntentLock& wanted, bool waits) {
+    check_admission(agent, true);
+    join(agent.id);
+    const auto is_same = [&](const IntentLock& other) {
+        return other.agent == wanted.agent && other.path == wanted.path;
+    };
+    const std::vector<IntentLock> against = book_.locks_against(wanted);
+    const Strings cycle = waits ? book_.deadlock_for(wanted) : Strings();
+    std::erase_if(book_.waits, is_same);
+    if (against.empty()) {
+        std::erase_if(book_.locks, is_same);
+        book_.locks.push_back(wanted);
+    } else if (waits && cycle.empty()) {
+        // The waiter renews this, so one that is killed is soon forgotten.
+        book_.waits.push_back({wanted.agent, wanted.path, wanted.mode, timestamp_now() + 3 * second_ms});
+    }
+    save();
+    if (!cycle.empty()) {
+        throw Refusal("deadlock", "waiting for {} would deadlock: {}", quote(wanted.path),
+                      agtsbx::join(cycle, " waits for "));
+    }
+    return against.empty() ? std::nullopt : std::optional(against.front());
+}
+
+std::size_t Session::unlock(const std::string& agent, const std::optional<std::string>& path) {
+    const std::size_t count = std::erase_if(book_.locks, [&](const IntentLock& held) {
+        return held.agent == agent && path.value_or(held.path) == held.path;
+    });
+    save();
+    return count;
+}
+
+void Session::set_closing(bool is_closing) {
+    book_.is_closing = is_closing;
+    save();
+}
+
+} // namespace agtsbx

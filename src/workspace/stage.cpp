@@ -1,0 +1,104 @@
+#include "workspace/stage.h"
+
+#include "base/paths.h"
+#include "workspace/disk.h"
+#include "workspace/working_copy.h"
+
+namespace agtsbx {
+namespace {
+
+std::string stages_in(const std::string& state_folder) {
+    if (state_folder.empty()) {
+        throw InputError("a stage needs a state folder; set HOME or AGTSBX_STATE_DIR");
+    }
+    return state_folder + "/stages/v1";
+}
+
+} // namespace
+
+Stage::Stage(const std::string& state_folder, std::string name)
+    : name_(std::move(name)), folder_(join_path(stages_in(state_folder), name_)),
+      lock_path_(join_path(stages_in(state_folder), ".lock-" + name_)) {}
+
+Strings Stage::names(const std::string& state_folder) {
+    Strings names;
+    for (const FolderEntry& entry : list_folder(stages_in(state_folder))) {
+        if (!entry.name.starts_with('.') &&
+            agtsbx::exists(join_path(stages_in(state_folder), entry.name + "/stage"))) {
+            names.push_back(entry.name);
+        }
+    }
+    std::ranges::sort(names);
+    return names;
+}
+
+bool Stage::try_lock() {
+    lock_ = lock_ ? std::move(lock_) : lock_file(lock_path_, false);
+    return static_cast<bool>(lock_);
+}
+
+Json Stage::record() const {
+    return load_record(folder_ + "/stage");
+}
+
+bool Stage::has_unfinished_commit() const {
+    return agtsbx::exists(folder_ + "/journal");
+}
+
+void Stage::create(const std::string& workspace) {
+    throw_away(folder_); // What a crash left of an earlier attempt.
+    make_folders(folder_, 0700);
+    save_record(folder_ + "/stage",
+                {{"workspace", workspace},
+                 {"created", timestamp_now()},
+                 {"by_copy", !can_overlay(folder_, workspace)}},
+                Durability::crash);
+}
+
+WorkLayer Stage::layer() const {
+    return {folder_, {record().at("workspace").get<std::string>()}};
+}
+
+Berth Stage::peek(const Request& request, const Host& host) const {
+    const Json known = record();
+    Staging staging{"the stage " + name_,
+                    known.is_null() ? workspace_to_stage(request, host)
+                                    : known.at("workspace").get<std::string>(),
+                    WorkLayer::files_in(folder_)};
+    staging.by_copy = !known.is_null() && known.at("by_copy");
+    check_same_workspace(request, host, staging);
+    return {staging, folder_};
+}
+
+Berth Stage::enter(const Request& request, const Host& host) {
+    if (!exists()) {
+        create(workspace_to_stage(request, host));
+    }
+    Berth berth = peek(request, host);
+    berth.lock = std::move(lock_);
+    return berth;
+}
+
+CommitReport Stage::commit() {
+    WorkLayer staged = layer();
+    CommitReport report = commit_layer(staged, folder_);
+    if (report.conflicts.empty()) {
+        discard();
+    }
+    return report;
+}
+
+std::optional<CommitReport> Stage::recover() {
+    std::optional<CommitReport> report = finish_commit(folder_);
+    if (report) {
+        throw_away(folder_);
+    }
+    return report;
+}
+
+void Stage::discard() {
+    throw_away(folder_);
+    unlink(lock_path_.c_str());
+}
+
+} // namespace agtsbx

@@ -1,0 +1,155 @@
+#include "workspace/staged_run.h"
+
+#include "base/units.h"
+#include "govern/state.h"
+#include "workspace/disk.h"
+#include "workspace/session.h"
+#include "workspace/stage.h"
+#include "workspace/working_copy.h"
+
+#include <csignal>
+#include <sys/statvfs.h>
+
+namespace agtsbx {
+namespace {
+
+constexpr Milliseconds look_interval(20);
+
+const Agent& member(const std::optional<Agent>& agent) {
+    if (!agent) {
+        throw Refusal("not_a_participant",
+                      "--session needs --agent-id, because a session admits agents by their stored score");
+    }
+    return *agent;
+}
+
+Strings below_of(const Staging& staging) {
+    return staging.committed_layer.empty() ? Strings{staging.workspace}
+                                           : Strings{staging.committed_layer, staging.workspace};
+}
+
+} // namespace
+
+Berth peek_berth(const Request& request, const Host& host, const std::optional<Agent>& agent) {
+    if (request.stage) {
+        return Stage(state_folder(host), *request.stage).peek(request, host);
+    }
+    Berth berth = Session(state_folder(host), request.session.value_or("")).peek(member(agent));
+    check_same_workspace(request, host, berth.staging);
+    return berth;
+}
+
+std::optional<Berth> take_berth(const Request& request, const Host& host, const std::optional<Agent>& agent,
+                                const std::string& run_id, const Log& log) {
+    if (request.stage) {
+        Stage stage(state_folder(host), *request.stage);
+        if (!stage.try_lock()) {
+            return std::nullopt;
+        }
+        if (stage.recover()) {
+            log.warning(fmt::format(
+                "an interrupted commit of the stage {} has been finished, so the stage starts afresh",
+                *request.stage));
+        }
+        return stage.enter(request, host);
+    }
+    Session session(state_folder(host), request.session.value_or(""));
+    check_same_workspace(request, host,
+                         {"the session " + request.session.value_or(""), session.book().workspace});
+    Fd lock = session.try_lock_agent(member(agent).id);
+    if (!lock) {
+        return std::nullopt;
+    }
+    Berth berth = session.enter(member(agent), run_id, request.workspace_mode != WorkspaceMode::read_only);
+    berth.lock = std::move(lock);
+    return berth;
+}
+
+StagedRun::StagedRun(Berth berth)
+    : berth_(std::move(berth)), layer_(berth_.layer_folder, below_of(berth_.staging)) {
+    // The plan has to see what a killed run left in its copy.
+    with_owner_rights([&] { absorb_working_copy(staging().own_folder, layer_.roots()); });
+}
+
+void StagedRun::begin(const Plan& plan, const Host& host) {
+    limit_ = plan.limits.stage_bytes;
+    written_folder_ = layer_.roots().front();
+    const std::uint64_t held = limit_.value ? measure_tree(written_folder_, *limit_.value) : 0;
+    if (limit_.value && held > *limit_.value) {
+        throw Refusal("storage_limit",
+                      "{} holds more than {} ({}); commit or discard it, or raise that with --storage",
+                      staging().title, format_size(*limit_.value), limit_.origin);
+    }
+    layer_.begin_run(berth_.commits_seen, plan.protected_paths);
+    if (staging().by_copy) {
+        Strings own_folders;
+        std::ranges::transform(host.own.unreadable, std::back_inserter(own_folders),
+                               [](const std::string& path) { return resolve(path).path; });
+        with_owner_rights([&] { make_working_copy(staging().own_folder, layer_.roots(), own_folders); });
+        written_folder_ = staging().own_folder + "/tree";
+    }
+    if (limit_.value) {
+        room_ = *limit_.value - held;
+        allowed_bytes_ = staging().by_copy ? measure_tree(written_folder_) + room_ : *limit_.value;
+        free_when_measured_ = free_bytes();
+        next_look_ = Clock::now() + look_interval;
+    }
+    if (berth_.ends) {
+        session_end_ = Clock::now() + Milliseconds(*berth_.ends - timestamp_now());
+    }
+}
+
+std::uint64_t StagedRun::free_bytes() const {
+    struct statvfs disk {};
+    return statvfs(staging().own_folder.c_str(), &disk) == 0 ? disk.f_bfree * disk.f_frsize : 0;
+}
+
+/// Walking the tree is slow, so it is done seldom unless the disk has lost more than the room that was left.
+/// Returns whether the run is over its limit.
+bool StagedRun::measure_again() {
+    const Instant start = Clock::now();
+    const std::uint64_t free = free_bytes();
+    const bool may_be_full = free_when_measured_ > free && free_when_measured_ - free > room_;
+    if (start < earliest_measure_ || (start < latest_measure_ && !may_be_full)) {
+        return false;
+    }
+    const std::uint64_t used = measure_tree(written_folder_, allowed_bytes_);
+    const Clock::duration taken = Clock::now() - start;
+    room_ = allowed_bytes_ - std::min(used, allowed_bytes_);
+    free_when_measured_ = free;
+    earliest_measure_ = Clock::now() + 2 * taken;
+    latest_measure_ = Clock::now() + std::max<Clock::duration>(20 * taken, Milliseconds(500));
+    return used > allowed_bytes_;
+}
+
+Ending StagedRun::storage_ending() const {
+    return {Outcome::killed, exit_status::killed, "storage_limit",
+            fmt::format("killed: {} has grown past {} ({}); raise it with --storage", staging().title,
+                        format_size(limit_.value.value_or(0)), limit_.origin),
+            SIGKILL};
+}
+
+void StagedRun::watch(PollSet& round, const RunControls& controls) {
+    round.at(session_end_, [&] {
+        controls.end({Outcome::killed, exit_status::killed, "session_timeout",
+                      fmt::format("killed: {} has reached its --max-duration", staging().title), SIGKILL});
+    });
+    round.at(next_look_, [&] {
+        if (measure_again()) {
+            controls.end(storage_ending());
+        }
+        next_look_ = Clock::now() + look_interval;
+    });
+}
+
+void StagedRun::finish(Result& result) {
+    result.changes = changed_paths(layer_.settle());
+    const bool ended_by_itself =
+        result.ending.outcome == Outcome::exited || result.ending.outcome == Outcome::signalled;
+    if (ended_by_itself && limit_.value &&
+        measure_tree(layer_.roots().front(), *limit_.value) > *limit_.value) {
+        result.ending = storage_ending();
+    }
+}
+
+} // namespace agtsbx

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "base/log.h"
+#include "sandbox/overseer.h"
+#include "workspace/berth.h"
+#include "workspace/work_layer.h"
+
+namespace agtsbx {
+
+/// Where a run with --stage or --session would work. Changes nothing.
+[[nodiscard]] Berth peek_berth(const Request& request, const Host& host, const std::optional<Agent>& agent);
+
+/// Takes that place. Nothing if another run has it.
+[[nodiscard]] std::optional<Berth> take_berth(const Request& request, const Host& host,
+                                              const std::optional<Agent>& agent, const std::string& run_id,
+                                              const Log& log);
+
+/// One run in its berth. It holds the run to the storage limit, and to a session's end.
+class StagedRun : public Overseer {
+public:
+    explicit StagedRun(Berth berth);
+
+    [[nodiscard]] const Staging& staging() const { return berth_.staging; }
+
+    /// Throws Refusal if the layer is over its limit already.
+    void begin(const Plan& plan, const Host& host);
+    void watch(PollSet& round, const RunControls& controls) override;
+    /// Once the sandbox is gone: takes in the writes, and lists them.
+    void finish(Result& result);
+
+private:
+    [[nodiscard]] std::uint64_t free_bytes() const;
+    [[nodiscard]] bool measure_again();
+    [[nodiscard]] Ending storage_ending() const;
+
+    Berth berth_;
+    WorkLayer layer_;
+    Sourced<Limit> limit_;
+    std::string written_folder_;
+    std::uint64_t allowed_bytes_ = UINT64_MAX; ///< In that folder.
+    std::uint64_t room_ = UINT64_MAX;
+    std::uint64_t free_when_measured_ = 0;
+    Instant next_look_ = Instant::max();
+    Instant earliest_measure_;
+    Instant latest_measure_;
+    Instant session_end_ = Instant::max();
+};
+
+} // namespace agtsbx

@@ -1,0 +1,105 @@
+#include "workspace/work_layer.h"
+
+#include "base/paths.h"
+#include "workspace/comparison.h"
+#include "workspace/disk.h"
+#include "workspace/layer_writer.h"
+#include "workspace/working_copy.h"
+
+namespace agtsbx {
+
+WorkLayer::WorkLayer(std::string folder, Strings below)
+    : folder_(std::move(folder)), below_(std::move(below)) {
+    const Json record = load_record(folder_ + "/notes");
+    if (!record.is_null()) {
+        last_run_ = {record.at("started"), record.at("commits_seen")};
+        is_settled_ = record.at("settled");
+        protected_paths_ = record.at("protected").get<std::set<std::string>>();
+        for (const Json& note : record.at("notes")) {
+            notes_[note.at(0)] = {note.at(1).get<Version>(), {note.at(2), note.at(3)}, note.at(4)};
+        }
+        return;
+    }
+    // Root's sandbox acts as the workspace's owner, so the layer has to be that user's too.
+    const std::optional<FileStatus> top = status_of(workspace());
+    check(top ? 0 : -1, "find the workspace {}", workspace());
+    const FileStatus status = top.value_or(FileStatus{});
+    for (const std::string& path : {files_in(folder_), files_in(folder_) + "/work", upper_in(folder_)}) {
+        make_folders(path, 0700);
+        check(geteuid() == 0 ? chown(path.c_str(), status.st_uid, status.st_gid) : 0, "make {}", path);
+    }
+    check(chmod(upper_in(folder_).c_str(), (status.st_mode & 0777) | S_IRWXU), "make {}", folder_);
+    save();
+}
+
+Strings WorkLayer::roots() const {
+    Strings roots = {upper_in(folder_)};
+    append(roots, below_);
+    return roots;
+}
+
+void WorkLayer::save() const {
+    Json notes = Json::array();
+    for (const auto& [path, note] : notes_) {
+        notes.push_back(
+            Json::array({path, note.base, note.moment.time_ns, note.moment.commits_seen, note.masks}));
+    }
+    save_record(folder_ + "/notes",
+                {{"started", last_run_.time_ns},
+                 {"commits_seen", last_run_.commits_seen},
+                 {"settled", is_settled_},
+                 {"protected", protected_paths_},
+                 {"notes", std::move(notes)}},
+                Durability::crash);
+}
+
+void WorkLayer::begin_run(std::int64_t commits_seen, const Strings& protected_paths) {
+    with_owner_rights([&] { absorb_working_copy(files_in(folder_), roots()); });
+    // What a killed run wrote has no notes yet, and must keep its own, earlier moment.
+    if (std::exchange(is_settled_, false)) {
+        last_run_ = {std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count(),
+                     commits_seen};
+    }
+    for (const std::string& path : protected_paths) {
+        if (is_within(path, workspace()) && path != workspace()) {
+            protected_paths_.insert(path.substr(workspace().size() + 1));
+        }
+    }
+    save();
+}
+
+Changes WorkLayer::settle() {
+    Changes changes;
+    with_owner_rights([&] {
+        absorb_working_copy(files_in(folder_), roots());
+        changes = compare_layer(upper_in(folder_), below_, last_run_, notes_);
+    });
+    is_settled_ = true;
+    save();
+    return changes;
+}
+
+void WorkLayer::start_from(const WorkLayer& other) {
+    with_owner_rights([&] { LayerWriter(upper_in(folder_), below_).put_layer(upper_in(other.folder_)); });
+    notes_ = other.notes_;
+    protected_paths_ = other.protected_paths_;
+}
+
+void WorkLayer::take(const Changes& changes, const WorkLayer& source) {
+    with_owner_rights(
+        [&] { LayerWriter(upper_in(folder_), below_).apply(changes, OverlayFolder(source.roots())); });
+    for (const Change& change : changes) {
+        // The version to hold the workspace against is the one that the first of the writers saw.
+        notes_.try_emplace(change.path, change.note);
+        for (std::size_t slash = 0; (slash = change.path.find('/', slash + 1)) != std::string::npos;) {
+            if (const auto folder = source.notes_.find(change.path.substr(0, slash));
+                folder != source.notes_.end()) {
+                notes_.insert(*folder);
+            }
+        }
+    }
+    protected_paths_.insert(source.protected_paths_.begin(), source.protected_paths_.end());
+    save();
+}
+
+} // namespace agtsbx

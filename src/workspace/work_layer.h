@@ -1,0 +1,49 @@
+#pragma once
+
+#include "workspace/change.h"
+
+#include <set>
+
+namespace agtsbx {
+
+/// Writes that wait: a layer in overlayfs's form, with notes on what each path was before. Stages, an
+/// agent's part of a session, and what a session has committed are each one of these. Its user holds a lock.
+class WorkLayer {
+public:
+    /// Makes it if need be. `below` are the roots that it lies on, the workspace last.
+    WorkLayer(std::string folder, Strings below);
+
+    /// What is mounted for a run, of the layer in a folder.
+    [[nodiscard]] static std::string files_in(const std::string& folder) { return folder + "/files"; }
+    [[nodiscard]] static std::string upper_in(const std::string& folder) {
+        return files_in(folder) + "/upper";
+    }
+    /// The layer itself, and what it lies on.
+    [[nodiscard]] Strings roots() const;
+    [[nodiscard]] const std::string& workspace() const { return below_.back(); }
+
+    /// Says that a run is about to write. `protected_paths` are host paths that no commit may write.
+    void begin_run(std::int64_t commits_seen, const Strings& protected_paths);
+    /// Takes in what the last run left, even if its launcher was killed.
+    [[nodiscard]] Changes settle();
+
+    /// Makes this new layer the same as another. They share their files.
+    void start_from(const WorkLayer& other);
+    /// Lays changes over the layer. They come from `source`, and were found against what this layer shows.
+    void take(const Changes& changes, const WorkLayer& source);
+
+    /// From the workspace.
+    [[nodiscard]] const std::set<std::string>& protected_paths() const { return protected_paths_; }
+
+private:
+    void save() const;
+
+    std::string folder_;
+    Strings below_;
+    Notes notes_;
+    std::set<std::string> protected_paths_;
+    Moment last_run_;
+    bool is_settled_ = true;
+};
+
+} // namespace agtsbx
