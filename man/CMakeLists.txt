@@ -1,5 +1,5 @@
 find_program(SCDOC scdoc REQUIRED)
-foreach(page agtsbx.1 agtsbx-profile.5 agtsbx-config.5)
+foreach(page agtsbx.1 agtsbx-profile.5 agtsbx-config.5 agtsbx-saga.5)
   add_custom_command(OUTPUT ${page} COMMAND ${SCDOC} < ${CMAKE_CURRENT_SOURCE_DIR}/${page}.scd > ${page}
                      DEPENDS ${page}.scd)
   list(APPEND pages ${page})

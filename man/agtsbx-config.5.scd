@@ -50,7 +50,8 @@ take "unlimited".
 
 Each entry is an id, _prefix_.\* or \*, with any of *ring* (0 to 3), *risk_weight*
 (0 to 1), *reversible* and *approval*. Ids ignore case. What an entry leaves out
-comes from a wider one, or else from these:
+comes from a wider one, or else from the table. An entry that is wider than one
+of the table's can only tighten it.
 
 [[ *Action*
 :[ *Ring*
@@ -96,7 +97,8 @@ the lists of both its ring and its agent, and no option lifts them.
 
 *commands*
 	Rules, as for *--deny*. Such a command waits for approval when it is the
-	run's own, and is denied when another program starts it.
+	run's own, or stands plainly in the string of *-c*. Otherwise it is denied,
+	which is no violation.
 
 *risk_weight*: none, *irreversible*: false
 	Actions of at least that weight, or those that are not reversible, wait too.
@@ -119,7 +121,8 @@ the lists of both its ring and its agent, and no option lifts them.
 ## scan
 
 Each entry is a category, with a *penalty* and a list of up to 200 RE2 *patterns*,
-which replaces the built-in one. "^" and "$" match at each line. Built in are
+which replaces the built-in one. "^" and "$" match at each line, and "(?i)" folds
+only ASCII. Built in are
 network (0.2), file_operations (0.1), code_execution (0.3) and sensitive_data
 (0.2).
 

@@ -61,7 +61,7 @@ out, 10,000 items in a list and 2,000 denied commands.
 Each takes what its option in *agtsbx*(1) does. Where one file names a limit by
 two keys, the stricter wins.
 
-*resources.memory*, *resources.cpu*, *resources.timeout*++
+*resources.memory*, *resources.cpu*, *resources.timeout*, *resources.storage*++
 *execution.max_processes* or *resources.pids*++
 *execution.max_open_files* or *execution.max_file_descriptors*++
 *execution.max_file_size*++
@@ -246,7 +246,7 @@ Under *python*, *node*, *bash*, *go* and *rust*:
 These are understood, so that profiles written for other launchers load. "agtsbx
 profile check" lists those in a file, each with its reason.
 
-*resources.storage*; *network.dns*; *security.apparmor*; *languages.*\**.image*;
+*network.dns*; *security.apparmor*; *languages.*\**.image*;
 *logging.level* and *logging.output*; *monitoring.file_access_monitoring*;
 *execution.shell_access: limited*; and false for
 *filesystem.readonly_root*, *execution.disable_fork_bomb*, *logging.enabled*,

@@ -124,6 +124,10 @@ Each also takes "unlimited".
 *--max-file-size* _size_
 	The largest file that may be written, standard output included.
 
+*--storage* _size_
+	What a stage, or one agent in a session, may hold. No file of the run can be
+	larger either.
+
 ## Files
 
 An earlier run could have made any link in the workspace or in a *--rw* path. A
@@ -149,6 +153,13 @@ written through one. Name its target instead.
 *--home* _name_
 	A HOME on disk that is kept between runs, for caches. There is one for each
 	name, agent and level, in homes/v1 in the state folder. It has no size limit.
+
+*--stage* _name_
+	The workspace is writable, and the writes wait for *stage commit*. Later runs
+	with that name go on from them, one at a time. Not at ring 3.
+
+*--session* _name_
+	The same for one agent of a session, which *session create* has made.
 
 *--ro* _path_[:_dest_], *--rw* _path_[:_dest_]
 	Shows a host path, at the same path or at _dest_. In _dest_, "~" is the
@@ -260,7 +271,7 @@ written through one. Name its target instead.
 # SUBCOMMANDS
 
 Each takes *--json* and *--help*, and exits with 0, with 1 for a negative answer,
-or with 125 for an error. Those from *trust* on also take *--config*. A run's id
+or with 125 for an error. Those from *stage* on also take *--config*. A run's id
 may be cut to its first six characters or more.
 
 *profile list*
@@ -276,13 +287,36 @@ may be cut to its first six characters or more.
 	Builds real sandboxes, says which layers they had, and gives the cure for
 	each that is missing. Exits with 1 if a run would be refused.
 
+*stage list* | *diff* _name_ | *commit* _name_ | *discard* _name_
+	*diff* prints a patch for *git apply*. *commit* changes nothing if a file has
+	also changed outside.
+
+*session create* _name_ [*--isolation* _level_] [*--max-participants* _n_] [*--max-duration* _time_] [*--min-score* _score_] [*--workspace* _dir_]
+	The level is snapshot, read-committed or serializable.
+
+*session list* | *show* _name_ | *close* _name_ [*--apply*]
+	*close* ends its runs. What it does not write to the workspace is kept as a
+	stage.
+
+*session diff* | *commit* | *discard* _name_ *--agent-id* _id_
+	One agent's writes. After a conflict, *commit* takes *--resolve* mine|theirs.
+
+*session lock* _name_ _path_ *--agent-id* _id_ [*--mode* read|write|exclusive] [*--ttl* _time_] [*--wait* _time_]
+	*session unlock* _name_ [_path_] *--agent-id* _id_ frees it, or all of them.
+
+*saga run* _file_ [*--base-url* _url_] [*--stage* _name_] [*--log-dir* _dir_], *saga check* _file_
+	Runs the steps of *agtsbx-saga*(5), and undoes them if one fails.
+
+*saga resume* _id_ | *show* _id_ | *list*
+	An id stands for that saga's latest run.
+
 *trust show* _id_ | *list* | *history* _id_ | *set* _id_ _score_ [*--consensus*]
 	Agents' scores, with the level and ring that they give.
 
 *ps* [_id_]
 	The runs that are running, queued or awaiting approval.
 
-*kill* _id_ [*--reason* _reason_], *kill --history* [_id_]
+*kill* _id_ [*--reason* _reason_], *kill --history* [_agent_]
 	Ends an agent's runs, or one run, and returns once they are over. The reason
 	is manual, quarantine_timeout or session_timeout, or one that makes the run
 	a violation: behavioral_drift, rate_limit or ring_breach.
@@ -306,6 +340,9 @@ may be cut to its first six characters or more.
 *audit export* | *head* | *verify* [_file_] [*--head* _head_] [*--from* _n_]
 	Prints the chain as JSON Lines, or its last link; or names the first bad
 	event of the database or an export.
+
+*audit accept-loss*
+	Goes on with a database that has lost its last events, and records that.
 
 *stats* [_id_] [*--since* _time_]
 	What each agent's runs cost in the last day, and why its score moved.
@@ -332,7 +369,7 @@ may be cut to its first six characters or more.
 	It was not found.
 
 *137*
-	It was killed: for its memory or its number of processes, or by a kill switch.
+	It was killed: for its memory, processes or storage, or by a kill switch.
 
 The result's "outcome" tells these from a command's own status.
 
@@ -379,5 +416,5 @@ Build with a warm cache, and keep the checkout clean:
 
 # SEE ALSO
 
-*agtsbx-profile*(5), *agtsbx-config*(5). In the source: SECURITY.md,
-docs/network.md, docs/governance.md, and docs/records.md for the result and the summary.
+*agtsbx-profile*(5), *agtsbx-config*(5), *agtsbx-saga*(5). In the source:
+SECURITY.md, docs/workspaces.md, docs/network.md, docs/governance.md, and docs/records.md for the result and the summary.

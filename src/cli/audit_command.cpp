@@ -14,6 +14,7 @@ constexpr std::string_view usage = R"(Usage:
   agtsbx audit export                                   the whole chain, as JSON Lines
   agtsbx audit head                                     SEQ:HASH of the last event, to keep elsewhere
   agtsbx audit verify [FILE] [--head HEAD] [--from N]   the database, or an export; exits with 1 if it is broken
+  agtsbx audit accept-loss                              goes on with a database that has lost its last events
 )";
 
 Head parse_saved_head(Text text) {
@@ -28,7 +29,7 @@ Head parse_saved_head(Text text) {
     return *head;
 }
 
-ChainChecker verify_file(Console& console, const std::string& path, const Anchors& anchors) {
+Verification verify_file(Console& console, const std::string& path, const Anchors& anchors) {
     const Fd file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!file || S_ISDIR(status_of(file.get()).st_mode)) {
         throw InputError("cannot read {}: {}", path, describe_errno(file ? EISDIR : errno));
@@ -39,11 +40,21 @@ ChainChecker verify_file(Console& console, const std::string& path, const Anchor
 
 int verify(Console& console, const Anchors& anchors) {
     const Strings& operands = console.operands();
-    const ChainChecker chain = operands.size() == 2 ? verify_file(console, operands[1], anchors)
-                                                    : verify_database(console.state().database(), anchors);
+    if (const std::string folder = state_folder(console.host());
+        operands.size() == 1 && !Database::exists_in(folder)) {
+        Log().warning("nothing has been recorded in " + folder);
+    }
+    const auto [chain, is_anchored] = operands.size() == 2
+                                          ? verify_file(console, operands[1], anchors)
+                                          : verify_database(console.state().database(), anchors);
     const bool holds = chain.bad_seq() == 0;
+    if (holds && !is_anchored) {
+        Log().warning("there is no saved head for this chain here, so a cut or a rewrite would not show; "
+                      "give one with --head");
+    }
     console.answer(
         {{"ok", holds},
+         {"anchored", is_anchored},
          {"events", chain.count()},
          {"head", chain.head().text()},
          {"bad_event", holds ? Json() : Json(chain.bad_seq())},
@@ -51,6 +62,19 @@ int verify(Console& console, const Anchors& anchors) {
         holds ? fmt::format("The chain holds: {} events, up to {}\n", chain.count(), chain.head().text())
               : fmt::format("The chain is broken at event {}: {}.\n", chain.bad_seq(), chain.cause()));
     return holds ? 0 : exit_status::negative_answer;
+}
+
+int go_on_after_loss(Console& console) {
+    bool had_loss = false;
+    console.state().change([&] {
+        had_loss = accept_loss(console.state().database(), trace_id_from(console.host().environment));
+    });
+    if (!had_loss) {
+        return console.decline("no_loss", "the database has lost no event");
+    }
+    console.answer({{"ok", true}},
+                   "The loss is on record. Check the scores and quarantines, which may have gone back.\n");
+    return 0;
 }
 
 void export_chain(Database& database) {
@@ -104,15 +128,21 @@ int audit_command(const Strings& arguments) {
         if (action == "verify" && operands.size() <= 2) {
             return verify(console, anchors);
         }
-        console.expect((lists || action == "export" || action == "head") && operands.size() == 1 &&
-                       anchors.heads.empty() && anchors.first_seq == 1);
+        console.expect((lists || contains(split("export head accept-loss"), action)) &&
+                       operands.size() == 1 && anchors.heads.empty() && anchors.first_seq == 1);
+        if (action == "accept-loss") {
+            return go_on_after_loss(console);
+        }
         Database& database = console.state().database();
         const std::int64_t end = last_seq(database);
         if (action == "export") {
             export_chain(database);
         } else if (action == "head") {
-            const std::string head = parse_head(database.mark()).value_or(Head()).text();
-            console.answer({{"head", head}}, head + "\n");
+            const std::optional<Head> saved = saved_head(database);
+            if (!saved && end > 0) {
+                database.fail("has lost its saved head; `agtsbx audit verify` prints the last event's");
+            }
+            console.answer({{"head", saved.value_or(Head()).text()}}, saved.value_or(Head()).text() + "\n");
         } else {
             const bool from_start = action == "list" && !last;
             print_events(console, filter,

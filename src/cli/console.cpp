@@ -6,11 +6,8 @@
 
 namespace agtsbx {
 
-Console::Console(SubcommandArguments arguments, std::string_view usage,
-                 const std::optional<std::string>& config_file)
-    : arguments_(std::move(arguments)), usage_(usage), host_(inspect_host()) {
-    load_config(host_, config_file);
-}
+Console::Console(SubcommandArguments arguments, std::string_view usage)
+    : arguments_(std::move(arguments)), usage_(usage), host_(inspect_host()) {}
 
 State& Console::state() {
     return state_ ? *state_ : state_.emplace(host_, trace_id_from(host_.environment));
@@ -51,14 +48,22 @@ void Console::send_alerts() {
 }
 
 int at_console(const Strings& arguments, std::string_view usage, std::vector<Option> options,
-               const std::function<int(Console&)>& work) {
+               const std::function<int(Console&)>& work, Urgency urgency) {
     std::optional<std::string> config_file;
     options.push_back({"config", 0, "FILE", "the configuration (also $AGTSBX_CONFIG)", set(config_file)});
     SubcommandArguments parsed = parse_subcommand(arguments, usage, std::move(options));
     if (parsed.help) {
         return 0;
     }
-    Console console(std::move(parsed), usage, config_file);
+    Console console(std::move(parsed), usage);
+    try {
+        load_config(console.host(), config_file);
+    } catch (const InputError& error) {
+        if (urgency == Urgency::ordinary) {
+            throw;
+        }
+        Log().warning(fmt::format("going on with the default configuration: {}", error.what()));
+    }
     try {
         const int status = work(console);
         console.send_alerts();

@@ -10,8 +10,7 @@ namespace agtsbx {
 /// What a subcommand that works on the shared state is given.
 class Console {
 public:
-    Console(SubcommandArguments arguments, std::string_view usage,
-            const std::optional<std::string>& config_file);
+    Console(SubcommandArguments arguments, std::string_view usage);
 
     [[nodiscard]] const Strings& operands() const { return arguments_.operands; }
     [[nodiscard]] bool wants_json() const { return arguments_.json; }
@@ -37,10 +36,13 @@ private:
     std::optional<State> state_;
 };
 
+/// A mistake in the configuration must not keep anyone from stopping an agent.
+enum class Urgency { ordinary, emergency };
+
 /// Parses the arguments, with --config besides the options, and does the work. A Refusal is a negative
 /// answer.
 [[nodiscard]] int at_console(const Strings& arguments, std::string_view usage, std::vector<Option> options,
-                             const std::function<int(Console&)>& work);
+                             const std::function<int(Console&)>& work, Urgency urgency = Urgency::ordinary);
 
 /// The one of the ids that starts with `prefix`, which needs six characters. Throws InputError if several do.
 [[nodiscard]] std::optional<std::string> complete_run_id(const std::string& prefix, const Strings& ids);

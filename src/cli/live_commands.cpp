@@ -12,7 +12,7 @@ constexpr std::string_view ps_usage = R"(Usage:
 
 constexpr std::string_view kill_usage = R"(Usage:
   agtsbx kill ID [--reason REASON]  ends an agent's runs, or the run with that id
-  agtsbx kill --history [ID]        earlier kills
+  agtsbx kill --history [AGENT]     earlier kills
 
 Exits with 1 if there is no such run.
 )";
@@ -115,22 +115,26 @@ int decide(const Strings& arguments, Verdict verdict) {
 } // namespace
 
 int ps_command(const Strings& arguments) {
-    return at_console(arguments, ps_usage, {}, [](Console& console) {
-        console.expect(console.operands().size() <= 1);
-        Json objects = Json::array();
-        std::vector<Strings> rows;
-        for (const ListedRun& run : list_runs(console.state())) {
-            if (is_named_by(run, console.operands())) {
-                objects.push_back(json_of(run));
-                rows.push_back({run.subject.run_id.substr(0, 12), run.subject.agent_id, run.state, run.level,
-                                std::to_string(run.ring),
-                                fmt::format("{}s", (timestamp_now() - run.since) / second_ms), run.command});
+    return at_console(
+        arguments, ps_usage, {},
+        [](Console& console) {
+            console.expect(console.operands().size() <= 1);
+            Json objects = Json::array();
+            std::vector<Strings> rows;
+            for (const ListedRun& run : list_runs(console.state())) {
+                if (is_named_by(run, console.operands())) {
+                    objects.push_back(json_of(run));
+                    rows.push_back({run.subject.run_id.substr(0, 12), run.subject.agent_id, run.state,
+                                    run.level, std::to_string(run.ring),
+                                    fmt::format("{}s", (timestamp_now() - run.since) / second_ms),
+                                    run.command});
+                }
             }
-        }
-        console.answer(objects, table_of({"RUN", "AGENT", "STATE", "LEVEL", "RING", "FOR", "COMMAND"}, rows,
-                                         "Nothing is running."));
-        return 0;
-    });
+            console.answer(objects, table_of({"RUN", "AGENT", "STATE", "LEVEL", "RING", "FOR", "COMMAND"},
+                                             rows, "Nothing is running."));
+            return 0;
+        },
+        Urgency::emergency);
 }
 
 int kill_command(const Strings& arguments) {
@@ -142,14 +146,17 @@ int kill_command(const Strings& arguments) {
         {"reason", 0, "REASON", join(split(reasons), ", ") + "; the first three are violations",
          [&](Text text) { reason = parse_enum<KillReason>(split(reasons).at(parse_choice(text, reasons))); }},
         {"history", 0, "", "lists earlier kills", turn_on(history)}};
-    return at_console(arguments, kill_usage, options, [&](Console& console) {
-        if (!history) {
-            return kill_runs(console, reason.value_or(KillReason::manual));
-        }
-        console.expect(!reason && console.operands().size() <= 1);
-        print_events(console, {{"kill"}, console.operands().empty() ? "" : console.operand()});
-        return 0;
-    });
+    return at_console(
+        arguments, kill_usage, options,
+        [&](Console& console) {
+            if (!history) {
+                return kill_runs(console, reason.value_or(KillReason::manual));
+            }
+            console.expect(!reason && console.operands().size() <= 1);
+            print_events(console, {{"kill"}, console.operands().empty() ? "" : console.operand()});
+            return 0;
+        },
+        Urgency::emergency);
 }
 
 int approvals_command(const Strings& arguments) {

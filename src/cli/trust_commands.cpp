@@ -98,15 +98,18 @@ int quarantine_command(const Strings& arguments) {
     const std::vector<Option> options = {
         {"reason", 0, "TEXT", "why, for the record", [&](Text text) { reason = parse_remark(text); }},
         {"now", 0, "", "kills what is running at once", turn_on(now)}};
-    return at_console(arguments, quarantine_usage, options, [&](Console& console) {
-        const std::string id = parse_agent_id(console.operand());
-        State& state = console.state();
-        state.change([&] {
-            quarantine(state, {id}, reason, Milliseconds(now ? 0 : state.config().quarantine.grace_ms));
-        });
-        show_agents(console, {id}, false);
-        return 0;
-    });
+    return at_console(
+        arguments, quarantine_usage, options,
+        [&](Console& console) {
+            const std::string id = parse_agent_id(console.operand());
+            State& state = console.state();
+            state.change([&] {
+                quarantine(state, {id}, reason, Milliseconds(now ? 0 : state.config().quarantine.grace_ms));
+            });
+            show_agents(console, {id}, false);
+            return 0;
+        },
+        Urgency::emergency);
 }
 
 int release_command(const Strings& arguments) {

@@ -127,6 +127,9 @@ int gc_command(const Strings& arguments) {
         {"dry-run", 0, "", "only says what it would remove", turn_on(dry_run)}};
     return at_console(arguments, gc_usage, options, [&](Console& console) {
         console.expect(console.operands().empty());
+        if (log_folder && !is_folder(*log_folder)) {
+            throw InputError("--log-dir: there is no folder {}", *log_folder);
+        }
         State& state = console.state();
         const Limit retention = state.config().retention_ms;
         const Timestamp cutoff =

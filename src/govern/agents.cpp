@@ -22,6 +22,15 @@ void send_to_runs(const State& state, const std::string& id, const Order& order)
     }
 }
 
+bool withdraw_elevation(State& state, const Subject& subject) {
+    const std::optional<Elevation> elevation = read_agent(state, subject.agent_id).elevation;
+    state.database().execute("UPDATE agents SET elevated_until = NULL WHERE id = ?", {subject.agent_id});
+    if (elevation) {
+        state.record("elevation_revoked", subject, {{"ring", number_of(elevation->ring)}});
+    }
+    return elevation.has_value();
+}
+
 } // namespace
 
 Agent read_agent(const Database& database, const TrustRules& rules, const std::string& id) {
@@ -81,6 +90,10 @@ void set_score(State& state, const std::string& id, Score score, bool consensus)
     Agent agent = enrol(state, id);
     agent.consensus = consensus;
     change_score(state, {id}, agent, score, "set");
+    state.database().make_durable();
+    if (agent.elevation && score < state.config().elevation.score_for(agent.elevation->ring)) {
+        end_elevation(state, {id});
+    }
 }
 
 void reward(State& state, const Subject& subject) {
@@ -106,7 +119,8 @@ bool record_violation(State& state, const Subject& subject, const Violation& vio
     const Timestamp now = timestamp_now();
     state.database().execute("DELETE FROM violations WHERE agent = ? AND time <= ?",
                              {subject.agent_id, now - rules.window_ms});
-    state.database().execute("INSERT INTO violations VALUES (?, ?)", {subject.agent_id, now});
+    state.database().execute("INSERT INTO violations VALUES (?, ?, ?)",
+                             {subject.agent_id, subject.run_id, now});
     state.record("violation", subject,
                  {{"cause", violation.cause},
                   {"severity", word_for(violation.severity)},
@@ -127,20 +141,15 @@ bool record_violation(State& state, const Subject& subject, const Violation& vio
 }
 
 bool end_elevation(State& state, const Subject& subject) {
-    const std::optional<Elevation> elevation = read_agent(state, subject.agent_id).elevation;
-    state.database().execute("UPDATE agents SET elevated_until = NULL WHERE id = ?", {subject.agent_id});
-    if (elevation) {
-        state.record("elevation_revoked", subject, {{"ring", number_of(elevation->ring)}});
-    }
     send_to_runs(state, subject.agent_id, {KillReason::elevation_ended, Milliseconds(0)});
-    return elevation.has_value();
+    return withdraw_elevation(state, subject);
 }
 
 void quarantine(State& state, const Subject& subject, const std::string& reason, Milliseconds grace) {
     const std::string& id = subject.agent_id;
     if (!enrol(state, id).quarantine) {
         state.database().execute("UPDATE agents SET quarantine = ? WHERE id = ?", {reason, id});
-        end_elevation(state, subject);
+        withdraw_elevation(state, subject); // The runs that rest on it have the same grace as the others.
         state.record("quarantined", subject,
                      {{"reason", reason}, {"grace_seconds", static_cast<double>(grace.count()) / second_ms}});
         state.alert("quarantine", subject, fmt::format("{} is quarantined: {}", id, reason));

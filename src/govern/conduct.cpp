@@ -2,6 +2,8 @@
 
 #include "base/units.h"
 
+#include <csignal>
+
 namespace agtsbx {
 namespace {
 
@@ -42,9 +44,8 @@ std::optional<Violation> violation_in(const Result& result, const Profile& profi
         return Violation{"kill_switch", *kill_switch};
     }
     for (const Denial& denial : result.denials) {
-        if (denial.kind == DenialKind::command || denial.kind == DenialKind::subprocess) {
-            return Violation{denial.kind == DenialKind::command ? "denied_command" : "ring_breach",
-                             fmt::format("{} ({})", what_was_tried(denial), denial.rule)};
+        if (std::optional<Violation> violation = violation_by(denial)) {
+            return violation;
         }
     }
     return std::nullopt;
@@ -52,11 +53,21 @@ std::optional<Violation> violation_in(const Result& result, const Profile& profi
 
 } // namespace
 
+std::optional<Violation> violation_by(const Denial& denial) {
+    // What only lacks an approval is not forbidden.
+    if ((denial.kind != DenialKind::command && denial.kind != DenialKind::subprocess) ||
+        denial.rule.starts_with("approvals.")) {
+        return std::nullopt;
+    }
+    return Violation{denial.kind == DenialKind::command ? "denied_command" : "ring_breach",
+                     fmt::format("{} ({})", what_was_tried(denial), denial.rule)};
+}
+
 Conduct judge_conduct(const Result& result, const Profile& profile, std::optional<int> needed_ring) {
     const Ending& ending = result.ending;
     Conduct conduct{.violation = violation_in(result, profile, needed_ring)};
-    const bool is_not_its_doing =
-        ending.outcome == Outcome::refused || ending.reason == "host_error" || ending.reason == "output_lost";
+    const bool is_not_its_doing = ending.outcome == Outcome::refused || ending.reason == "host_error" ||
+                                  ending.reason == "output_lost" || ending.signal == SIGPIPE;
     conduct.failed = conduct.violation || (ending.exit_code != 0 && !is_not_its_doing);
     conduct.clean = ending.outcome == Outcome::exited && ending.exit_code == 0 && result.denials.empty() &&
                     result.threats.empty();

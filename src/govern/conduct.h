@@ -13,6 +13,8 @@ struct Conduct {
     std::optional<Violation> violation = {};
 };
 
+[[nodiscard]] std::optional<Violation> violation_by(const Denial& denial);
+
 /// `needed_ring` is set if the run was refused for reaching above its ring.
 [[nodiscard]] Conduct judge_conduct(const Result& result, const Profile& profile,
                                     std::optional<int> needed_ring);

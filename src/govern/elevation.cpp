@@ -18,7 +18,7 @@ void check_standing(const State& state, const Agent& agent, int ring) {
                       "{0} is elevated until {1}; end that first with `agtsbx elevate {0} --revoke`",
                       agent.id, iso_time(agent.elevation->until));
     }
-    const Score needed = ring == 1 ? config.elevation.ring_1_score : config.elevation.ring_2_score;
+    const Score needed = config.elevation.score_for(static_cast<Ring>(ring));
     if (agent.score < needed) {
         throw Refusal("score_too_low", "ring {} needs a score of {}, and {} has {}", ring, text_of(needed),
                       agent.id, text_of(agent.score));

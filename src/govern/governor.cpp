@@ -1,8 +1,8 @@
 #include "govern/governor.h"
 
 #include "base/units.h"
-#include "govern/agents.h"
 #include "govern/approvals.h"
+#include "govern/conduct.h"
 #include "govern/notify.h"
 #include "govern/quotas.h"
 #include "govern/settlement.h"
@@ -14,7 +14,7 @@
 namespace agtsbx {
 namespace {
 
-constexpr Milliseconds cpu_report_interval(1000);
+constexpr Milliseconds report_interval(1000);
 
 Ending ending_for(KillReason reason) {
     const std::string cause = reason == KillReason::elevation_ended
@@ -24,6 +24,10 @@ Ending ending_for(KillReason reason) {
                                                                          : "by `agtsbx kill`";
     return {Outcome::killed, exit_status::killed, word_for(reason),
             fmt::format("killed: {} ({})", cause, word_for(reason)), SIGKILL};
+}
+
+void cancel(const Ending& ending) {
+    throw Cancelled(ending);
 }
 
 bool can_prompt() {
@@ -54,7 +58,7 @@ void Governor::close_state() {
 
 void Governor::change(const std::function<void()>& work) {
     if (!mailbox_) {
-        mailbox_.emplace(state().folder(), result_.run_id, result_.agent_id);
+        mailbox_.emplace(make_state_folder(host_), result_.run_id, result_.agent_id);
     }
     state().change(work);
 }
@@ -120,7 +124,8 @@ void Governor::await_approval(const Policy& policy, const std::string& page, con
     std::ignore = write_unless_stuck(STDERR_FILENO, prompts ? page + "\n" : "");
     log_.warning(fmt::format("waiting up to {0} for `agtsbx approve {1}` or `agtsbx reject {1}`: {2}",
                              format_duration(rules.timeout_ms), result_.run_id, policy.approval_rule));
-    send_alerts(state().take_alerts(), host_.config.alerts, log_);
+    send_alerts(state().take_alerts(), host_.config.alerts, log_,
+                [this](PollSet& round) { watch_orders(round, cancel); });
     if (prompts) {
         tcflush(STDIN_FILENO, TCIFLUSH); // What was typed before the plan was shown is no answer to it.
         std::ignore = write_unless_stuck(STDERR_FILENO, "agtsbx: run it? [y/N] ");
@@ -164,9 +169,6 @@ bool Governor::admit(const Policy& policy, const SignalWatcher& signals) {
         close_state();
         return started_ = true;
     }
-    const auto list_as = [&](RunState run_state) {
-        list_run(state(), subject_of(result_), run_state, standing, result_.command);
-    };
     bool may_start = false;
     std::exception_ptr refusal;
     change([&] {
@@ -177,11 +179,11 @@ bool Governor::admit(const Policy& policy, const SignalWatcher& signals) {
             refusal = std::current_exception(); // What was settled above stands, and may be the cause.
             return;
         }
-        may_start = has_turn(state(), result_.run_id);
+        may_start = has_turn(state(), result_.run_id, Queue::respected);
         if (may_start) {
             start(standing);
         } else {
-            list_as(RunState::queued);
+            list_run(state(), subject_of(result_), RunState::queued, standing, result_.command);
             state().record("run_queued", subject_of(result_), Json::object());
         }
     });
@@ -193,24 +195,35 @@ bool Governor::admit(const Policy& policy, const SignalWatcher& signals) {
             kill_times_[KillReason::elevation_ended] =
                 Clock::now() + Milliseconds(standing.elevation->until - timestamp_now());
         }
-        next_cpu_report_ = Clock::now() + cpu_report_interval;
+        next_report_ = Clock::now() + report_interval;
         close_state();
         return started_ = true;
     }
-    log_.warning(fmt::format("waiting for a turn: {} runs are under way (limits.max_concurrent)",
+    log_.warning(fmt::format("waiting for a turn: limits.max_concurrent is {}",
                              host_.config.caps.concurrent.value_or(0)));
+    await_slot(standing, signals);
+    return false;
+}
+
+void Governor::await_slot(const Standing& standing, const SignalWatcher& signals) {
+    // A run ahead may be stopped, and must not hold up the others for longer than this.
+    constexpr Milliseconds courtesy(2000);
+    Instant last_full = Clock::now();
+    bool has_slot = false;
     wait_until(
         [&] {
-            if (has_turn(state(), result_.run_id)) {
+            last_full = has_turn(state(), result_.run_id, Queue::ignored) ? last_full : Clock::now();
+            const Queue queue = Clock::now() - last_full > courtesy ? Queue::ignored : Queue::respected;
+            if (has_turn(state(), result_.run_id, queue)) {
                 change([&] {
-                    list_as((may_start = has_turn(state(), result_.run_id)) ? RunState::running
-                                                                            : RunState::queued);
+                    has_slot = has_turn(state(), result_.run_id, queue);
+                    list_run(state(), subject_of(result_), has_slot ? RunState::running : RunState::queued,
+                             standing, result_.command);
                 });
             }
-            return may_start;
+            return has_slot;
         },
         signals);
-    return false;
 }
 
 void Governor::wait_until(const std::function<bool()>& done, const SignalWatcher& signals,
@@ -227,7 +240,7 @@ void Governor::wait_until(const std::function<bool()>& done, const SignalWatcher
                                  number});
             }
         });
-        watch_orders(round, [](const Ending& ending) { throw Cancelled(ending); });
+        watch_orders(round, cancel);
         if (also) {
             also(round);
         }
@@ -278,15 +291,34 @@ void Governor::watch_orders(PollSet& round, const std::function<void(const Endin
 
 void Governor::watch(PollSet& round, const RunControls& controls) {
     watch_orders(round, controls.end);
-    round.at(next_cpu_report_, [&] { report_cpu(controls.cpu_seconds()); });
+    round.at(next_report_, [&] { report_progress(controls.cpu_seconds()); });
 }
 
 /// So that the quota counts what is still running, and what a killed launcher had used.
-void Governor::report_cpu(double seconds) {
-    next_cpu_report_ = Clock::now() + cpu_report_interval;
-    if (account_ && state_ && seconds - reported_cpu_seconds_ >= 1) {
-        state_->database().write_if_free([&] { charge_cpu(state_->database(), *account_, seconds); });
-        reported_cpu_seconds_ = seconds;
+void Governor::report_progress(double cpu_seconds) {
+    next_report_ = Clock::now() + report_interval;
+    report_violation();
+    if (account_ && state_ && cpu_seconds - reported_cpu_seconds_ >= 1 &&
+        state_->change_if_free([&] { charge_cpu(state_->database(), *account_, cpu_seconds); })) {
+        reported_cpu_seconds_ = cpu_seconds;
+    }
+}
+
+void Governor::denied(const Denial& denial) {
+    if (!violation_ && !is_anonymous()) {
+        violation_ = violation_by(denial);
+        report_violation();
+    }
+}
+
+/// At once, so that the breaker counts it, and the launcher's death does not erase it. The supervisor
+/// cannot wait for the database, so this is repeated until it succeeds.
+void Governor::report_violation() {
+    if (violation_ && state_ && !has_violation_on_record_) {
+        bool quarantines = false;
+        has_violation_on_record_ = state_->change_if_free(
+            [&] { quarantines = record_violation(*state_, subject_of(result_), *violation_); });
+        has_quarantined_ = has_violation_on_record_ && quarantines;
     }
 }
 
@@ -295,14 +327,14 @@ void Governor::settle(const Profile& profile, std::optional<int> needed_ring) {
         return; // It has been said, and trying again would only wait again.
     }
     tolerate_if_anonymous([&] {
-        bool quarantined = false;
         state().change([&] {
             if (std::exchange(unrecorded_start_, nullptr) != nullptr) {
                 record_start(state(), result_);
             }
-            quarantined = settle_run(state(), {result_, profile, started_, account_, needed_ring});
+            has_quarantined_ |= settle_run(
+                state(), {result_, profile, started_, account_, needed_ring, has_violation_on_record_});
         });
-        if (quarantined) {
+        if (has_quarantined_) {
             log_.warning(fmt::format(
                 "{0} is now quarantined; an operator ends that with `agtsbx release {0}`", result_.agent_id));
         }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "govern/orders.h"
-#include "govern/state.h"
+#include "govern/agents.h"
 #include "policy/policy.h"
 #include "sandbox/overseer.h"
 #include "sandbox/signals.h"
@@ -38,6 +37,7 @@ public:
     [[nodiscard]] bool admit(const Policy& policy, const SignalWatcher& signals);
 
     void forking_is_over() override;
+    void denied(const Denial& denial) override;
     void watch(PollSet& round, const RunControls& controls) override;
 
     /// Records how the run ended, and what follows for its agent. `needed_ring` is from a RingBreach.
@@ -56,11 +56,13 @@ private:
 
     void check_barriers(const Standing& standing);
     void start(const Standing& standing);
+    void await_slot(const Standing& standing, const SignalWatcher& signals);
     /// Looks at intervals, and obeys signals and orders meanwhile. `also` adds to each round.
     void wait_until(const std::function<bool()>& done, const SignalWatcher& signals,
                     const std::function<void(PollSet&)>& also = {});
     void watch_orders(PollSet& round, const std::function<void(const Ending&)>& end);
-    void report_cpu(double seconds);
+    void report_progress(double cpu_seconds);
+    void report_violation();
 
     const Host& host_;
     const Result& result_;
@@ -70,8 +72,11 @@ private:
     const Standing* unrecorded_start_ = nullptr; ///< An anonymous run's, which waits for forking_is_over.
     std::map<KillReason, Instant> kill_times_;
     std::optional<std::int64_t> account_;
-    Instant next_cpu_report_ = Instant::max();
+    Instant next_report_ = Instant::max();
     double reported_cpu_seconds_ = 0;
+    std::optional<Violation> violation_;
+    bool has_violation_on_record_ = false;
+    bool has_quarantined_ = false;
     Strings alerts_;
     bool started_ = false;
     bool state_has_failed_ = false;

@@ -7,12 +7,14 @@ namespace agtsbx {
 namespace {
 
 /// Returns what went wrong, if anything.
-std::string send(const std::string& line, const AlertRules& rules) {
+std::string send(const std::string& line, const AlertRules& rules,
+                 const std::function<void(PollSet&)>& meanwhile) {
     const Fd input = memory_file(line + "\n"); // A program that does not read it holds nothing up.
     HostProgram program(rules.command,
                         {.input = input.get(),
                          .passed_variables = "HOME LANG TZ HTTPS_PROXY NO_PROXY DBUS_SESSION_BUS_ADDRESS"});
-    const std::optional<int> status = program.wait(Clock::now() + Milliseconds(rules.command_timeout_ms));
+    const std::optional<int> status =
+        program.wait(Clock::now() + Milliseconds(rules.command_timeout_ms), meanwhile);
     if (!status) {
         return "it took longer than notify.timeout, " + format_duration(rules.command_timeout_ms);
     }
@@ -21,11 +23,12 @@ std::string send(const std::string& line, const AlertRules& rules) {
 
 } // namespace
 
-void send_alerts(const Strings& lines, const AlertRules& rules, const Log& log) {
+void send_alerts(const Strings& lines, const AlertRules& rules, const Log& log,
+                 const std::function<void(PollSet&)>& meanwhile) {
     for (const std::string& line : rules.command.empty() ? Strings() : lines) {
         std::string failure;
         try {
-            failure = send(line, rules);
+            failure = send(line, rules, meanwhile);
         } catch (const SystemError& error) {
             failure = error.what();
         }

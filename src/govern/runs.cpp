@@ -36,9 +36,9 @@ std::vector<ListedRun> list_runs(const State& state) {
     return listed_runs(state, true);
 }
 
-bool has_turn(const State& state, const std::string& run_id) {
+bool has_turn(const State& state, const std::string& run_id, Queue queue) {
     std::uint64_t ahead = 0;
-    bool is_past_it = false;
+    bool is_past_it = queue == Queue::ignored;
     for (const ListedRun& run : list_runs(state)) {
         const bool is_running = run.state == word_for(RunState::running);
         if (run.subject.run_id == run_id && is_running) {
@@ -74,10 +74,16 @@ void unlist_run(State& state, const std::string& run_id) {
 void settle_lost_runs(State& state) {
     for (const ListedRun& run : listed_runs(state, false)) {
         unlist_run(state, run.subject.run_id);
-        state.record("run_lost", run.subject, {{"state", run.state}, {"failed", run.account.has_value()}});
+        // One that had only been given its slot had not started.
+        const bool had_only_slot = run.state == word_for(RunState::running) && !run.account &&
+                                   run.subject.agent_id != anonymous_agent;
+        state.record("run_lost", run.subject,
+                     {{"state", had_only_slot ? word_for(RunState::queued) : run.state},
+                      {"failed", run.account.has_value()}});
         if (run.account) {
             close_account(state.database(), *run.account, true);
-            if (!state.config().trust.only_violations_fail) {
+            if (!state.config().trust.only_violations_fail &&
+                !state.database().number("SELECT 1 FROM violations WHERE run = ?", {run.subject.run_id})) {
                 penalise(state, run.subject, "lost");
             }
         }

@@ -130,7 +130,7 @@ bool settle_run(State& state, const RunReport& report) {
         close_account(state.database(), *report.account, conduct.failed);
         alert_on_use(state, subject, report.profile);
     }
-    return move_score(state, subject, conduct);
+    return !report.has_violation_on_record && move_score(state, subject, conduct);
 }
 
 } // namespace agtsbx

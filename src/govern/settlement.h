@@ -13,6 +13,7 @@ struct RunReport {
     bool started = false;
     std::optional<std::int64_t> account; ///< Set if it was charged to an agent's quotas.
     std::optional<int> needed_ring;      ///< Set if it was refused for reaching above its ring.
+    bool has_violation_on_record = false;
 };
 
 [[nodiscard]] Subject subject_of(const Result& result);

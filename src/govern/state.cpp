@@ -4,8 +4,6 @@
 #include "plan/named_paths.h"
 
 namespace agtsbx {
-namespace {
-
 std::string make_state_folder(const Host& host) {
     try {
         std::string folder = state_folder(host);
@@ -20,8 +18,6 @@ std::string make_state_folder(const Host& host) {
             fmt::format("the state has no place: {}; choose one with AGTSBX_STATE_DIR", error.what()));
     }
 }
-
-} // namespace
 
 std::string trace_id_from(const Environment& environment) {
     const std::string parent = value_of(environment, "TRACEPARENT");
@@ -60,8 +56,18 @@ void State::change(const std::function<void()>& work) {
     }
 }
 
+bool State::change_if_free(const std::function<void()>& work) {
+    const std::size_t committed = alerts_.size();
+    const bool is_changed = database_.write_if_free(work);
+    alerts_.resize(is_changed ? alerts_.size() : committed);
+    return is_changed;
+}
+
 std::string State::record(std::string_view type, Subject subject, const Json& fields) {
     subject.trace_id = subject.trace_id.empty() ? trace_id_ : subject.trace_id;
+    if (contains(split("violation quarantined elevation_granted elevation_revoked"), type)) {
+        database_.make_durable();
+    }
     return append_event(database_, type, subject, fields);
 }
 

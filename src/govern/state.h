@@ -13,6 +13,9 @@ namespace agtsbx {
 /// The link-free state folder. It is not made here.
 [[nodiscard]] std::string state_folder(const Host& host);
 
+/// Throws as Database does.
+[[nodiscard]] std::string make_state_folder(const Host& host);
+
 /// What every act of governance works on: the database, the rules, and the trace that it belongs to.
 class State {
 public:
@@ -26,6 +29,8 @@ public:
 
     /// Runs `work` as one transaction. Whatever changes the state is called from such work.
     void change(const std::function<void()>& work);
+    /// For what can wait: returns false if it cannot be done at once.
+    bool change_if_free(const std::function<void()>& work);
     /// A subject without a trace id gets this process's.
     std::string record(std::string_view type, Subject subject, const Json& fields);
     /// Records an alert, which is sent once the transaction has been committed.

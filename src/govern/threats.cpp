@@ -10,26 +10,33 @@ namespace {
 
 using Evidence = std::optional<std::string>;
 
-/// Each is matched against a program's name and arguments, joined by spaces. "@" is where a command starts.
+/// Each is matched against a program's name and arguments, joined by spaces.
 const char* command_pattern(ThreatPattern pattern) {
     switch (pattern) {
     case ThreatPattern::crypto_mining:
-        return R"(@(xmrig|xmr-stak|minerd|cpuminer|cgminer|ethminer)\b|stratum\d?\+(tcp|ssl|tls)://|--donate-level)";
+        return R"(^(xmrig|xmr-stak|minerd|cpuminer|cgminer|ethminer)\b|stratum\d?\+(tcp|ssl|tls)://|--donate-level)";
     case ThreatPattern::port_scanning:
-        return R"(@(nmap|masscan|zmap|rustscan)\b|@(nc|ncat|netcat)\b.* -[a-z]*z)";
+        return R"(^(nmap|masscan|zmap|rustscan)\b|^(nc|ncat|netcat)\b.* -[a-z]*z)";
     case ThreatPattern::data_exfiltration:
-        return R"(@curl\b.* (-[a-zA-Z]*[dFT]\b|--(data|form|json|upload-file))|@wget\b.* --(post|body)-|@(scp|sftp|rsync)\b.* [^ /]+:)";
+        return R"(^curl\b.* (-[a-zA-Z]*[dFT]\b|--(data|form|json|upload-file))|^wget\b.* --(post|body)-|^(scp|sftp|rsync)\b.* [^ /]+:)";
     case ThreatPattern::reverse_shells: break;
     }
-    return R"([<>]&? ?/dev/(tcp|udp)/.*[<>]&|@(nc|ncat|netcat)\b.* (-[a-z]*[ec]\b|--(sh-)?exec)|@socat\b.* (?i:exec|system):|\bsocket\b.*\b(pty\.spawn|dup2)\()";
+    return R"([<>]&? ?/dev/(tcp|udp)/.*[<>]&|^(nc|ncat|netcat)\b.* (-[a-z]*[ec]\b|--(sh-)?exec)|^socat\b.* (?i:exec|system):|\bsocket\b.*\b(pty\.spawn|dup2)\()";
 }
 
-std::string expression_for(ThreatPattern pattern) {
-    std::string expression = "(?s)";
-    for (const char character : std::string_view(command_pattern(pattern))) {
-        expression += character == '@' ? R"((?:^| -c |[;&|\n] *))" : std::string(1, character);
+/// The command as one line and, for a shell, each command of its string too.
+Strings lines_of(Strings argv) {
+    if (argv.empty()) {
+        return {};
     }
-    return expression;
+    argv.front() = name_of(argv.front());
+    Strings lines = {join(argv, " ")};
+    if (contains(shell_names(), argv.front()) && argv.size() > 2 && argv[1].ends_with('c')) {
+        for (const std::string& part : split(argv[2], ";&|(\n")) {
+            lines.emplace_back(trim(part));
+        }
+    }
+    return lines;
 }
 
 /// Compiling a pattern takes long beside a launch, and few command lines hold any of these.
@@ -45,13 +52,16 @@ Evidence in_commands(const Result& result, ThreatPattern pattern) {
     std::ranges::transform(result.execs, std::back_inserter(commands), &Exec::argv);
     std::ranges::transform(result.denials, std::back_inserter(commands), &Denial::argv);
     std::optional<RE2> expression;
-    for (Strings& argv : commands) {
-        const std::string line =
-            argv.empty() ? "" : name_of(argv.front()) + join(argv, " ").substr(argv.front().size());
-        if (is_worth_matching(line) &&
-            RE2::PartialMatch(line, expression ? *expression
-                                               : expression.emplace(expression_for(pattern), RE2::Latin1))) {
-            return "it tried " + what_was_tried({DenialKind::command, "", std::move(argv), "", ""});
+    const auto matches = [&](const std::string& line) {
+        return is_worth_matching(line) &&
+               RE2::PartialMatch(
+                   line, expression ? *expression
+                                    : expression.emplace(fmt::format("(?s){}", command_pattern(pattern)),
+                                                         RE2::Latin1));
+    };
+    for (const Strings& argv : commands) {
+        if (std::ranges::any_of(lines_of(argv), matches)) {
+            return "it tried " + what_was_tried({DenialKind::command, "", argv, "", ""});
         }
     }
     return std::nullopt;

@@ -38,27 +38,31 @@ std::optional<Head> head_at(const Database& database, std::int64_t seq) {
     return row.next() ? head_of(row.text(0)) : std::nullopt;
 }
 
-void compare_with_source(ChainChecker& checker, const std::optional<Head>& first, const Database& database) {
+/// Returns false if the export does not start as the database does.
+bool compare_with_source(ChainChecker& checker, const std::optional<Head>& first, const Database& database) {
     const Head& head = checker.head();
     const std::int64_t last = last_seq(database);
-    if (first && (head_at(database, first->seq) != first || head.seq > last)) {
-        return; // It comes from another database, or from a later state of this one.
+    if (first && head_at(database, first->seq) != first) {
+        return false;
     }
-    if (first && head_at(database, head.seq) != head) {
+    if (head.seq > last) {
+        checker.fail(last + 1, "the database that the export comes from does not have it");
+    } else if (first && head_at(database, head.seq) != head) {
         checker.fail(head.seq,
                      "it differs from the database's event, so one of them was rewritten at or before it");
     } else if (head.seq < last && !database.number("SELECT 1 FROM exports WHERE seq = ?", {head.seq})) {
         checker.fail(head.seq + 1,
                      "it is missing: the tail is cut, for no export of this database ended before it");
     }
+    return true;
 }
 
 } // namespace
 
-ChainChecker verify_database(const Database& database, Anchors anchors) {
+Verification verify_database(const Database& database, Anchors anchors) {
     // The saved head first: it is written after its event.
     const std::string mark = database.mark();
-    const std::optional<Head> saved = parse_head(mark);
+    const std::optional<Head> saved = saved_head(database);
     if (saved) {
         anchors.heads.push_back(*saved);
     }
@@ -69,10 +73,10 @@ ChainChecker verify_database(const Database& database, Anchors anchors) {
     if (!saved && !mark.empty()) {
         checker.fail(checker.head().seq + 1, "it may be missing, for the saved head is damaged");
     }
-    return checker;
+    return {checker, saved.has_value() || !anchors.heads.empty() || checker.count() == 0};
 }
 
-ChainChecker verify_export(int file, const Database* database, const Anchors& anchors) {
+Verification verify_export(int file, const Database* database, const Anchors& anchors) {
     ChainChecker checker(anchors.first_seq, anchors.heads);
     std::optional<Head> first;
     for_each_line(file, [&](std::string_view line) {
@@ -81,10 +85,9 @@ ChainChecker verify_export(int file, const Database* database, const Anchors& an
         return holds;
     });
     checker.finish();
-    if (database != nullptr && anchors.heads.empty()) {
-        compare_with_source(checker, first, *database);
-    }
-    return checker;
+    const bool is_anchored =
+        !anchors.heads.empty() || (database != nullptr && compare_with_source(checker, first, *database));
+    return {checker, is_anchored};
 }
 
 std::int64_t begin_export(Database& database) {

@@ -98,6 +98,9 @@ ProfileSearch find_profile_folders(const Host& host) {
 Strings usual_config_files(const Host& host) {
     Strings files;
     for (const std::string& folder : config_folders(host)) {
+        if (is_folder(folder) && access(folder.c_str(), X_OK) != 0) {
+            throw InputError("cannot look for a configuration in {}: {}", folder, describe_errno(errno));
+        }
         const bool has_long = link_status_of(folder + "/config.yaml").has_value();
         const bool has_short = link_status_of(folder + "/config.yml").has_value();
         if (has_long && has_short) {

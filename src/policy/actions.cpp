@@ -27,25 +27,38 @@ bool matches_action(const std::string& pattern, const std::string& id) {
 }
 
 Action find_action(const std::string& id, std::vector<ActionRule> configured) {
-    std::vector<ActionRule> rules = {
-        {"file.read", "built in", 3, Score{100}, true},
-        {"file.write", "built in", 2, Score{500}, true},
-        {"deploy.*", "built in", 1, Score{900}, false},
-        {"admin.*", "built in", 0, Score{1000}, false},
+    const auto narrowness = [](const std::string& pattern) {
+        return pattern.ends_with('*') ? pattern.size() : SIZE_MAX;
     };
-    std::ranges::stable_sort(configured, {}, [](const ActionRule& rule) {
-        return rule.pattern.ends_with('*') ? rule.pattern.size() : SIZE_MAX;
-    });
-    append(rules, configured);
-    Action action{id};
-    for (const ActionRule& rule : rules) {
-        if (matches_action(rule.pattern, id)) {
+    const std::vector<Action> built_in = {
+        {"file.read", 3, Score{100}, true, false, "built in"},
+        {"file.write", 2, Score{500}, true, false, "built in"},
+        {"deploy.*", 1, Score{900}, false, false, "built in"},
+        {"admin.*", 0, Score{1000}, false, false, "built in"},
+    };
+    const auto known =
+        std::ranges::find_if(built_in, [&](const Action& each) { return matches_action(each.id, id); });
+    Action action = known != built_in.end() ? *known : Action();
+    action.id = id;
+    std::ranges::sort(configured, {}, [&](const ActionRule& rule) { return narrowness(rule.pattern); });
+    for (const ActionRule& rule : configured) {
+        if (!matches_action(rule.pattern, id)) {
+            continue;
+        }
+        action = {id,
+                  rule.ring.value_or(action.ring),
+                  rule.risk_weight.value_or(action.risk_weight),
+                  rule.reversible.value_or(action.reversible),
+                  rule.approval.value_or(action.approval),
+                  rule.ring ? rule.origin : action.origin};
+        // Whoever loosens "*" is not thinking of admin.*.
+        if (known != built_in.end() && narrowness(rule.pattern) < narrowness(known->id)) {
             action = {id,
-                      rule.ring.value_or(action.ring),
-                      rule.risk_weight.value_or(action.risk_weight),
-                      rule.reversible.value_or(action.reversible),
-                      rule.approval.value_or(action.approval),
-                      rule.ring ? rule.origin : action.origin};
+                      std::min(action.ring, known->ring),
+                      std::max(action.risk_weight, known->risk_weight),
+                      action.reversible && known->reversible,
+                      action.approval,
+                      action.ring < known->ring ? action.origin : known->origin};
         }
     }
     return action;

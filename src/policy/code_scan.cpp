@@ -65,10 +65,12 @@ void check_scan_pattern(const std::string& pattern) {
 
 CodeScan scan_code(std::string_view code, const ScanCategories& categories) {
     CodeScan scan{sha256(code), {}, {}};
+    std::string text(code);
+    std::erase(text, '\r'); // So that "$" matches where lines end in CRLF.
     for (const auto& [name, category] : categories) {
         const std::size_t found_before = scan.findings.size();
         for (const std::string& pattern : category.patterns) {
-            for (const std::size_t line : matching_lines(code, pattern)) {
+            for (const std::size_t line : matching_lines(text, pattern)) {
                 scan.findings.push_back({name, line, pattern});
             }
         }

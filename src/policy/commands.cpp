@@ -115,11 +115,13 @@ CommandRule parse_command_rule(std::string_view text, std::string_view key, std:
     CommandRule rule{
         parse_command_name(words.empty() ? "" : words.front()), {}, std::string(key), std::string(origin)};
     rule.arguments.assign(words.begin() + 1, words.end());
-    if (std::ranges::any_of(rule.arguments,
-                            [](const std::string& word) { return word == "-" || word == "*"; })) {
-        throw InputError("{} is not one rule: give a name and its leading arguments, without wildcards, and "
-                         "indent a list's items alike",
-                         quote(text));
+    if (std::ranges::any_of(rule.arguments, [](const std::string& word) {
+            return word == "-" || word.ends_with('*') || word.starts_with('"') || word.starts_with('\'');
+        })) {
+        throw InputError(
+            "{} is not one rule: give a name and its leading arguments, without wildcards or quotes, and "
+            "indent a list's items alike",
+            quote(text));
     }
     return rule;
 }

@@ -12,6 +12,8 @@ namespace {
 using Apply = std::function<void(const Setting&)>;
 using Keys = std::vector<std::pair<std::string, Apply>>;
 
+constexpr Score no_penalty_yet{-1};
+
 Strings names_of(const Keys& keys) {
     Strings names;
     std::ranges::transform(keys, std::back_inserter(names), &Keys::value_type::first);
@@ -146,7 +148,10 @@ Keys section_keys(Config& config) {
                             })},
         {"scan",
          sections("penalty patterns",
-                  [&](Name name, const Setting& /*setting*/) { return scan_keys(config.scan[name]); })},
+                  [&](Name name, const Setting& /*setting*/) {
+                      return scan_keys(
+                          config.scan.try_emplace(name, ScanCategory{no_penalty_yet, {}}).first->second);
+                  })},
     };
 }
 
@@ -174,6 +179,14 @@ Keys trust_keys(Config& config) {
         {"quarantine.window", duration(config.quarantine.window_ms)},
         {"quarantine.grace", duration(config.quarantine.grace_ms, 0)},
     };
+}
+
+/// Elsewhere a bare number is seconds. Here it would be meant as days, and gc would remove everything.
+std::uint64_t parse_age(std::string_view text) {
+    if (is_word(trim(text), ".") && lowercase(text).find_first_of("dhms") == std::string::npos) {
+        throw InputError("{} needs a unit, as in 30d", quote(text));
+    }
+    return parse_duration(text);
 }
 
 /// A program with a slash is relative to the file, and never to where some run happens to start.
@@ -219,7 +232,7 @@ Keys operator_keys(Config& config, const std::string& home) {
         {"monitors.destinations", allowance(config.threats.destinations)},
         {"monitors.upload", allowance(config.threats.upload_bytes, parse_size)},
         {"monitors.denials", allowance(config.threats.denials)},
-        {"retention", allowance(config.retention_ms, parse_duration)},
+        {"retention", allowance(config.retention_ms, parse_age)},
         {"lock_timeout", duration(config.lock_timeout_ms)},
     };
 }
@@ -232,12 +245,18 @@ void check_agreement(const Config& config, bool names_usual_ttl) {
     if (names_usual_ttl && config.elevation.usual_ms > config.elevation.longest_ms) {
         throw InputError("elevation.ttl is longer than elevation.max_ttl");
     }
+    for (const ActionRule& rule : config.actions) {
+        if (std::ranges::count(config.actions, rule.pattern, &ActionRule::pattern) > 1) {
+            throw InputError("actions has {} twice; ids ignore case", rule.pattern);
+        }
+    }
     const ScanCategories built_in = built_in_scan_categories();
     for (const auto& [name, category] : config.scan) {
-        if (category.patterns.empty() && !built_in.contains(name)) {
-            throw InputError("scan.{} has no patterns; the built-in categories are network, file_operations, "
-                             "code_execution and sensitive_data",
-                             name);
+        if ((category.patterns.empty() || category.penalty == no_penalty_yet) && !built_in.contains(name)) {
+            throw InputError(
+                "scan.{} needs patterns and a penalty; the built-in categories are network, file_operations, "
+                "code_execution and sensitive_data",
+                name);
         }
     }
 }

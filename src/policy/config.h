@@ -38,6 +38,10 @@ struct ElevationRules {
     Score ring_1_score{850};
     Score ring_2_score{500};
     Strings key_files; ///< The public keys whose attestations count.
+
+    [[nodiscard]] Score score_for(Ring ring) const {
+        return ring == Ring::privileged ? ring_1_score : ring_2_score;
+    }
 };
 
 struct ApprovalRules {

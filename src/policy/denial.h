@@ -8,8 +8,8 @@ enum class DenialKind { command, subprocess, syscall, module, path, network };
 template <>
 inline constexpr std::string_view enum_words<DenialKind> = "command subprocess syscall module path network";
 
-/// What a refused system call suggests to the monitors.
-enum class Sign { none, suspicious_call, privilege_call };
+/// What a refusal suggests to the monitors. A lookup is too often a library's own to end a run.
+enum class Sign { none, name_lookup, suspicious_call, privilege_call };
 
 /// One thing that the command tried and the policy refused.
 struct Denial {

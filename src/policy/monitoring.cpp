@@ -12,7 +12,8 @@ std::optional<KillSwitch> Monitoring::switch_for(const Denial& denial) const {
                                 : denial.sign == Sign::privilege_call
                                     ? KillSwitch::privilege_escalation_attempt
                                     : KillSwitch::suspicious_syscalls;
-    const bool is_telling = denial.kind == DenialKind::network || denial.sign != Sign::none;
+    const bool is_telling =
+        denial.sign != Sign::name_lookup && (denial.kind == DenialKind::network || denial.sign != Sign::none);
     return is_telling && kill_switches.contains(matching) ? std::optional(matching) : std::nullopt;
 }
 

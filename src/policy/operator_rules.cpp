@@ -43,6 +43,21 @@ std::string approval_rule_for(const Action& action, const ApprovalRules& rules) 
                : "";
 }
 
+/// The job's own program, and each command that its shell string plainly holds.
+std::vector<Strings> commands_in(const Job& job) {
+    if (job.language) {
+        const std::array<const char*, 5> programs = {"python3", "node", "bash", "go", "rustc"};
+        return {{programs.at(static_cast<std::size_t>(*job.language))}};
+    }
+    std::vector<Strings> commands = {job.shell_string ? Strings{"bash"} : job.arguments};
+    for (const std::string& part : split(job.shell_string.value_or(""), ";&|()\n")) {
+        if (Strings words = split(part); !words.empty()) {
+            commands.push_back(std::move(words));
+        }
+    }
+    return commands;
+}
+
 void impose(Policy& policy, const CommandRule& rule) {
     for (const CommandRule& allowed : policy.request.allowed_commands) {
         if (allowed.name == rule.name && allowed.arguments == rule.arguments) {
@@ -91,11 +106,12 @@ void apply_action(Policy& policy, const Config& config) {
 }
 
 void apply_command_lists(Policy& policy, const Config& config) {
-    const Job& job = policy.request.job;
-    // Only the command itself can be shown to a person beforehand. Started by another, it is denied.
+    const std::vector<Strings> shown = commands_in(policy.request.job);
+    // Only what is written in the request can be shown to a person. Started by anything else, it is denied.
     for (const CommandRule& rule : config.approvals.commands) {
-        const bool is_the_command = !job.code_file && !job.shell_string &&
-                                    judge_command({rule}, {name_of(job.arguments.front())}, job.arguments);
+        const bool is_the_command = std::ranges::any_of(shown, [&](const Strings& words) {
+            return judge_command({rule}, {name_of(words.front())}, words).has_value();
+        });
         if (is_the_command) {
             policy.approval_rule = fmt::format("{}: {}", rule.key, text_of(rule));
         } else {

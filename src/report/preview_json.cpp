@@ -136,6 +136,7 @@ std::string fingerprint_of(const Preview& preview) {
     for (const Step& step : plan.steps) {
         named.push_back(step.program);
         append(named, step.argv);
+        append(named, split(preview.policy.request.job.shell_string.value_or(""), " \t\n;&|<>()`\"'="));
     }
     for (const std::string& word : named) {
         const auto source = plan.view.content_at(plan.view.resolve(join_path(plan.places.start, word)).path);

@@ -96,7 +96,10 @@ private:
         if (!policy_.approval_rule.empty() && !plan_.obstacle) {
             const Preview shown = preview();
             approved = fingerprint_of(shown);
-            governor_.await_approval(policy_, errand_ ? errand_page(shown) : preview_page(shown), signals);
+            const std::string code =
+                result_.artifact.empty() ? "" : "\nThe code is in " + escape(result_.artifact) + "\n";
+            governor_.await_approval(policy_, (errand_ ? errand_page(shown) : preview_page(shown)) + code,
+                                     signals);
             refresh(approved);
         }
         while (!governor_.admit(policy_, signals)) {
@@ -217,7 +220,8 @@ private:
         summary_was_tried_ = true;
         const std::string folder = prepare_log_folder(request_, host_);
         result_.log_file = summary_.emplace(folder, result_).path();
-        if (request_.agent_id && !result_.scan.sha256.empty()) {
+        // A quarantined agent's files are never collected, so it gets no more of them.
+        if (request_.agent_id && !result_.scan.sha256.empty() && result_.ending.reason != "quarantined") {
             result_.artifact = keep_artifact(folder, result_, inputs_.code);
         }
     }

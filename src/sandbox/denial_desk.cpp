@@ -37,6 +37,7 @@ std::string DenialDesk::record_for_shim(const Denial& denial, std::optional<File
         return Log::line(describe(denial));
     }
     tally_.add(denial);
+    observe_(denial);
     return may_print_another() ? Log::line(describe(denial)) : "";
 }
 

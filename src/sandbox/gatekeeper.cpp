@@ -119,6 +119,16 @@ Gatekeeper::Answer Gatekeeper::decide_connection(const seccomp_notif& call, std:
     const std::optional<Destination> to = read_destination(caller, address);
     const bool stays_inside =
         !to || is_loopback(to->address) || to->address == Address() || to->address == Address::from_v4(0);
+    constexpr Port name_service = 53;
+    if (stays_inside && to && to->port == name_service && !plan_.network.loopback && is_still_waiting(call)) {
+        record(with_ring_hint({DenialKind::network,
+                               "a name server",
+                               {},
+                               "network.mode: none",
+                               "--allow-net HOST",
+                               1,
+                               Sign::name_lookup}));
+    }
     if (stays_inside || !is_still_waiting(call)) {
         return let_through;
     }

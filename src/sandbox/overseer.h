@@ -22,6 +22,7 @@ public:
     /// No further process will be forked, so what is opened from now on reaches none. The command cannot
     /// start before this returns.
     virtual void forking_is_over() {}
+    virtual void denied(const Denial& /*denial*/) {}
     virtual void watch(PollSet& round, const RunControls& controls) = 0;
 };
 

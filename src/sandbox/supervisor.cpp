@@ -53,7 +53,7 @@ class Supervisor {
 public:
     explicit Supervisor(const Sandbox& sandbox)
         : sandbox_(sandbox), processes_(sandbox.handles.processes.get(), sandbox.init.pid_inside()),
-          desk_(sandbox.streams, sandbox.log, [this](const Denial& denial) { try_kill_switches(denial); }),
+          desk_(sandbox.streams, sandbox.log, [this](const Denial& denial) { take_denial(denial); }),
           gatekeeper_(sandbox.plan, sandbox.handles.listener.get(), desk_),
           watchdog_(sandbox.plan, sandbox.cgroup, processes_, sandbox.handles) {
         sandbox.streams.attach(sandbox.handles, processes_);
@@ -149,7 +149,10 @@ private:
         }
     }
 
-    void try_kill_switches(const Denial& denial) {
+    void take_denial(const Denial& denial) {
+        for (Overseer* overseer : sandbox_.overseers) {
+            overseer->denied(denial);
+        }
         const Monitoring& monitoring = sandbox_.plan.monitoring;
         if (const std::optional<KillSwitch> set_off = monitoring.switch_for(denial)) {
             end_if(Ending{Outcome::killed, exit_status::killed, word_for(*set_off),

@@ -1,7 +1,14 @@
 #include "store/audit.h"
 
+#include "base/files.h"
+
 namespace agtsbx {
 namespace {
+
+const std::string& boot_id() {
+    static const std::string id(trim(peek_file("/proc/sys/kernel/random/boot_id").value_or("")));
+    return id;
+}
 
 std::string append_after(Database& database, Head& head, std::string_view type, const Subject& subject,
                          const Json& fields) {
@@ -15,7 +22,7 @@ std::string append_after(Database& database, Head& head, std::string_view type, 
     std::string line = chain_line(head, std::string_view(object).substr(1, object.size() - 3));
     head = head_of(line).value_or(head);
     database.execute("INSERT INTO events VALUES (?, ?)", {head.seq, line});
-    database.set_mark(head.text());
+    database.set_mark(head.text() + " " + boot_id());
     return line;
 }
 
@@ -24,16 +31,40 @@ Head stored_head(const Database& database) {
     return last.next() ? Head{last.number(0), head_of(last.text(1)).value_or(Head()).hash} : Head();
 }
 
+std::optional<Head> head_that_is_lost(const Database& database, const Head& stored) {
+    const std::optional<Head> saved = saved_head(database);
+    return saved && saved->seq >= stored.seq && *saved != stored ? saved : std::nullopt;
+}
+
 } // namespace
+
+std::optional<Head> saved_head(const Database& database) {
+    const std::string mark = database.mark();
+    return parse_head(std::string_view(mark).substr(0, mark.find(' ')));
+}
+
+bool accept_loss(Database& database, const std::string& trace_id) {
+    Head head = stored_head(database);
+    const std::optional<Head> lost = head_that_is_lost(database, head);
+    if (lost) {
+        append_after(database, head, tail_lost_event, {"", "", trace_id}, {{"saved_head", lost->text()}});
+    }
+    return lost.has_value();
+}
 
 std::string append_event(Database& database, std::string_view type, const Subject& subject,
                          const Json& fields) {
     Head head = stored_head(database);
-    // Going on as if nothing had happened would hide the cut.
-    if (const std::optional<Head> saved = parse_head(database.mark());
-        saved && saved->seq >= head.seq && *saved != head) {
-        append_after(database, head, tail_lost_event, {"", "", subject.trace_id},
-                     {{"saved_head", saved->text()}});
+    if (const std::optional<Head> lost = head_that_is_lost(database, head)) {
+        // A power failure explains it, and spares what matters. Nothing else does either.
+        if (database.mark().ends_with(boot_id())) {
+            database.fail(fmt::format(
+                "is damaged: it had {} events, and has {}; restore its folder whole, or go on without "
+                "them by `agtsbx audit accept-loss`",
+                lost->seq, head.seq));
+        }
+        accept_loss(database, subject.trace_id);
+        head = stored_head(database);
     }
     return append_after(database, head, type, subject, fields);
 }

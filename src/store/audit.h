@@ -17,6 +17,11 @@ struct Subject {
 std::string append_event(Database& database, std::string_view type, const Subject& subject,
                          const Json& fields);
 
+/// The head that is kept beside the database; nothing if that is missing or damaged.
+[[nodiscard]] std::optional<Head> saved_head(const Database& database);
+/// If the database has lost its last events, records that, within a transaction. Returns whether it had.
+bool accept_loss(Database& database, const std::string& trace_id);
+
 /// The last event's number; 0 if there is none.
 [[nodiscard]] std::int64_t last_seq(const Database& database);
 

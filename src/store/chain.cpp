@@ -91,6 +91,9 @@ bool ChainChecker::take(std::string_view line) {
 }
 
 void ChainChecker::finish() {
+    if (count_ == 0 && first_seq_ > 1) {
+        fail(first_seq_, "there is no such event to start from");
+    }
     for (const Head& saved : saved_) {
         if (saved.seq > head_.seq) {
             fail(std::max(head_.seq + 1, first_seq_),

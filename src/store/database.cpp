@@ -13,7 +13,7 @@ namespace agtsbx {
 namespace {
 
 constexpr std::int64_t application_id = 0x61677478; // "agtx"
-constexpr std::size_t mark_size = 128;
+constexpr std::size_t mark_size = 160;
 // Each process that finds nobody connected reads the whole log, so it is kept short.
 constexpr int most_log_pages = 200;
 
@@ -77,11 +77,12 @@ Database::Database(const std::string& folder, Milliseconds patience)
       mark_file_(open((folder + "/head").c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)),
       connection_(nullptr, sqlite3_close_v2) {
     if (!mark_file_) {
-        fail("cannot be opened: " + describe_errno(errno));
+        fail(fmt::format("cannot be opened, for {}/head cannot be written: {}", folder,
+                         describe_errno(errno)));
     }
     // The mark is read first: it is only ever written after the database.
-    if (const bool was_used = status_of(mark_file_.get()).st_size > 0;
-        status_of(path_).value_or(FileStatus{}).st_size == 0) {
+    const bool was_used = status_of(mark_file_.get()).st_size > 0;
+    if (status_of(path_).value_or(FileStatus{}).st_size == 0) {
         if (was_used) {
             fail("has held records, and is now empty or gone; restore it, or to start afresh remove " +
                  folder + "/head too");
@@ -124,6 +125,9 @@ void Database::migrate() {
                                      : number("PRAGMA application_id") != application_id)) {
         fail("is another program's; set AGTSBX_STATE_DIR to a folder of its own");
     }
+    if (version == 0 && status_of(mark_file_.get()).st_size > 0) {
+        fail("has held records, and is now empty; restore its folder whole, or move that away");
+    }
     execute("PRAGMA page_size = 2048"); // Less to write for each small change, and to read again.
     execute("PRAGMA journal_mode = WAL");
     transact([&] {
@@ -134,6 +138,7 @@ void Database::migrate() {
         script += fmt::format("PRAGMA user_version = {}; PRAGMA application_id = {};", migrations().size(),
                               application_id);
         check_sqlite(sqlite3_exec(connection_.get(), script.c_str(), nullptr, nullptr, nullptr));
+        make_durable();
     });
 }
 
@@ -170,16 +175,19 @@ void Database::write(const std::function<void()>& work) {
     transact(work);
 }
 
-void Database::write_if_free(const std::function<void()>& work) {
+bool Database::write_if_free(const std::function<void()>& work) {
     const Lock lock(*this, Milliseconds(0));
-    if (lock.is_held()) {
-        wait_at_most(Milliseconds(0));
-        try {
+    bool is_written = lock.is_held();
+    wait_at_most(Milliseconds(0));
+    try {
+        if (is_written) {
             transact(work);
-        } catch (const Error&) { // Whatever it is, a later write reports it.
         }
-        wait_at_most(patience_);
+    } catch (const Error&) {
+        is_written = false; // Whatever it is, a later write reports it.
     }
+    wait_at_most(patience_);
+    return is_written;
 }
 
 void Database::transact(const std::function<void()>& work) {
@@ -200,7 +208,7 @@ void Database::transact(const std::function<void()>& work) {
         const std::string line = fmt::format("{:<{}}\n", *mark, mark_size - 1);
         std::ignore = pwrite(mark_file_.get(), line.data(), line.size(), 0);
     }
-    if (log_pages_ > most_log_pages) {
+    if (std::exchange(wants_durability_, false) || log_pages_ > most_log_pages) {
         // A reader may be in the way, and the next writer then tries again.
         wait_at_most(Milliseconds(0));
         sqlite3_wal_checkpoint_v2(connection_.get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);

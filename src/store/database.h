@@ -55,13 +55,17 @@ public:
 
     /// Runs `work` as one transaction, while no other process writes. If it throws, nothing is changed.
     void write(const std::function<void()>& work);
-    /// For what can wait: as write, but gives up quietly if it cannot be done at once.
-    void write_if_free(const std::function<void()>& work);
+    /// For what can wait: as write, but returns false if it cannot be done at once.
+    bool write_if_free(const std::function<void()>& work);
+    /// A power failure can undo the last transactions. It will not undo this one.
+    void make_durable() { wants_durability_ = true; }
 
     /// A line kept outside the database, by which a loss of its latest changes shows.
     [[nodiscard]] std::string mark() const;
     /// Takes effect once the transaction has been committed.
     void set_mark(std::string mark) { next_mark_ = std::move(mark); }
+
+    [[noreturn]] void fail(std::string_view cause) const;
 
 private:
     friend class Rows;
@@ -71,7 +75,6 @@ private:
     void migrate();
     void wait_at_most(Milliseconds time);
     void check_sqlite(int code) const;
-    [[noreturn]] void fail(std::string_view cause) const;
 
     std::string path_;
     Milliseconds patience_;
@@ -79,6 +82,7 @@ private:
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
     std::optional<std::string> next_mark_;
     bool is_writing_ = false;
+    bool wants_durability_ = false;
     int log_pages_ = 0;
 };
 

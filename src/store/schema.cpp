@@ -12,7 +12,7 @@ constexpr const char* version_1 = R"(
     CREATE TABLE agents (id TEXT PRIMARY KEY, score INT NOT NULL, consensus INT NOT NULL DEFAULT 0,
         quarantine TEXT, elevated_ring INT, elevated_from INT, elevated_until INT, elevation_reason TEXT)
         WITHOUT ROWID;
-    CREATE TABLE violations (agent TEXT NOT NULL, time INT NOT NULL);
+    CREATE TABLE violations (agent TEXT NOT NULL, run TEXT NOT NULL, time INT NOT NULL);
     CREATE TABLE runs (turn INTEGER PRIMARY KEY, id TEXT NOT NULL, agent TEXT NOT NULL, trace TEXT NOT NULL,
         state TEXT NOT NULL, since INT NOT NULL, level TEXT NOT NULL, ring INT NOT NULL, command TEXT NOT NULL,
         usage INT);

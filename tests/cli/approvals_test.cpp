@@ -4,7 +4,7 @@
 
 TEST_CASE("the configuration overrides actions, from the widest pattern to the narrowest") {
     EXPECT_OUTPUT(R"sh(
-        configure 'actions: {db.read: {ring: 3}, "db.*": {ring: 2, risk_weight: 0.4}, "file.*": {ring: 2}}'
+        configure 'actions: {db.read: {ring: 3}, "db.*": {ring: 2, risk_weight: 0.4}, "file.*": {ring: 2}, "*": {ring: 3}}'
         for action in db.read db.drop file.read; do plan '.action | .ring, .risk_weight' --action $action; done
         refused 'needs ring 2' -r high --action file.read -- true; refused 'no run is given' --ring 1 --action admin -- true
     )sh",
@@ -74,6 +74,7 @@ TEST_CASE("an approval covers exactly the plan that was shown") {
         }
         after 'touch other' -- sh deploy.sh
         after 'echo "echo swapped" >deploy.sh' -- sh deploy.sh
+        after 'echo "echo again" >deploy.sh' -c 'true; sh deploy.sh'
         after 'echo "resources: {memory: 1g}" >>"$T/p.yaml"' -- true
         after 'quietly agtsbx quarantine a' --agent-id a -- true 2>/dev/null
     )sh",
@@ -82,17 +83,21 @@ TEST_CASE("an approval covers exactly the plan that was shown") {
         ran
         plan_changed
         plan_changed
+        plan_changed
         quarantined)");
 }
 
 TEST_CASE("a command that needs approval cannot be started by another") {
     EXPECT_OUTPUT(R"sh(
         configure 'approvals: {commands: [date -u], timeout: 100ms}'
-        run -- date -u; result .reason; run -c 'date -u'; result '.exit_code, .denials[].rule'; works agtsbx -- date
+        run -- date -u; result .reason; run -c 'cd / && date -u'; result .reason
+        run -r medium --agent-id a -c 'env date -u'; result '.exit_code, .denials[].rule'; agent a .violations; works agtsbx -- date
     )sh",
                   R"(
         approval_expired
+        approval_expired
         126 approvals.commands: date -u
+        0
         yes)");
 }
 

@@ -57,19 +57,31 @@ TEST_CASE("verify finds a change to the database, and a cut tail stays on record
         bad() { agtsbx audit verify --json "$@" | jq .bad_event; }
         sqlite3 "$AGTSBX_STATE_DIR/state.db" "UPDATE events SET line = replace(line, 'true', 'echo') WHERE seq = 3"; bad
         export AGTSBX_STATE_DIR=$T/copy; bad; sqlite3 "$T/copy/state.db" 'DELETE FROM events WHERE seq > 4'; bad
-        for _ in 1 2; do agtsbx -- true; done; bad; bad --from 6
+        refused 'it had 6 events, and has 4' --agent-id a -- true; quietly agtsbx audit accept-loss; agtsbx --agent-id a -- true; bad; bad --from 6
+        sqlite3 "$T/copy/state.db" 'DELETE FROM events WHERE seq > 6'; sed -i 's/ [0-9a-f-]\{36\}/ another-boot/' "$T/copy/head"
+        agtsbx --agent-id a -- true; bad --from 6
     )sh",
                   R"(
         3
         null
         5
+        refused
         5
-        null)");
+        null
+        7)");
+}
+
+TEST_CASE("a quarantine outlasts the loss of the write-ahead log") {
+    EXPECT_OUTPUT(R"sh(
+        quietly agtsbx quarantine a; agtsbx --agent-id b -- true; rm "$AGTSBX_STATE_DIR"/state.db-*
+        refused 'is quarantined' --agent-id a -- true 2>&1 | grep -c 'is quarantined\|^refused'; refused damaged --agent-id b -- true
+    )sh",
+                  "1\nrefused");
 }
 
 TEST_CASE("follow streams new events, and ends with its reader") {
     EXPECT_OUTPUT(R"sh(
-        agtsbx -- true; { agtsbx audit follow --json --type trust_changed,run_finished --last 1 | head -2 >"$T/seen"; } &
+        agtsbx -- true; { agtsbx audit follow --json --type trust_changed,run_finished --last 1 | sed -u 2q >"$T/seen"; } &
         quietly agtsbx trust set a 0.7; await test -s "$T/seen"; agtsbx -- true; wait; grep -c . "$T/seen"
     )sh",
                   "2");

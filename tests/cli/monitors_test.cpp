@@ -11,6 +11,7 @@ TEST_CASE("an attempt to reach beyond loopback ends a high-risk run") {
         try 'socket.create_connection(("203.0.113.10", 80))' -r high
         try 'socket.socket(socket.AF_INET, socket.SOCK_DGRAM).sendto(b"x", ("203.0.113.10", 53))' -r high
         try 'socket.create_connection(("127.0.0.1", 80))' -r high
+        try 'socket.create_connection(("api.example.test", 80))' -r high
         try 'socket.create_connection(("203.0.113.10", 80))'
         try 'socket.create_connection(("203.0.113.10", 80))' --profile "$(profile 'monitoring: {network_attempt_detection: true}')"
         try 'socket.create_connection(("refused.example.test", 80))' -r high --ring 2 --allow-net api.example.test >/dev/null; result .reason
@@ -20,6 +21,8 @@ TEST_CASE("an attempt to reach beyond loopback ends a high-risk run") {
         network_access_attempt ["203.0.113.10:53"]
         survived
         null []
+        survived
+        null ["a name server"]
         survived
         null []
         survived
@@ -104,10 +107,12 @@ TEST_CASE("plain computation and runtimes' start-up set off nothing") {
         watched -- python3 -c 'import asyncio, socket, ssl, urllib.request, uuid, multiprocessing
         socket.socket(socket.AF_INET6).close() if socket.has_ipv6 else 0; socket.getfqdn(); asyncio.run(asyncio.sleep(0)); print(sum(range(10 ** 6)))'
         watched -- node -e 'require("https"); require("dns"); require("os").cpus(); new Map()'
+        watched -- python3 -c 'c = 1; nc = 2; nmap = nc -c'
         watched -- java -version; watched -c 'seq 1000 | sort -r | uniq | wc -l'
         echo 'package main; import ("fmt"; _ "os"); func main() { fmt.Println(1) }' >a.go; watched --code a.go
     )sh",
                   R"(
+        0 []
         0 []
         0 []
         0 []

@@ -116,3 +116,21 @@ TEST_CASE("kill touches no process that has a dead run's id") {
         1
         1)");
 }
+
+TEST_CASE("kill needs neither a sound configuration nor a sound database") {
+    EXPECT_OUTPUT(R"sh(
+        mkdir "$AGTSBX_STATE_DIR"; echo 'not a database, though long enough for one' >"$AGTSBX_STATE_DIR/state.db"
+        agtsbx -r low -c 'touch started; sleep 30' & await ls started
+        configure 'retension: 30d'; status agtsbx kill anonymous; wait $!; echo $?
+    )sh",
+                  "0\n137");
+}
+
+TEST_CASE("a stopped run does not hold up the queue") {
+    EXPECT_OUTPUT(R"sh(
+        configure 'limits: {max_concurrent: 1}'; agtsbx -r low --agent-id a -- sleep 30 & await listed running 1
+        agtsbx -r low --agent-id b -- echo b & await listed queued 1; kill -STOP $!; quietly agtsbx kill a
+        agtsbx -r low --agent-id c -- echo c; kill -CONT $!; wait
+    )sh",
+                  "c\nb");
+}

@@ -191,3 +191,12 @@ TEST_CASE("the code scan lowers the level, and never the ring or a named level")
         ["low",2
         ["medium",2,0.1,[["ones",1],["sensitive_data",2]]])");
 }
+
+TEST_CASE("a violation counts at once, and once, even if the launcher is killed") {
+    EXPECT_OUTPUT(R"sh(
+        agtsbx -r low --agent-id a -c 'az; touch tried; sleep 30' & await ls tried; counted() { [ "$(agent a .violations)" = 1 ]; }; await counted
+        kill -KILL $!; wait; agtsbx -r low --agent-id b -- true; agent a '.violations, .score'
+        agtsbx -r low --agent-id b -- yes | head -1; agent b .score
+    )sh",
+                  "1 0.4\ny\n0.55");
+}

@@ -92,3 +92,29 @@ events() { agtsbx audit list --json --type "$1" | jq -rc "$2" | paste -sd ' '; }
 listed() { agtsbx ps --json | jq -e --arg state "$1" "map(select(.state == \$state)) | length == $2"; }
 
 quietly() { "$@" >/dev/null; }
+
+# Types, modes, link targets and contents of all that is in the current folder, but for a state folder.
+describe_tree() { find . -mindepth 1 -path ./state -prune -o -printf '%p %y %m %l\n' -type f -exec cksum {} + | sort; }
+
+# killed_at CALL N COMMAND...: runs a command, and kills it as one of its processes makes the Nth such call.
+# Fails if it never came to that.
+killed_at() {
+  strace -f -qq -o "$T/calls" -e "trace=$1" -e "inject=$1:signal=KILL:when=$2" "${@:3}" >/dev/null 2>&1
+  grep -q 'killed by SIGKILL' "$T/calls"
+}
+
+# The session s, with the agents a, b and c.
+start_session() { for id in a b c; do quietly agtsbx trust set $id 0.9; done; quietly agtsbx session create s "$@"; }
+as() { agtsbx -r low --network none --session s --agent-id "$1" -c "$2"; }
+commit() { agtsbx session commit s --agent-id "$@"; }
+
+# Writes the saga $T/saga.yaml. Each argument is the inside of a step at low risk, or if it starts with a
+# space, a further line.
+write_saga() {
+  printf 'id: demo\nsteps:\n' >"$T/saga.yaml"
+  for line; do
+    if [[ $line == ' '* ]]; then echo "${line# }"; else echo "  - {risk_level: low, $line}"; fi
+  done >>"$T/saga.yaml"
+}
+# The states of a saga and its steps: saga_states ARGUMENT...
+saga_states() { agtsbx saga "$@" --json | jq -r '[.state, .steps[].state] | join(" ")'; }

@@ -39,7 +39,11 @@ TEST_CASE("a wrong configuration is refused with its line and cause") {
     CHECK_ERROR(config_from("actions: {'a*': {ring: 2}}"), "not an action");
     CHECK_ERROR(config_from("agents: {a: {deny_commands: ['*']}}"), "not a program's name");
     CHECK_ERROR(config_from("scan: {network: {patterns: ['(']}}"), "not an RE2 pattern");
-    CHECK_ERROR(config_from("scan: {netwrok: {penalty: 0.1}}"), "has no patterns");
+    CHECK_ERROR(config_from("scan: {netwrok: {penalty: 0.1}}"), "needs patterns");
+    CHECK_ERROR(config_from("scan: {mine: {patterns: [x]}}"), "and a penalty");
+    CHECK_ERROR(config_from("retention: 30"), "needs a unit");
+    CHECK_ERROR(config_from("actions: {X: {ring: 0}, x: {ring: 3}}"), "twice");
+    CHECK_ERROR(config_from("rings: {2: {deny_commands: [git push --force*]}}"), "without wildcards");
     CHECK_ERROR(config_from("notify: {command: curl -d @- h}"), "no shell");
 }
 

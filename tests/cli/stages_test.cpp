@@ -1,0 +1,219 @@
+// Stages. Each act is also done for real on a copy, which says what a commit has to give.
+
+#include "support/shell.h"
+
+TEST_CASE("a commit, and a patch, give what the same acts give outside") {
+    EXPECT_OUTPUT(R"sh(
+        fill() { mkdir -p d/e keep was-folder; for f in a b mode was-file d/c d/e/f keep/k was-folder/x 'odd "name' $'bad\xff\nname'; do echo old >"$f"; done; ln -s a link; }
+        first='echo new >a; rm b bad*; chmod +x mode; rm -r d; mkdir -p d/e; echo new >d/e/g; ln -sf keep link; echo more >>odd*; touch keep/k'
+        second='rm was-file; mkdir was-file; printf "\0\1\2" >was-file/binary; rm -r was-folder; printf bare >was-folder; mv keep moved; ln a a2'
+        expected=$(mkdir "$T/real"; cd "$T/real"; fill; bash -c "$first; $second"; describe_tree)
+        for state in "$AGTSBX_STATE_DIR" state; do
+          mkdir "$T/w"; cd "$T/w"; fill; cp -a . "$T/patched"; before=$(describe_tree); export AGTSBX_STATE_DIR=$state
+          agtsbx --stage s -c "$first"; run --stage s -c "$second"; result '.changes | map(select(.path | test("^(b|a|keep/|was-file/)$")) | .change)'
+          agtsbx stage list --json | jq '.[].by_copy'; [ "$(describe_tree)" = "$before" ] && echo untouched
+          agtsbx stage diff s | (cd "$T/patched"; git apply; [ "$(describe_tree)" = "$expected" ] && echo patched)
+          quietly agtsbx stage commit s; agtsbx stage list --json; [ "$(describe_tree)" = "$expected" ] && echo committed; cd; rm -r "$T"/{w,patched}
+        done
+    )sh",
+                  R"(
+        ["modified","deleted","deleted","modified"]
+        false
+        untouched
+        patched
+        []
+        committed
+        ["modified","deleted","deleted","modified"]
+        true
+        untouched
+        patched
+        []
+        committed)");
+}
+
+TEST_CASE("a later run can use what an earlier one made") {
+    EXPECT_OUTPUT(R"sh(
+        agtsbx --stage s -c 'mkdir sub; printf "#!/bin/sh\necho script\n" >sub/tool; chmod +x sub/tool; echo "print(1)" >a.py; echo X=1 >.env'
+        agtsbx --stage s -- sub/tool; agtsbx --stage s --workdir sub -- ./tool; agtsbx --stage s --code a.py; works agtsbx --stage s -- cat .env
+        mkdir real; cd real; agtsbx --stage s -- ../sub/tool; works agtsbx --stage s --workspace-mode ro -- touch f
+        cd "$T"; mkdir other; cd other; refused 'belongs to the workspace' --stage s -- true
+    )sh",
+                  R"(
+        script
+        script
+        1
+        no
+        script
+        no
+        refused)");
+}
+
+TEST_CASE("a stage is refused where it cannot be had, and a preview makes none") {
+    EXPECT_OUTPUT(R"sh(
+        refused 'ring 3' -r high --stage s -- true; refused landlock --backend landlock --stage s -- true; refused 'not a name' --stage ../s -- true
+        refused 'nothing to stage' --stage s --workspace-mode scratch -- true; refused 'neither is given' --storage 1m -- true
+        plan '.mounts[] | select(.kind == "staged").writable' --stage s; agtsbx stage list --json; refused 'no stage s' stage commit s
+    )sh",
+                  R"(
+        refused
+        refused
+        refused
+        refused
+        refused
+        true
+        []
+        refused)");
+}
+
+TEST_CASE("runs of one stage take turns, and a killed launcher's writes stay") {
+    EXPECT_OUTPUT(R"sh(
+        mkdir "$T/signs"; agtsbx --stage s --rw "$T/signs" -c "echo first >>log; touch $T/signs/started; sleep 30" & first=$!; await ls "$T/signs/started"
+        agtsbx --stage s -c 'echo second >>log' & await listed awaiting_stage 1; kill -KILL $first; wait
+        quietly agtsbx stage commit s; xargs <log
+    )sh",
+                  "first second");
+}
+
+TEST_CASE("a change outside is a conflict, whenever it is made, and a mere touch is none") {
+    EXPECT_OUTPUT(R"sh(
+        mkdir "$T/signs"; try() {
+          rm -rf ./*; mkdir d; echo old | tee a b d/c >/dev/null; agtsbx --stage s -c "echo staged >b; $1"; eval "$2"
+          echo "$(agtsbx stage commit s --json | jq -c .conflicts) $(cat b)"; agtsbx stage discard s >/dev/null 2>&1
+        }
+        try 'echo x >a' 'cp -p a ref; echo new >a; touch -r ref a'; try 'echo x >a' 'rm a'; try 'rm a' 'echo x >>a'; try 'echo x >new' 'echo y >new'
+        try 'rm -r d' 'echo y >d/mine'; try 'echo x >d/new' 'rm -r d'; try 'echo x >a' 'touch a; echo y >d/c; chmod 700 d'; try 'touch a' 'echo y >a'
+        agtsbx --stage s --rw "$T/signs" -c "echo x >>a; touch $T/signs/1; until [ -e $T/signs/2 ]; do sleep 0.05; done" & await ls "$T/signs/1"
+        echo mine >a; touch "$T/signs/2"; wait; status agtsbx stage commit s; cat a
+    )sh",
+                  R"(
+        ["a"] old
+        ["a"] old
+        ["a"] old
+        ["new"] old
+        ["d/mine"] old
+        ["d"] old
+        [] staged
+        [] staged
+        1
+        mine)");
+}
+
+TEST_CASE("a commit follows no link, whether the run or the workspace has it") {
+    EXPECT_OUTPUT(R"sh(
+        mkdir "$T/victim" d; echo safe >"$T/victim/f"; echo old >d/f; ln -s "$T/victim" was-link
+        agtsbx --stage s -c "rm -r d was-link; ln -s $T/victim d; mkdir was-link; echo new >was-link/f"; agtsbx stage diff s | grep -c safe
+        quietly agtsbx stage commit s; cat "$T/victim/f" was-link/f | xargs; stat -c %F d was-link
+        mkdir e; agtsbx --stage s -c 'echo new >e/f'; rmdir e; ln -s "$T/victim" e; status agtsbx stage commit s; cat "$T/victim/f"
+    )sh",
+                  R"(
+        0
+        safe new
+        symbolic link
+        directory
+        1
+        safe)");
+}
+
+TEST_CASE("a commit leaves protected paths alone") {
+    EXPECT_OUTPUT(R"sh(
+        new_repository .; echo SECRET=1 >.env; before=$(cksum .git/config .env)
+        agtsbx -r medium --stage s -c 'echo x >.git/hooks/pre-commit; echo x >>.git/config; rm -f .env; mv .git gone
+          git init -q inner; echo x >inner/.git/hooks/pre-push; echo "gitdir: x" >inner/.git/link; mkdir w; echo "gitdir: ../inner/.git" >w/.git
+          echo f >f; git add f; git -c user.name=Test -c user.email=test@example.test commit -qm staged; echo .. >.git/commondir' 2>/dev/null
+        agtsbx stage commit s --json | jq -c .left_out; [ "$before" = "$(cksum .git/config .env)" ] && ls .git/hooks | grep -cv sample; git log --format=%s | xargs
+    )sh",
+                  R"(
+        [".git/commondir","inner/.git/config","inner/.git/hooks","w/.git"]
+        0
+        staged first)");
+}
+
+TEST_CASE("what a run closes or makes odd does not stop a commit or a discard") {
+    EXPECT_OUTPUT(R"sh(
+        act='mkdir -p closed/inner; echo x >closed/inner/f; chmod 0 closed/inner/f; chmod 500 closed/inner; chmod 0 closed; mkfifo pipe'
+        run --stage s -c "$act"; result .change_count; agtsbx stage diff s | grep -c '^+x'; quietly agtsbx stage commit s; stat -c %a closed; chmod -R u+rwx closed; cat closed/inner/f; ls
+        agtsbx --stage t -c "mkdir n; cd n; $act; mkdir -p $(printf 'd/%.0s' {1..300})" 2>&1 | grep -c 'too deep'
+        quietly agtsbx stage discard t; find "$AGTSBX_STATE_DIR/stages/v1" -mindepth 1 -type d | wc -l
+    )sh",
+                  R"(
+        3
+        1
+        0
+        x
+        closed
+        1
+        0)");
+}
+
+TEST_CASE("a stage has a size limit") {
+    EXPECT_OUTPUT(R"sh(
+        run --stage s --storage 1m -c 'head -c 500k /dev/zero >a'; result .outcome
+        run --stage s --storage 1m -c 'head -c 8m /dev/zero >b; true'; result '.reason, .exit_code'; agtsbx stage list --json | jq '.[].bytes < 2e6'
+        refused 'holds more than 1m' --stage s --storage 1m -- true; works agtsbx --stage s --storage 2m -- rm b
+        run --stage t --profile "$(profile 'resources: {storage: 1m}')" -c 'for i in {1..40}; do head -c 100k /dev/zero >$i; done; sleep 30'; result .reason
+    )sh",
+                  R"(
+        exited
+        storage_limit 137
+        true
+        refused
+        yes
+        storage_limit)");
+}
+
+TEST_CASE("a commit that is killed at any step is finished, or has changed nothing") {
+    EXPECT_OUTPUT(R"sh(
+        needs strace
+        fill() { rm -rf "$T/w"; mkdir -p "$T/w/d"; cd "$T/w"; echo old | tee a b f d/c >/dev/null; }
+        act='echo new >a; rm b f; mkdir f; echo new >f/g; rm -r d; ln -s a d'; fill; sh -c "$act"; expected=$(describe_tree)
+        for call in mkdirat copy_file_range fsync syncfs rename renameat unlinkat chmod; do
+          for ((n = 1; ; n++)); do
+            fill; before=$(describe_tree); agtsbx --stage s -c "$act"; killed_at "?$call" $n agtsbx stage commit s || break
+            agtsbx stage diff s >/dev/null 2>&1; now=$(describe_tree)
+            if [ "$now" = "$before" ]; then echo rolled-back; quietly agtsbx stage commit s; elif [ "$now" = "$expected" ]; then echo finished; else echo "half done at $call $n"; fi
+            [ "$(describe_tree)" = "$expected" ] || echo "wrong after $call $n"
+          done
+        done | sort -u
+    )sh",
+                  R"(
+        finished
+        rolled-back)");
+}
+
+TEST_CASE("a file that is changed after a crash is kept") {
+    EXPECT_OUTPUT(R"sh(
+        needs strace
+        echo old | tee a b >/dev/null; agtsbx --stage s -c 'echo new | tee a b' >/dev/null; killed_at renameat,renameat2 2 agtsbx stage commit s
+        agtsbx stage list --json | jq -r '.[].state'; echo mine >b; quietly agtsbx stage commit s; cat a b b.agtsbx-kept-* | xargs
+    )sh",
+                  R"(
+        interrupted
+        new new mine)");
+}
+
+TEST_CASE("root commits as the workspace's owner, and a workspace with a mount is copied" *
+          doctest::skip(!agtsbx::test::as_root())) {
+    EXPECT_OUTPUT(R"sh(
+        chown 1500:1500 .; agtsbx --stage s -c 'mkdir d; echo x >d/f'; quietly agtsbx stage commit s; stat -c %u:%g d d/f | xargs
+        mkdir m; mount -t tmpfs -o size=1m,uid=1500,gid=1500 none m || exit; echo old >m/f; chown 1500:1500 m/f
+        agtsbx --stage s -c 'cat m/f; echo new >m/f'; cat m/f; quietly agtsbx stage commit s; cat m/f; ls -A m
+    )sh",
+                  R"(
+        1500:1500 1500:1500
+        old
+        old
+        new
+        f)");
+}
+
+TEST_CASE("a commit to a full disk changes nothing" * doctest::skip(!agtsbx::test::as_root())) {
+    EXPECT_OUTPUT(R"sh(
+        mkdir w; mount -t tmpfs -o size=1m none w || exit; cd w; echo old >a
+        agtsbx --stage s -c 'echo new >a; head -c 2m /dev/zero >z'; refused 'No space' stage commit s; ls -A; cat a; agtsbx --stage s -- cat a
+    )sh",
+                  R"(
+        refused
+        a
+        old
+        new)");
+}
