@@ -8,7 +8,7 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view usage = R"(Usage:
+constexpr std::string_view audit_usage = R"(Usage:
   agtsbx audit list [FILTERS] [--last N]                the events, oldest first
   agtsbx audit follow [FILTERS] [--last N]              each new one as it comes
   agtsbx audit export                                   the whole chain, as JSON Lines
@@ -118,7 +118,7 @@ int audit_command(const Strings& arguments) {
         {"from", 0, "N", "starts checking at that event", [&](Text text) {
              anchors.first_seq = static_cast<std::int64_t>(std::max<std::uint64_t>(parse_count(text), 1));
          }}};
-    return at_console(arguments, usage, options, [&](Console& console) {
+    return at_console(arguments, audit_usage, options, [&](Console& console) {
         const Strings& operands = console.operands();
         const std::string action = operands.empty() ? "" : operands.front();
         const bool lists = action == "list" || action == "follow";

@@ -7,7 +7,7 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view usage = R"(Usage: agtsbx doctor
+constexpr std::string_view doctor_usage = R"(Usage: agtsbx doctor
 
 Tries each layer on this host, and says how to get those that are missing.
 Exits with 1 if a run would be refused here.
@@ -16,7 +16,7 @@ Exits with 1 if a run would be refused here.
 } // namespace
 
 int doctor_command(const Strings& arguments) {
-    const auto [operands, json, help] = parse_subcommand(arguments, usage);
+    const auto [operands, json, help] = parse_subcommand(arguments, doctor_usage);
     if (help) {
         return 0;
     }

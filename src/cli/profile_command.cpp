@@ -9,7 +9,7 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view usage = R"(Usage:
+constexpr std::string_view profile_usage = R"(Usage:
   agtsbx profile list              the profiles that can be named
   agtsbx profile show NAME|FILE    a profile merged with all that it extends
   agtsbx profile check NAME|FILE   whether it is valid, and which of its keys have no effect
@@ -149,7 +149,7 @@ void list_profiles(const ProfileSearch& search, bool json) {
 } // namespace
 
 int profile_command(const Strings& arguments) {
-    const auto [operands, json, help] = parse_subcommand(arguments, usage);
+    const auto [operands, json, help] = parse_subcommand(arguments, profile_usage);
     if (help) {
         return 0;
     }

@@ -11,7 +11,7 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view usage = R"(Runs a command that you do not fully trust in a sandbox.
+constexpr std::string_view run_usage = R"(Runs a command that you do not fully trust in a sandbox.
 
 Usage:
   agtsbx [run] [OPTIONS] -- COMMAND [ARG...]
@@ -49,8 +49,8 @@ int run_command(const Strings& arguments) {
     const std::vector<OptionGroup> options = run_options(run);
     ParsedArguments parsed = parse_arguments(arguments, options, true);
     if (run.help && !parsed.complaint) {
-        print(
-            fmt::format("{}{}{}{}", usage, describe_subcommands(), describe_options(options), exit_statuses));
+        print(fmt::format("{}{}{}{}", run_usage, describe_subcommands(), describe_options(options),
+                          exit_statuses));
         return 0;
     }
     complete_request(run.request, parsed);

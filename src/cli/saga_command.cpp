@@ -11,7 +11,7 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view usage = R"(Usage:
+constexpr std::string_view saga_usage = R"(Usage:
   agtsbx saga check FILE      whether it is valid, and the order of its steps
   agtsbx saga run FILE [--base-url URL] [--stage NAME] [--log-dir DIR]
   agtsbx saga resume ID       goes on after a crash, or tries the failed undos again
@@ -239,7 +239,7 @@ int saga_command(const Strings& arguments) {
         {"stage", 0, "NAME", "the steps' writes wait in this stage",
          [&](Text text) { setting.stage = parse_name(text); }},
         {"log-dir", 0, "DIR", "where the steps' summaries go", set(setting.log_folder)}};
-    return at_console(arguments, usage, options, [&](Console& console) {
+    return at_console(arguments, saga_usage, options, [&](Console& console) {
         const Strings& operands = console.operands();
         const std::string action = operands.empty() ? "" : operands.front();
         console.expect(operands.size() == (action == "list" ? 1 : 2) &&

@@ -8,7 +8,7 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view usage = R"(Usage:
+constexpr std::string_view session_usage = R"(Usage:
   agtsbx session create NAME [--isolation LEVEL] [--max-participants N] [--max-duration TIME] [--min-score SCORE]
   agtsbx session list
   agtsbx session show NAME                      its agents, locks, and commits in causal order
@@ -278,7 +278,7 @@ int list_sessions(Console& console) {
 
 int session_command(const Strings& arguments) {
     Choices choices;
-    return at_console(arguments, usage, options_for(choices), [&](Console& console) {
+    return at_console(arguments, session_usage, options_for(choices), [&](Console& console) {
         const Strings& operands = console.operands();
         if (operands == Strings{"list"} && choices.given.empty()) {
             return list_sessions(console);

@@ -7,7 +7,7 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view usage = R"(Usage:
+constexpr std::string_view stage_usage = R"(Usage:
   agtsbx stage list
   agtsbx stage diff NAME      a patch that `git apply` takes
   agtsbx stage commit NAME    applies the writes; exits with 1, and changes nothing, if a file has also changed outside
@@ -100,7 +100,7 @@ int act_on_stage(Console& console, const std::string& action, const std::string&
 } // namespace
 
 int stage_command(const Strings& arguments) {
-    return at_console(arguments, usage, {}, [](Console& console) {
+    return at_console(arguments, stage_usage, {}, [](Console& console) {
         const Strings& operands = console.operands();
         if (operands == Strings{"list"}) {
             return list_stages(console);

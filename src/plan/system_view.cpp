@@ -11,7 +11,7 @@ namespace {
 
 using Kind = Node::Kind;
 
-constexpr std::string_view program_folders = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /opt /nix/store";
+constexpr std::string_view system_folders = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /opt /nix/store";
 
 // Entries of /etc that runtimes need, and that hold no credentials.
 constexpr std::string_view runtime_etc =
@@ -164,7 +164,7 @@ void add_limit_files(Draft& draft) {
 
 void plan_system(Draft& draft) {
     View& view = draft.plan.view;
-    for (const std::string& folder : split(program_folders)) {
+    for (const std::string& folder : split(system_folders)) {
         show_by_name(view, folder, "installed programs");
     }
     if (draft.rules().full_etc) {

@@ -9,8 +9,8 @@
 namespace agtsbx {
 namespace {
 
-using Apply = std::function<void(const Setting&)>;
-using Keys = std::vector<std::pair<std::string, Apply>>;
+using Take = std::function<void(const Setting&)>;
+using Keys = std::vector<std::pair<std::string, Take>>;
 
 constexpr Score no_penalty_yet{-1};
 
@@ -22,14 +22,14 @@ Strings names_of(const Keys& keys) {
 
 void apply_all(const Keys& keys, const std::vector<Setting>& settings) {
     for (const Setting& setting : settings) {
-        const Apply& apply = std::ranges::find(keys, setting.key(), &Keys::value_type::first)->second;
+        const Take& apply = std::ranges::find(keys, setting.key(), &Keys::value_type::first)->second;
         at_place(setting.origin() + ": " + setting.key(), [&] { apply(setting); });
     }
 }
 
 /// For a map whose names are the user's. `keys_for` gives the keys that fill in one of them.
-Apply sections(std::string_view names,
-               const std::function<Keys(const std::string&, const Setting&)>& keys_for) {
+Take sections(std::string_view names,
+              const std::function<Keys(const std::string&, const Setting&)>& keys_for) {
     return [=](const Setting& setting) {
         for (const auto& [name, settings] : setting.sections(split(names))) {
             apply_all(keys_for(name, setting), settings);
@@ -38,20 +38,20 @@ Apply sections(std::string_view names,
 }
 
 template <typename Target>
-Apply score(Target& target) {
+Take score(Target& target) {
     return [&](const Setting& setting) { target = parse_score(setting.text()); };
 }
 
 template <typename Target>
-Apply flag(Target& target) {
+Take flag(Target& target) {
     return [&](const Setting& setting) { target = setting.flag(); };
 }
 
-Apply allowance(Limit& target, std::uint64_t (*parse_number)(std::string_view) = parse_count) {
+Take allowance(Limit& target, std::uint64_t (*parse_number)(std::string_view) = parse_count) {
     return [=, &target](const Setting& setting) { target = parse_allowance(setting.text(), parse_number); };
 }
 
-Apply duration(std::int64_t& target, std::uint64_t least_ms = 1) {
+Take duration(std::int64_t& target, std::uint64_t least_ms = 1) {
     return [=, &target](const Setting& setting) {
         constexpr std::uint64_t longest = 3650 * day_ms;
         const std::uint64_t value = parse_duration(setting.text());
@@ -64,7 +64,7 @@ Apply duration(std::int64_t& target, std::uint64_t least_ms = 1) {
 }
 
 /// A change of score, which has to have the sign of its direction.
-Apply step(Score& target, bool is_loss) {
+Take step(Score& target, bool is_loss) {
     return [=, &target](const Setting& setting) {
         const std::string text(trim(setting.text()));
         const std::size_t digits = std::min(text.find_first_of("0123456789."), text.size());
@@ -77,7 +77,7 @@ Apply step(Score& target, bool is_loss) {
     };
 }
 
-Apply command_rules(CommandRules& target, const std::string& key, const std::string& hint) {
+Take command_rules(CommandRules& target, const std::string& key, const std::string& hint) {
     return [=, &target](const Setting& setting) {
         for (const std::string& text : setting.texts()) {
             CommandRule rule = parse_command_rule(text, key, setting.origin());
@@ -88,7 +88,7 @@ Apply command_rules(CommandRules& target, const std::string& key, const std::str
 }
 
 template <typename Target>
-Apply names(Target& target, std::string (*parse)(std::string_view)) {
+Take names(Target& target, std::string (*parse)(std::string_view)) {
     return [=, &target](const Setting& setting) {
         Strings parsed;
         std::ranges::transform(setting.texts(), std::back_inserter(parsed), parse);

@@ -3,7 +3,7 @@
 namespace agtsbx {
 namespace {
 
-using Kind = NetworkRule::Kind;
+using RuleKind = NetworkRule::Kind;
 
 constexpr Port ssh_port = 22;
 constexpr Port http_port = 80;
@@ -28,7 +28,7 @@ std::string hint_for(const Destination& destination) {
     return "--allow-net " + command_line({usual_port ? destination.host() : destination.text()});
 }
 
-bool has_rule(const NetworkRules& rules, const Destination& to, const std::vector<Kind>& kinds) {
+bool has_rule(const NetworkRules& rules, const Destination& to, const std::vector<RuleKind>& kinds) {
     return std::ranges::any_of(rules, [&](const NetworkRule& rule) {
         return contains(kinds, rule.kind) && contains(rule.ports, to.port) &&
                covers(rule, to.name, to.address);
@@ -76,17 +76,17 @@ NetworkRule parse_network_rule(std::string_view text, std::string_view origin) {
         throw InputError("{} is a URL; give its host, or HOST:PORT", quote(text));
     }
     const auto [host, port] = split_port(text);
-    NetworkRule rule{Kind::name, "", {}, {http_port, https_port}, lowercase(text), std::string(origin)};
+    NetworkRule rule{RuleKind::name, "", {}, {http_port, https_port}, lowercase(text), std::string(origin)};
     const bool has_wildcard = host.starts_with("*.");
     if (host == "*") {
-        rule.kind = Kind::anything;
+        rule.kind = RuleKind::anything;
         rule.ports.push_back(ssh_port);
     } else if (const std::optional<AddressRange> range = parse_range(host)) {
-        rule.kind = Kind::range;
+        rule.kind = RuleKind::range;
         rule.range = *range;
     } else if (const std::optional<std::string> name =
                    normalise_host_name(host.substr(has_wildcard ? 2 : 0))) {
-        rule.kind = has_wildcard ? Kind::subdomains : Kind::name;
+        rule.kind = has_wildcard ? RuleKind::subdomains : RuleKind::name;
         rule.name = *name;
     } else {
         throw InputError(
@@ -113,10 +113,10 @@ SecretRule parse_secret(std::string_view text) {
     SecretRule secret{std::string(text.substr(0, at)), parse_network_rule(text.substr(at + 1), "--secret"),
                       ""};
     const NetworkRule& rule = secret.rule;
-    if (rule.kind != Kind::name && (rule.kind != Kind::range || rule.range.prefix_bits != 128)) {
+    if (rule.kind != RuleKind::name && (rule.kind != RuleKind::range || rule.range.prefix_bits != 128)) {
         throw InputError("a secret is for one host, and {} is more", quote(rule.text));
     }
-    secret.host = rule.kind == Kind::name ? rule.name : text_of(rule.range.first);
+    secret.host = rule.kind == RuleKind::name ? rule.name : text_of(rule.range.first);
     secret.tls_port = rule.ports.back();
     if (secret.tls_port == http_port) {
         throw InputError("a secret is only sent over TLS, which port 80 does not speak");
@@ -131,10 +131,10 @@ void replace_wildcard(NetworkRules& rules, const NetworkRules& more) {
 
 bool covers(const NetworkRule& rule, const std::string& name, const Address& address) {
     switch (rule.kind) {
-    case Kind::anything: return true;
-    case Kind::subdomains: return name.ends_with("." + rule.name);
-    case Kind::name: return name == rule.name;
-    case Kind::range: break;
+    case RuleKind::anything: return true;
+    case RuleKind::subdomains: return name.ends_with("." + rule.name);
+    case RuleKind::name: return name == rule.name;
+    case RuleKind::range: break;
     }
     return name.empty() && rule.range.holds(address);
 }
@@ -153,8 +153,8 @@ std::optional<Denial> judge_unresolved(const NetworkRules& rules, const Destinat
         dot != std::string::npos &&
         !contains(split("arpa corp home internal intranet lan local localdomain localhost svc"),
                   destination.name.substr(dot + 1));
-    if (has_rule(rules, destination, {Kind::name}) ||
-        (may_be_public && has_rule(rules, destination, {Kind::anything, Kind::subdomains}))) {
+    if (has_rule(rules, destination, {RuleKind::name}) ||
+        (may_be_public && has_rule(rules, destination, {RuleKind::anything, RuleKind::subdomains}))) {
         return std::nullopt;
     }
     return denial_of(destination, unlisted, hint_for(destination));
@@ -164,11 +164,11 @@ std::optional<Denial> judge_connection(const NetworkRules& rules, const Destinat
                                        bool is_own) {
     const Destination bare{"", destination.address, destination.port};
     const Reach reach = reach_of(destination.address);
-    const bool by_name = has_rule(rules, destination, {Kind::name});
-    const bool by_wildcard = has_rule(rules, destination, {Kind::anything, Kind::subdomains});
-    const bool by_range = has_rule(rules, bare, {Kind::range});
+    const bool by_name = has_rule(rules, destination, {RuleKind::name});
+    const bool by_wildcard = has_rule(rules, destination, {RuleKind::anything, RuleKind::subdomains});
+    const bool by_range = has_rule(rules, bare, {RuleKind::range});
     const bool by_address = std::ranges::any_of(rules, [&](const NetworkRule& rule) {
-        return rule.range.prefix_bits == 128 && has_rule({rule}, bare, {Kind::range});
+        return rule.range.prefix_bits == 128 && has_rule({rule}, bare, {RuleKind::range});
     });
     const std::string address = text_of(destination.address);
 

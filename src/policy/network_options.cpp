@@ -40,7 +40,7 @@ void refuse_forbidden_options(const Request& request, Ring ring) {
     }
 }
 
-void override_profile(Profile& profile, const Request& request) {
+void override_network(Profile& profile, const Request& request) {
     if (request.network) {
         profile.network = {*request.network, "--network"};
     } else if (const std::string option = outward_option(request); !option.empty()) {
@@ -66,7 +66,7 @@ void apply_network_options(Policy& policy) {
     const Request& request = policy.request;
     Profile& profile = policy.standing.profile;
     refuse_forbidden_options(request, policy.ring());
-    override_profile(profile, request);
+    override_network(profile, request);
 
     if (policy.ring() == Ring::confined || request.backend == Backend::landlock) {
         profile.network = {NetworkMode::none,

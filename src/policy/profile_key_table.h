@@ -11,27 +11,27 @@
 namespace agtsbx {
 
 /// One setting on its way into a profile.
-struct Change {
+struct SettingChange {
     Profile& profile;
     const Setting& setting;
     const std::string& home;
 };
 
-using Apply = std::function<void(const Change&)>;
+using Apply = std::function<void(const SettingChange&)>;
 
-struct Key {
+struct ProfileKey {
     std::string name;
     Apply apply;
 };
 
-inline void note_inert(const Change& change, std::string_view reason) {
+inline void note_inert(const SettingChange& change, std::string_view reason) {
     change.profile.inert_keys.push_back({change.setting.key(), change.setting.origin(), std::string(reason)});
 }
 
 /// A key that changes nothing. Its value is still checked, so that a mistake shows today.
 template <typename Check>
 Apply inert(Check check_value, std::string_view reason) {
-    return [=](const Change& change) {
+    return [=](const SettingChange& change) {
         std::ignore = std::invoke(check_value, change.setting);
         note_inert(change, reason);
     };
@@ -43,8 +43,8 @@ inline void add_names(Strings& names, const Setting& setting, std::string (*pars
     }
 }
 
-[[nodiscard]] std::vector<Key> language_keys(Language language);
+[[nodiscard]] std::vector<ProfileKey> language_keys(Language language);
 /// Quotas, monitors and kill switches.
-[[nodiscard]] std::vector<Key> oversight_keys();
+[[nodiscard]] std::vector<ProfileKey> oversight_keys();
 
 } // namespace agtsbx

@@ -17,7 +17,7 @@ constexpr std::string_view package_installers =
     "install";
 
 /// A protection that every run has. A profile may say so, and may not ask for less.
-void always_on(const Change& change) {
+void always_on(const SettingChange& change) {
     if (!change.setting.flag()) {
         throw InputError("this protection cannot be turned off");
     }
@@ -25,7 +25,7 @@ void always_on(const Change& change) {
 
 /// As always_on, where "false" asks for nothing that a command could miss.
 Apply on_regardless(std::string_view reason) {
-    return [=](const Change& change) {
+    return [=](const SettingChange& change) {
         if (!change.setting.flag()) {
             note_inert(change, reason);
         }
@@ -33,23 +33,23 @@ Apply on_regardless(std::string_view reason) {
 }
 
 Apply flag(bool Profile::*member) {
-    return [=](const Change& change) { change.profile.*member = change.setting.flag(); };
+    return [=](const SettingChange& change) { change.profile.*member = change.setting.flag(); };
 }
 
 Apply either(bool Profile::*member, std::string_view off_and_on) {
-    return [=](const Change& change) {
+    return [=](const SettingChange& change) {
         change.profile.*member = parse_choice(change.setting.text(), off_and_on) == 1;
     };
 }
 
 template <typename Enum>
 Apply choice(Sourced<Enum> Profile::*member) {
-    return [=](const Change& change) {
+    return [=](const SettingChange& change) {
         change.profile.*member = change.setting.sourced(parse_enum<Enum>(change.setting.text()));
     };
 }
 
-void deny_all(const Change& change, const Strings& rules) {
+void deny_all(const SettingChange& change, const Strings& rules) {
     for (const std::string& text : rules) {
         add_rule(change.profile.denied_commands,
                  parse_command_rule(text, change.setting.key(), change.setting.origin()));
@@ -57,7 +57,7 @@ void deny_all(const Change& change, const Strings& rules) {
 }
 
 /// A switch that stands for a group of denied commands.
-void permit_group(const Change& change, bool permitted, const Strings& rules) {
+void permit_group(const SettingChange& change, bool permitted, const Strings& rules) {
     std::erase_if(change.profile.denied_commands,
                   [&](const CommandRule& rule) { return rule.key == change.setting.key(); });
     if (!permitted) {
@@ -65,11 +65,11 @@ void permit_group(const Change& change, bool permitted, const Strings& rules) {
     }
 }
 
-void deny_commands(const Change& change) {
+void deny_commands(const SettingChange& change) {
     deny_all(change, change.setting.texts());
 }
 
-void allow_commands(const Change& change) {
+void allow_commands(const SettingChange& change) {
     for (const std::string& text : change.setting.texts()) {
         const CommandRule allowed = parse_command_rule(text, "", "");
         lift_rule(change.profile.denied_commands, allowed);
@@ -77,7 +77,7 @@ void allow_commands(const Change& change) {
     }
 }
 
-void set_shell_access(const Change& change) {
+void set_shell_access(const SettingChange& change) {
     const std::size_t access = parse_choice(change.setting.text(), "none false limited full true");
     permit_group(change, access >= 2, shell_names());
     if (access == 2) {
@@ -85,7 +85,7 @@ void set_shell_access(const Change& change) {
     }
 }
 
-void set_user(const Change& change) {
+void set_user(const SettingChange& change) {
     const Strings ids = split(change.setting.text(), ":");
     constexpr std::uint64_t highest_id = 0x7fffffff;
     const std::uint64_t uid = ids.empty() ? 0 : to_unsigned(ids.front()).value_or(0);
@@ -97,13 +97,13 @@ void set_user(const Change& change) {
         change.setting.sourced(User{static_cast<unsigned>(uid), static_cast<unsigned>(gid)});
 }
 
-void refuse_capabilities(const Change& change) {
+void refuse_capabilities(const SettingChange& change) {
     if (!change.setting.texts().empty()) {
         throw InputError("a sandbox is never given a capability");
     }
 }
 
-void add_paths(const Change& change, bool writable) {
+void add_paths(const SettingChange& change, bool writable) {
     for (const std::string& path : change.setting.texts()) {
         // Profiles written for containers name the two places that every sandbox has.
         if (writable && path == "/workspace") {
@@ -115,20 +115,20 @@ void add_paths(const Change& change, bool writable) {
     }
 }
 
-void add_hidden(const Change& change) {
+void add_hidden(const SettingChange& change) {
     for (const std::string& pattern : change.setting.texts()) {
         change.profile.hidden_patterns.push_back(change.setting.sourced(pattern));
     }
 }
 
-void add_blocked(const Change& change) {
+void add_blocked(const SettingChange& change) {
     for (const std::string& path : change.setting.texts()) {
         change.profile.blocked_paths.push_back(
             change.setting.sourced(change.setting.host_path(path, change.home)));
     }
 }
 
-void add_mountable(const Change& change) {
+void add_mountable(const SettingChange& change) {
     Strings folders = change.profile.mountable_folders.value.value_or(Strings());
     for (const std::string& path : change.setting.texts()) {
         folders.push_back(change.setting.host_path(path, change.home));
@@ -136,7 +136,7 @@ void add_mountable(const Change& change) {
     change.profile.mountable_folders = change.setting.sourced(std::optional(folders));
 }
 
-void allow_hosts(const Change& change) {
+void allow_hosts(const SettingChange& change) {
     NetworkRules rules;
     for (const std::string& text : change.setting.texts()) {
         rules.push_back(parse_network_rule(text, change.setting.origin()));
@@ -145,7 +145,7 @@ void allow_hosts(const Change& change) {
     change.profile.network = change.setting.sourced(NetworkMode::allowlist);
 }
 
-void set_network_mode(const Change& change) {
+void set_network_mode(const SettingChange& change) {
     Profile& profile = change.profile;
     const std::string file = change.setting.origin().substr(0, change.setting.origin().rfind(':') + 1);
     const bool lists_hosts = profile.network.origin.starts_with(file); // network.allow has had its turn.
@@ -164,53 +164,55 @@ void set_network_mode(const Change& change) {
     profile.network = change.setting.sourced(mode);
 }
 
-void publish_ports(const Change& change) {
+void publish_ports(const SettingChange& change) {
     for (const std::string& text : change.setting.texts()) {
         add_once(change.profile.published_ports, parse_port(text));
     }
 }
 
-void add_only(const Change& change) {
+void add_only(const SettingChange& change) {
     Strings names = change.profile.only_commands.value_or(Strings());
     add_names(names, change.setting, parse_command_name);
     change.profile.only_commands = names;
 }
 
-void add_passed(const Change& change) {
+void add_passed(const SettingChange& change) {
     for (const std::string& name : change.setting.texts()) {
         add_once(change.profile.passed_variables, parse_variable_name(name, true));
     }
 }
 
-void set_variables(const Change& change) {
+void set_variables(const SettingChange& change) {
     for (const auto& [name, value] : change.setting.pairs()) {
         change.profile.set_variables[parse_variable_name(name, false)] = value;
     }
 }
 
-void add_fixed(const Change& change) {
+void add_fixed(const SettingChange& change) {
     for (const std::string& name : change.setting.texts()) {
         change.profile.fixed_variables.push_back(change.setting.sourced(parse_variable_name(name, false)));
     }
 }
 
-std::vector<Key> core_keys() {
-    const Apply read_by_the_loader = [](const Change& /*change*/) {};
+std::vector<ProfileKey> core_keys() {
+    const Apply read_by_the_loader = [](const SettingChange& /*change*/) {};
     return {
         {"extends", read_by_the_loader},
-        {"name", [](const Change& c) { c.profile.name = c.setting.text(); }},
-        {"description", [](const Change& c) { c.profile.description = c.setting.text(); }},
-        {"risk_level", [](const Change& c) { c.profile.level = parse_enum<RiskLevel>(c.setting.text()); }},
-        {"ring", [](const Change& c) { c.profile.ring = c.setting.sourced(parse_ring(c.setting.text())); }},
+        {"name", [](const SettingChange& c) { c.profile.name = c.setting.text(); }},
+        {"description", [](const SettingChange& c) { c.profile.description = c.setting.text(); }},
+        {"risk_level",
+         [](const SettingChange& c) { c.profile.level = parse_enum<RiskLevel>(c.setting.text()); }},
+        {"ring",
+         [](const SettingChange& c) { c.profile.ring = c.setting.sourced(parse_ring(c.setting.text())); }},
 
         {"network.allow", allow_hosts},
         {"network.mode", set_network_mode},
         {"network.ports", publish_ports},
         {"network.disable_loopback",
-         [](const Change& c) { c.profile.loopback = c.setting.sourced(!c.setting.flag()); }},
+         [](const SettingChange& c) { c.profile.loopback = c.setting.sourced(!c.setting.flag()); }},
 
-        {"filesystem.writable_paths", [](const Change& c) { add_paths(c, true); }},
-        {"filesystem.read_only", [](const Change& c) { add_paths(c, false); }},
+        {"filesystem.writable_paths", [](const SettingChange& c) { add_paths(c, true); }},
+        {"filesystem.read_only", [](const SettingChange& c) { add_paths(c, false); }},
         {"filesystem.workspace", choice(&Profile::workspace)},
         {"filesystem.hide", add_hidden},
         {"filesystem.blocked_paths", add_blocked},
@@ -223,7 +225,8 @@ std::vector<Key> core_keys() {
         {"security.user", set_user},
         {"security.seccomp", choice(&Profile::syscalls)},
         {"security.capabilities.add", refuse_capabilities},
-        {"security.capabilities.drop", [](const Change& c) { std::ignore = c.setting.texts(); }}, // All are.
+        {"security.capabilities.drop",
+         [](const SettingChange& c) { std::ignore = c.setting.texts(); }}, // All are.
         {"security.no_new_privileges", always_on},
         {"security.drop_all_caps", always_on},
         {"security.disable_setuid", always_on},
@@ -234,15 +237,15 @@ std::vector<Key> core_keys() {
         {"environment.default_env", set_variables},
         {"environment.restricted_env", add_fixed},
         {"environment.allow_custom_env",
-         [](const Change& c) { c.profile.custom_variables = c.setting.sourced(c.setting.flag()); }},
+         [](const SettingChange& c) { c.profile.custom_variables = c.setting.sourced(c.setting.flag()); }},
 
         {"execution.allow_compilation",
-         [](const Change& c) {
+         [](const SettingChange& c) {
              c.profile.compilation = c.setting.sourced(c.setting.flag());
              permit_group(c, c.setting.flag(), split(compilers, ","));
          }},
         {"execution.allow_package_install",
-         [](const Change& c) { permit_group(c, c.setting.flag(), split(package_installers, ",")); }},
+         [](const SettingChange& c) { permit_group(c, c.setting.flag(), split(package_installers, ",")); }},
         {"execution.shell_access", set_shell_access},
         {"execution.disable_fork_bomb", on_regardless("execution.max_processes always holds")},
 
@@ -251,7 +254,7 @@ std::vector<Key> core_keys() {
         {"commands.deny", deny_commands},
         {"commands.only", add_only},
         {"commands.shell_tools",
-         [](const Change& c) { add_names(c.profile.shell_tools, c.setting, parse_command_name); }},
+         [](const SettingChange& c) { add_names(c.profile.shell_tools, c.setting, parse_command_name); }},
         {"languages.bash.blocked_commands", deny_commands},
         {"languages.bash.restricted_commands", deny_commands},
 
@@ -263,7 +266,7 @@ std::vector<Key> core_keys() {
     };
 }
 
-std::vector<Key> inert_keys() {
+std::vector<ProfileKey> inert_keys() {
 
     return {
         {"network.dns", inert(&Setting::text, "names are answered for exactly the hosts that are allowed")},
@@ -276,9 +279,9 @@ std::vector<Key> inert_keys() {
 }
 
 /// Where one file names a limit by two keys, the stricter wins.
-void add_limit_keys(std::vector<Key>& keys, const LimitKind& kind) {
+void add_limit_keys(std::vector<ProfileKey>& keys, const LimitKind& kind) {
     for (const std::string& name : split(kind.keys)) {
-        keys.push_back({name, [&kind](const Change& change) {
+        keys.push_back({name, [&kind](const SettingChange& change) {
                             const Limit value = parse_limit(kind, change.setting.text());
                             Sourced<Limit>& limit = change.profile.limits.*kind.member;
                             if (limit.origin.empty() || stricter(limit.value, value) != limit.value) {
@@ -288,9 +291,9 @@ void add_limit_keys(std::vector<Key>& keys, const LimitKind& kind) {
     }
 }
 
-const std::vector<Key>& all_keys() {
-    static const std::vector<Key> table = [] {
-        std::vector<Key> keys = core_keys();
+const std::vector<ProfileKey>& all_keys() {
+    static const std::vector<ProfileKey> table = [] {
+        std::vector<ProfileKey> keys = core_keys();
         for (const LimitKind& kind : limit_kinds()) {
             add_limit_keys(keys, kind);
         }
@@ -309,7 +312,7 @@ const std::vector<Key>& all_keys() {
 const Strings& profile_key_names() {
     static const Strings names = [] {
         Strings all;
-        std::ranges::transform(all_keys(), std::back_inserter(all), &Key::name);
+        std::ranges::transform(all_keys(), std::back_inserter(all), &ProfileKey::name);
         return all;
     }();
     return names;
@@ -319,7 +322,7 @@ void apply_settings(Profile& profile, const std::vector<Setting>& settings, cons
     // This file's limits are gathered apart, so that they may be looser than the inherited ones.
     const Limits inherited = std::exchange(profile.limits, {});
     for (const Setting& setting : settings) {
-        const Key& key = *std::ranges::find(all_keys(), setting.key(), &Key::name);
+        const ProfileKey& key = *std::ranges::find(all_keys(), setting.key(), &ProfileKey::name);
         std::erase_if(profile.inert_keys, [&](const InertKey& earlier) { return earlier.key == key.name; });
         at_place(setting.origin() + ": " + key.name, [&] { key.apply({profile, setting, home}); });
     }

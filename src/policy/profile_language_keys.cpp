@@ -27,12 +27,12 @@ void require_listed_modules(LanguageRules& rules, const Setting& setting) {
 
 } // namespace
 
-std::vector<Key> language_keys(Language language) {
-    std::vector<Key> keys;
+std::vector<ProfileKey> language_keys(Language language) {
+    std::vector<ProfileKey> keys;
     const std::string section = "languages." + word_for(language) + ".";
     const auto add = [&](const char* name, void (*apply)(LanguageRules&, const Setting&)) {
-        keys.push_back(
-            {section + name, [=](const Change& c) { apply(c.profile.languages[language], c.setting); }});
+        keys.push_back({section + name,
+                        [=](const SettingChange& c) { apply(c.profile.languages[language], c.setting); }});
     };
     const auto set_restricted = [](LanguageRules& rules, const Setting& s) { rules.restricted = s.flag(); };
     keys.push_back(

@@ -5,20 +5,20 @@ namespace agtsbx {
 namespace {
 
 Apply quota(Sourced<Limit> Quotas::*member, std::uint64_t (*parse_number)(std::string_view)) {
-    return [=](const Change& change) {
+    return [=](const SettingChange& change) {
         change.profile.quotas.*member =
             change.setting.sourced(parse_allowance(change.setting.text(), parse_number));
     };
 }
 
-void set_cooldown(const Change& change) {
+void set_cooldown(const SettingChange& change) {
     const std::string text = change.setting.text();
     change.profile.quotas.cooldown_ms =
         change.setting.sourced(parse_duration(text) == 0 ? Limit() : parse_allowance(text, parse_duration));
 }
 
 Apply monitor(bool Monitoring::*member) {
-    return [=](const Change& change) { change.profile.monitoring.*member = change.setting.flag(); };
+    return [=](const SettingChange& change) { change.profile.monitoring.*member = change.setting.flag(); };
 }
 
 /// Lists add to what is inherited, so it takes a word to start afresh.
@@ -26,7 +26,7 @@ bool is_none(const std::string& word) {
     return lowercase(trim(word)) == "none";
 }
 
-void add_patterns(const Change& change) {
+void add_patterns(const SettingChange& change) {
     std::set<ThreatPattern>& patterns = change.profile.monitoring.patterns;
     for (const std::string& word : change.setting.texts()) {
         if (is_none(word)) {
@@ -37,7 +37,7 @@ void add_patterns(const Change& change) {
     }
 }
 
-void add_kill_switches(const Change& change) {
+void add_kill_switches(const SettingChange& change) {
     std::map<KillSwitch, std::string>& switches = change.profile.monitoring.kill_switches;
     for (const std::string& word : change.setting.texts()) {
         if (is_none(word)) {
@@ -50,7 +50,7 @@ void add_kill_switches(const Change& change) {
 
 } // namespace
 
-std::vector<Key> oversight_keys() {
+std::vector<ProfileKey> oversight_keys() {
     return {
         {"rate_limits.max_executions_per_hour", quota(&Quotas::runs_per_hour, parse_count)},
         {"rate_limits.max_executions_per_day", quota(&Quotas::runs_per_day, parse_count)},

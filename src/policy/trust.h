@@ -23,6 +23,7 @@ enum class Ring { privileged = 1, standard = 2, confined = 3 };
 struct Score {
     int thousandths = 0;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang 14 mistakes the 0 that it is compared with.
     auto operator<=>(const Score&) const = default;
 };
 

@@ -14,7 +14,7 @@
 namespace agtsbx {
 namespace {
 
-using Type = GatewayReport::Type;
+using ReportType = GatewayReport::Type;
 
 std::vector<int> descriptors_in(const GatewaySockets& sockets) {
     std::vector<int> all = {sockets.raw_v4.get(), sockets.raw_v6.get(), sockets.name_server.get()};
@@ -104,7 +104,7 @@ void Gateways::start(const Fd& user_namespace) {
     for (const Process& process : processes_) {
         await_socket(process.channel.get(), POLLIN, Clock::now() + Milliseconds(30'000), "start the gateway");
         if (const GatewayReport report = receive_report(process.channel).value_or(GatewayReport());
-            report.type != Type::ready) {
+            report.type != ReportType::ready) {
             throw Error("host_error", "the gateway did not start: " + GatewayReport::read(report.subject));
         }
     }
@@ -141,15 +141,15 @@ void Gateways::hear(Process& process, DenialDesk& desk) {
         if (!finishing_) {
             desk.announce("the gateway has ended, and the sandbox's network with it");
         }
-    } else if (report->type == Type::denial) {
+    } else if (report->type == ReportType::denial) {
         desk.record({DenialKind::network,
                      subject,
                      {},
                      GatewayReport::read(report->rule),
                      GatewayReport::read(report->hint)});
-    } else if (report->type == Type::notice) {
+    } else if (report->type == ReportType::notice) {
         desk.announce(subject);
-    } else if (report->type == Type::traffic && traffic_.size() < most_hosts) {
+    } else if (report->type == ReportType::traffic && traffic_.size() < most_hosts) {
         traffic_.push_back(
             {subject, report->port, report->connections, report->bytes_sent, report->bytes_received});
     }

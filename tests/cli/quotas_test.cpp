@@ -108,7 +108,7 @@ TEST_CASE("kill ends an agent's runs or one run, even a stopped one, and keeps a
 
 TEST_CASE("kill touches no process that has a dead run's id") {
     EXPECT_OUTPUT(R"sh(
-        agtsbx -r medium --agent-id a -- sleep 30 & await listed running 1; kill -KILL $!; wait
+        agtsbx -r low --agent-id a -c 'touch started; sleep 30' & await ls started; kill -KILL $!; wait
         sleep 30 & kill -STOP $!; await grep -q stopped /proc/$!/status; pipe=$(echo "$AGTSBX_STATE_DIR"/running/*); mv "$pipe" "${pipe%.*}.$!"
         status agtsbx kill a; grep -c stopped /proc/$!/status; kill -KILL $!
     )sh",
