@@ -59,11 +59,13 @@ saga:
 	What *check* proves, in words for the report of a failure.
 
 *agent*, *action_id*, *risk_level* or *profile*
-	As *--agent-id*, *--action*, *--risk-level* and *--profile*. A check has no
+	As *--agent-id*, *--action*, *--risk-level* and *--profile*, but an agent's
+	stored score always picks the ring, so a new one has ring 3. A check has no
 	action. A profile's file is relative to the saga's.
 
 *substitute*
-	The agent that takes the step over if its own is killed or quarantined.
+	The agent that takes the step over if its own is quarantined, or killed while a
+	command of the step is under way.
 
 *timeout*: 300s, *retries*: 0
 	For each command, and up to 10; an undo is retried as often. A refusal or a
@@ -88,7 +90,8 @@ saga:
 
 A step is pending, executing, committed or failed. When the saga fails, its
 committed steps are undone in reverse: each is then compensating, compensated or
-compensation_failed. A step that failed is not undone.
+compensation_failed. A step that failed, or that its fan-out ended, is not undone,
+whatever part of its work it had done.
 
 The saga is running, compensating, and then completed, failed (undone cleanly) or
 escalated: an undo failed or is missing, and an alert is raised.

@@ -1,5 +1,6 @@
 #include "base/random.h"
 #include "cli/console.h"
+#include "govern/agents.h"
 #include "plan/named_paths.h"
 #include "policy/yaml.h"
 #include "report/table.h"
@@ -131,7 +132,26 @@ int conduct(Console& console, const Saga& saga, Journal& journal, const char* fi
     return journal.state() == SagaState::completed ? 0 : exit_status::negative_answer;
 }
 
-int check_saga(const Console& console, const Saga& saga) {
+/// Such a step would breach its ring, and could get its agent quarantined. The ring may yet change.
+Strings steps_above_their_ring(Console& console, const Saga& saga) {
+    const Config& config = console.host().config;
+    Strings remarks;
+    for (const SagaStep& step : saga.steps) {
+        if (!step.agent || !step.action) {
+            continue;
+        }
+        const int needed = find_action(*step.action, config.actions).ring;
+        const int held =
+            number_of(ring_of(read_agent(console.state(), *step.agent), config.trust.thresholds));
+        if (needed < held) {
+            remarks.push_back(fmt::format("{}: the action {} needs ring {}, and {} has ring {} now",
+                                          step.origin, *step.action, needed, *step.agent, held));
+        }
+    }
+    return remarks;
+}
+
+int check_saga(Console& console, const Saga& saga) {
     Json order = Json::array();
     Page page;
     page.heading(fmt::format("The saga {} is valid, and runs in this order:", saga.id));
@@ -144,8 +164,10 @@ int check_saga(const Console& console, const Saga& saga) {
                   (ids.size() > 1 ? fmt::format(" (at the same time; {} must succeed)", group.needed) : ""));
     }
     Strings remarks = saga.remarks;
+    append(remarks, steps_above_their_ring(console, saga));
     for (const SagaStep& step : saga.steps) {
-        if (!step.undo.exists() && &step != &saga.steps[saga.groups.back().steps.front()]) {
+        if (!step.undo.exists() &&
+            (saga.groups.back().steps.size() > 1 || &step != &saga.steps[saga.groups.back().steps.front()])) {
             remarks.push_back(
                 fmt::format("{}: {} has no undo, so a later failure is escalated", step.origin, step.id));
         }
@@ -178,6 +200,8 @@ int start_saga(Console& console, SagaSetting setting, bool only_check) {
         Log().warning(fmt::format("{} has not ended; this is a new run, from the first step",
                                   earlier->setting().instance));
     }
+    std::ranges::for_each(steps_above_their_ring(console, saga),
+                          [](const std::string& remark) { Log().warning(remark); });
     setting.id = saga.id;
     setting.instance = saga.id + "@" + random_id().substr(0, 12);
     setting.trace_id = trace_id_from(host.environment);

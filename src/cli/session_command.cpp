@@ -4,6 +4,7 @@
 #include "cli/session_page.h"
 #include "govern/agents.h"
 #include "report/table.h"
+#include "run/rehearsal.h"
 
 namespace agtsbx {
 namespace {
@@ -170,7 +171,9 @@ public:
 
     int close() {
         const std::vector<Fd> idle = end_all_runs();
-        const Closing closing = Session(folder_, name_).close(choices_.apply);
+        const Strings protected_paths =
+            protected_paths_in(Session(folder_, name_).book().workspace, console_.host());
+        const Closing closing = Session(folder_, name_).close(choices_.apply, protected_paths);
         record(closing.commit.conflicts.empty() ? "session_closed" : "session_conflict",
                {{"change_count", closing.commit.applied.size()}, {"stages", closing.stages}});
         if (!closing.stages.empty()) {
@@ -192,6 +195,9 @@ private:
     }
 
     [[nodiscard]] Fd await_agent(const std::string& agent) const {
+        if (!Session(folder_, name_).book().participants.contains(agent)) {
+            throw Refusal("not_a_participant", "{} takes no part in the session {}", agent, name_);
+        }
         Fd lock;
         wait_for("the run of " + agent,
                  [&] { return static_cast<bool>(lock = Session(folder_, name_).try_lock_agent(agent)); });
@@ -222,7 +228,7 @@ private:
         const std::string workspace = Session(folder_, name_).book().workspace;
         const std::string& here = console_.host().current_folder;
         const std::string path =
-            normalise(join_path(is_within(here, workspace) ? here : workspace, console_.operands().at(2)));
+            resolve(join_path(is_within(here, workspace) ? here : workspace, console_.operands().at(2))).path;
         if (!is_within(path, workspace)) {
             throw InputError("{} is not in the session's workspace, {}", quote(path), workspace);
         }

@@ -1,6 +1,8 @@
+#include "base/paths.h"
 #include "base/units.h"
 #include "cli/changes.h"
 #include "report/table.h"
+#include "run/rehearsal.h"
 #include "workspace/disk.h"
 #include "workspace/stage.h"
 
@@ -58,6 +60,18 @@ void record(State& state, const char* type, const std::string& name, const Json&
     });
 }
 
+/// There `git apply` passes over every path without a word.
+void warn_if_below_repository(const std::string& workspace) {
+    std::string top = workspace;
+    while (top != "/" && !exists(top + "/.git")) {
+        top = parent_of(top);
+    }
+    if (top != "/" && top != workspace) {
+        Log().warning("the workspace lies within a repository, so apply the patch with " +
+                      command_line({"git", "apply", "--directory=" + workspace.substr(top.size() + 1)}));
+    }
+}
+
 int act_on_stage(Console& console, const std::string& action, const std::string& name) {
     Stage stage(state_folder(console.host()), name);
     wait_for("the run that is using the stage " + name, [&] { return !stage.exists() || stage.try_lock(); });
@@ -78,11 +92,13 @@ int act_on_stage(Console& console, const std::string& action, const std::string&
     }
     if (action == "diff") {
         WorkLayer layer = stage.layer();
+        layer.protect(protected_paths_in(workspace, console.host()));
         Changes changes = layer.settle();
         if (const Strings left_out = take_out_protected(changes, layer); !left_out.empty()) {
             Log().warning("not shown, because a commit leaves them out: " + join(shortened(left_out), ", "));
         }
         print_changes(console, changes, stage.folder() + "/patch");
+        warn_if_below_repository(workspace);
         return 0;
     }
     if (action == "discard") {
@@ -92,7 +108,7 @@ int act_on_stage(Console& console, const std::string& action, const std::string&
         return 0;
     }
     state.change([] {}); // What could not be recorded is not begun.
-    const CommitReport report = stage.commit();
+    const CommitReport report = stage.commit(protected_paths_in(workspace, console.host()));
     record(state, report.conflicts.empty() ? "stage_committed" : "stage_conflict", name, workspace, report);
     return report_commit(console, report);
 }

@@ -24,11 +24,6 @@ constexpr std::string_view release_usage = R"(Usage:
 Ends the agent's quarantine, forgets its violations and resets its quotas. Its score stays.
 )";
 
-Ring ring_of(const Agent& agent, const Thresholds& thresholds) {
-    const Ring earned = ring_for(agent.score, agent.consensus, thresholds);
-    return agent.elevation ? std::min(earned, agent.elevation->ring) : earned;
-}
-
 void show_agents(Console& console, const Strings& ids, bool as_list) {
     const State& state = console.state();
     const Thresholds& thresholds = state.config().trust.thresholds;

@@ -57,6 +57,11 @@ Agent read_agent(const State& state, const std::string& id) {
     return read_agent(state.database(), state.config().trust, id);
 }
 
+Ring ring_of(const Agent& agent, const Thresholds& thresholds) {
+    const Ring earned = ring_for(agent.score, agent.consensus, thresholds);
+    return agent.elevation ? std::min(earned, agent.elevation->ring) : earned;
+}
+
 Strings agent_ids(const State& state) {
     Strings ids;
     for (Rows rows = state.database().query("SELECT id FROM agents ORDER BY id"); rows.next();) {

@@ -10,6 +10,8 @@ namespace agtsbx {
 /// An agent that was never seen has the initial score. An elevation that has ended is left out.
 [[nodiscard]] Agent read_agent(const Database& database, const TrustRules& rules, const std::string& id);
 [[nodiscard]] Agent read_agent(const State& state, const std::string& id);
+/// By its stored score, or its elevation.
+[[nodiscard]] Ring ring_of(const Agent& agent, const Thresholds& thresholds);
 [[nodiscard]] Strings agent_ids(const State& state);
 /// Those within the window, since the last release.
 [[nodiscard]] std::int64_t count_violations(const State& state, const std::string& id);

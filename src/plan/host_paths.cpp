@@ -100,6 +100,7 @@ void stage_workspace(Draft& draft, const Staging& staging, Node& workspace) {
     if (!staging.committed_layer.empty()) {
         draft.plan.stage->committed = store(staging.committed_layer, false);
     }
+    draft.plan.environment.emplace("GIT_OPTIONAL_LOCKS", "0"); // Else `git status` would stage a new index.
     // The size is only sampled, so this keeps one quick write from going far past it.
     Limits& limits = draft.plan.limits;
     if (stricter(limits.file_bytes.value, limits.stage_bytes.value) != limits.file_bytes.value) {
@@ -175,6 +176,15 @@ Grant resolve_grant(Draft& draft, const NamedPath& path, bool by_option) {
         const std::string wanted = expand_tilde(path.destination, draft.plan.places.home);
         grant.destination = draft.plan.view.resolve(join_path(draft.host.current_folder, wanted)).path;
         grant.links.clear();
+    }
+    if (const std::optional<Staging>& staging = draft.inputs.staging) {
+        const bool leads_in =
+            is_within(source.path, staging->workspace) ||
+            (is_within(staging->workspace, source.path) && grant.destination != source.path);
+        if (grant.destination == staging->workspace || (path.writable && leads_in)) {
+            throw InputError("{} {} would go round {}; leave one of them out", path.origin, path.source,
+                             staging->title);
+        }
     }
     if (path.writable) {
         draft.untrusted.push_back(source.path);

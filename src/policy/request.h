@@ -50,6 +50,7 @@ struct Request {
     std::optional<Sourced<std::string>> profile;
     std::optional<Score> score;
     bool consensus = false;
+    bool ring_from_agent = false; ///< The stored score picks the ring even beside a level or a profile.
     std::optional<Ring> ring;
     std::optional<std::string> agent_id;
     std::optional<std::string> action;

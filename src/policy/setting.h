@@ -29,6 +29,7 @@ public:
     /// A list of maps, each with its place and its settings out of `known_keys`.
     [[nodiscard]] std::vector<std::pair<std::string, std::vector<Setting>>>
     records(const Strings& known_keys) const;
+    [[nodiscard]] bool is_empty() const { return value_->kind == YamlNode::Kind::empty; }
     [[nodiscard]] bool is_list() const { return value_->kind == YamlNode::Kind::list; }
     /// A path as this host knows it, given "~" and the folder that the file is in.
     [[nodiscard]] std::string host_path(const std::string& path, const std::string& home) const;

@@ -36,8 +36,10 @@ Standing find_standing(const Request& request, const ProfileSearch& search, cons
     standing.agent_id = request.agent_id.value_or(std::string(anonymous_agent));
     standing.scan = scan;
     const Agent known = agent.value_or(Agent{standing.agent_id, rules.initial});
-    const bool uses_stored = !request.score && (request.level_from_score ||
-                                                (request.agent_id && !request.level && !request.profile));
+    const bool uses_stored =
+        !request.score &&
+        (request.level_from_score ||
+         (request.agent_id && (request.ring_from_agent || (!request.level && !request.profile))));
     standing.score = uses_stored ? known.score : request.score;
 
     const Sourced<std::string> chosen = choose_profile(request, standing, rules.thresholds);

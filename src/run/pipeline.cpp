@@ -190,7 +190,7 @@ private:
                               number_of(policy_.ring())));
         std::vector<Overseer*> overseers = {&governor_};
         if (staged_) {
-            staged_->begin(plan_, host_);
+            staged_->begin(plan_, host_, inputs_.output_files);
             overseers.push_back(&*staged_);
         }
         remains_.emplace(launch(plan_, std::move(mounts_),

@@ -47,6 +47,15 @@ Preview preview_request(Request request, const Reporting& reporting) {
     return {std::move(policy), std::move(plan), std::move(layers)};
 }
 
+Strings protected_paths_in(const std::string& workspace, const Host& host) {
+    Request request;
+    request.job.arguments = {"/bin/true"};
+    request.ring = Ring::privileged;
+    request.workspace = workspace;
+    request.workspace_mode = WorkspaceMode::read_write;
+    return make_plan(make_policy(request, find_standing(request, {})), host, {}).protected_paths;
+}
+
 Result trial_run(const Request& request) {
     Result result;
     try {

@@ -11,6 +11,9 @@ namespace agtsbx {
 /// is the plan's obstacle.
 [[nodiscard]] Preview preview_request(Request request, const Reporting& reporting);
 
+/// The host paths that a run which may write the workspace would be kept from now.
+[[nodiscard]] Strings protected_paths_in(const std::string& workspace, const Host& host);
+
 /// Runs a request for real, with its output captured. For trying out the host.
 [[nodiscard]] Result trial_run(const Request& request);
 

@@ -26,6 +26,16 @@ std::string parse_id(std::string_view text) {
     return std::string(text);
 }
 
+std::string id_from_name(std::string name) {
+    std::ranges::replace_if(
+        name,
+        [](char letter) {
+            return !is_word({&letter, 1}, "._:-");
+        },
+        ' ');
+    return join(split(name), "-");
+}
+
 /// A list is a program and its arguments. Text goes to the shell.
 Job parse_job(const Setting& setting) {
     Job job;
@@ -91,9 +101,8 @@ private:
     void take(const std::string& key, const Setting& setting) {
         const std::string place = setting.origin() + ": " + key;
         if (key == "id" || (key == "name" && saga_.id.empty())) {
-            saga_.id = at_place(place, [&] {
-                return parse_id(key == "id" ? setting.text() : join(split(setting.text()), "-"));
-            });
+            saga_.id = at_place(
+                place, [&] { return parse_id(key == "id" ? setting.text() : id_from_name(setting.text())); });
         } else if (key == "substitute") {
             substitute_ = at_place(place, [&] { return parse_agent_id(setting.text()); });
         } else if (key == "session_id" || key == "metadata") {
@@ -115,7 +124,11 @@ private:
     void add_step(const std::string& origin, const std::vector<Setting>& settings) {
         SagaStep step{"", origin};
         for (const Setting& setting : settings) {
-            at_place(setting.origin() + ": " + setting.key(), [&] { set(step, setting); });
+            // A template's key that was left blank says nothing, unless it is one that confines the step.
+            if (!setting.is_empty() ||
+                !contains(split("undo undo_api checkpoint_goal substitute"), setting.key())) {
+                at_place(setting.origin() + ": " + setting.key(), [&] { set(step, setting); });
+            }
         }
         if (step.id.empty() || !step.run.exists()) {
             throw InputError("{}: the step has no {}", origin, step.id.empty() ? "id" : "run or execute_api");

@@ -31,6 +31,8 @@ Edges find_edges(const Saga& saga) {
             if (found == group_of.end()) {
                 Strings names;
                 std::ranges::transform(saga.steps, std::back_inserter(names), &SagaStep::id);
+                std::erase_if(names,
+                              [&](const std::string& id) { return id == step.id && saga.steps.size() > 1; });
                 throw InputError("{}: {} depends on the unknown step {}; did you mean '{}'?",
                                  step.depends_on.origin, step.id, quote(name), nearest(name, names));
             }

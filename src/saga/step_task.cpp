@@ -45,6 +45,7 @@ Result StepTask::carry_out() const {
     request.agent_id = progress_.is_handed_over ? step_.substitute : step_.agent;
     // A check only looks, so it asks for no right and no approval of the step's.
     request.action = &deed() == &step_.check ? std::nullopt : step_.action;
+    request.ring_from_agent = true;
     request.level = step_.level;
     request.profile =
         step_.profile ? std::optional(Sourced<std::string>{*step_.profile, "--profile"}) : std::nullopt;
@@ -145,7 +146,8 @@ void StepTask::fail(const RunAnswer& answer) {
         progress_.is_handed_over = true;
         set_state(progress_.state, fmt::format("handed to {}: {}", *step_.substitute, cause));
         go_on_to(phase_ == Phase::checking ? Phase::proving : phase_);
-    } else if (phase_ == Phase::proving || (is_cancelled_ && phase_ == Phase::running)) {
+    } else if (phase_ == Phase::proving ||
+               (is_cancelled_ && phase_ == Phase::running && ending.outcome != Outcome::refused)) {
         go_on_to(Phase::running);
     } else if (++progress_.failures <= step_.retries && !agent_is_lost(ending) &&
                ending.outcome != Outcome::refused) {

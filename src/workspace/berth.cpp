@@ -8,9 +8,8 @@ namespace agtsbx {
 std::string workspace_to_stage(const Request& request, const Host& host) {
     const std::optional<std::string> folder = workspace_folder(request, host);
     if (!folder || *folder == "/") {
-        throw InputError(
-            "{} is too broad to be a workspace; go to the project's folder, or give --workspace DIR",
-            folder.value_or(host.current_folder));
+        throw InputError("{} is too broad to be a workspace; go to the project's folder",
+                         folder.value_or(host.current_folder));
     }
     if (!is_folder(*folder)) {
         throw InputError("--workspace: {} is not a folder", *folder);

@@ -36,7 +36,8 @@ struct Entry {
 class Commit {
 public:
     explicit Commit(const Json& journal)
-        : workspace_(journal.at("workspace")), holding_name_(journal.at("holding")),
+        : workspace_(journal.at("workspace")), layer_(journal.at("layer")),
+          holding_name_(journal.at("holding")),
           root_(check(open_without_links(workspace_, O_RDONLY | O_DIRECTORY).release(), "open {}",
                       workspace_)) {
         for (const Json& entry : journal.at("entries")) {
@@ -65,18 +66,34 @@ public:
 
     void roll_back() const { remove_tree(root_.get(), holding_name_); }
 
-    [[nodiscard]] CommitReport apply() {
-        const Fd holding = open_holding();
-        // The holding folder goes last, so without it everything is done.
-        for (auto entry = entries_.rbegin(); holding && entry != entries_.rend(); ++entry) {
-            clear(*entry);
+    /// After a crash, somebody may have tidied the holding folder away. The layer still has everything.
+    void prepare_again() const {
+        mkdirat(root_.get(), holding_name_.c_str(), 0700);
+        const Fd holding(check(open_holding().release(), "write in {}", workspace_));
+        const OverlayFolder real({workspace_});
+        const OverlayFolder staged({layer_});
+        for (std::size_t at = 0; at < entries_.size(); ++at) {
+            const Entry& entry = entries_[at];
+            const std::optional<Item> source =
+                entry.mode == 0 || S_ISDIR(entry.mode) ? std::nullopt : staged.find_path(entry.path);
+            const std::optional<Item> there = source ? real.find_path(entry.path) : std::nullopt;
+            unlinkat(holding.get(), std::to_string(at).c_str(), 0);
+            if (source && !(there && have_same_content(*source, *there))) {
+                copy_entry(source->location, entry.mode, holding.get(), std::to_string(at));
+                give(holding.get(), std::to_string(at), there ? there->status : status_of(root_.get()));
+            }
         }
-        for (std::size_t at = 0; holding && at < entries_.size(); ++at) {
+        check(syncfs(root_.get()), "write in {}", workspace_);
+    }
+
+    [[nodiscard]] CommitReport apply() {
+        const Fd holding(check(open_holding().release(), "write in {}", workspace_));
+        std::for_each(entries_.rbegin(), entries_.rend(), [this](const Entry& entry) { clear(entry); });
+        for (std::size_t at = 0; at < entries_.size(); ++at) {
             fill(entries_[at], holding.get(), std::to_string(at));
         }
-        for (auto entry = entries_.rbegin(); holding && entry != entries_.rend(); ++entry) {
-            set_folder_mode(*entry);
-        }
+        std::for_each(entries_.rbegin(), entries_.rend(),
+                      [this](const Entry& entry) { set_folder_mode(entry); });
         check(syncfs(root_.get()), "write in {}", workspace_);
         roll_back();
         for (const auto& [path, base, mode] : entries_) {
@@ -137,6 +154,11 @@ private:
         if (!prepared && !S_ISDIR(entry.mode)) {
             return;
         }
+        if (!parent_folder(entry.path) && contains(entry.path, '/')) {
+            const Entry folder{parent_of(entry.path), {}, S_IFDIR | 0755}; // It was removed after a crash.
+            fill(folder, holding, "none");
+            set_folder_mode(folder);
+        }
         const Fd parent(check(parent_folder(entry.path).release(), "reach the folder of {}", entry.path));
         const std::string name = name_of(entry.path);
         const std::optional<FileStatus> there = link_status_of(name, parent.get());
@@ -173,6 +195,7 @@ private:
     }
 
     std::string workspace_;
+    std::string layer_;
     std::string holding_name_;
     Fd root_;
     std::vector<Entry> entries_;
@@ -228,6 +251,7 @@ CommitReport commit_layer(WorkLayer& layer, const std::string& folder) {
     }
     Json journal = {{"applying", false},
                     {"workspace", layer.workspace()},
+                    {"layer", layer.roots().front()},
                     {"holding", ".agtsbx-commit-" + random_id()},
                     {"entries", Json::array()}};
     for (const Change& change : changes) {
@@ -261,6 +285,7 @@ std::optional<CommitReport> finish_commit(const std::string& folder) {
         with_owner_rights([&] {
             Commit commit(journal);
             if (journal.at("applying")) {
+                commit.prepare_again();
                 report = commit.apply();
             } else {
                 commit.roll_back();

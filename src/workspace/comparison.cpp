@@ -4,9 +4,19 @@
 #include "workspace/disk.h"
 
 #include <set>
+#include <sys/xattr.h>
 
 namespace agtsbx {
 namespace {
+
+bool is_after(const timespec& time, Moment moment) {
+    return time.tv_sec * 1'000'000'000 + time.tv_nsec > moment.time_ns;
+}
+
+/// Overlayfs marks what it has copied up from below.
+bool was_copied_up(const Item& item) {
+    return lgetxattr(item.location.c_str(), "user.overlay.origin", nullptr, 0) >= 0;
+}
 
 class Comparison {
 public:
@@ -20,6 +30,9 @@ public:
         OverlayFolder below;
         std::optional<Moment> masked_at; ///< Set if the layer hides all that is below here.
         int levels_left = deepest_folder;
+        /// What is below may have arrived since it was written, whatever its own times say.
+        bool is_doubtful = false;
+        bool has_changed_below = false; ///< An entry was made or removed there since the run's start.
     };
 
     void compare_folder(const Place& place) {
@@ -63,7 +76,7 @@ private:
         Fd inner =
             change.is_folder() ? open_without_links(name, O_PATH | O_DIRECTORY, place.own.get()) : Fd();
         const bool masks = place.masked_at || !inner || is_opaque(inner.get());
-        change.note = note_for(change, masks, place.masked_at.value_or(now_));
+        change.note = note_for(change, masks, place);
         notes[change.path] = change.note;
         const bool keeps_folder = change.was_folder() && change.is_folder();
         // A folder is copied up with the mode that it had then, which is no wish to set that again.
@@ -75,8 +88,7 @@ private:
             changes.push_back(change);
         }
         if (change.was_folder() || change.is_folder()) {
-            compare_folder({change.path + "/", std::move(inner), place.below.enter(name),
-                            masks ? std::optional(change.note.moment) : std::nullopt, place.levels_left - 1});
+            compare_folder(place_within(place, change, std::move(inner)));
         }
         if (keeps_folder && !differs && !masks &&
             unlinkat(place.own.get(), name.c_str(), AT_REMOVEDIR) == 0) {
@@ -84,16 +96,43 @@ private:
         }
     }
 
-    [[nodiscard]] Note note_for(const Change& change, bool masks, Moment moment) const {
+    [[nodiscard]] Place place_within(const Place& place, const Change& change, Fd own) const {
+        const Note& note = change.note;
+        const auto known = old_notes_.find(change.path);
+        const bool is_real = change.was_folder() && change.before.value_or(Item()).is_in_base;
+        const FileStatus below = is_real ? change.before.value_or(Item()).status : FileStatus{};
+        const Moment moment = place.masked_at.value_or(now_);
+        // All that a folder hid got its notes when it began to. And moving a folder leaves its entries'
+        // times.
+        const bool had_masked = known != old_notes_.end() && known->second.masks;
+        const bool was_moved =
+            is_after(below.st_ctim, moment) && (note.masks || !is_after(below.st_mtim, moment));
+        return {change.path + "/",
+                std::move(own),
+                place.below.enter(name_of(change.path)),
+                note.masks ? std::optional(note.moment) : std::nullopt,
+                place.levels_left - 1,
+                place.is_doubtful || had_masked || was_moved,
+                is_after(below.st_mtim, moment)};
+    }
+
+    /// A path is first seen after its run. If it may have changed since the start, nobody knows what the run
+    /// saw.
+    [[nodiscard]] Note note_for(const Change& change, bool masks, const Place& place) const {
+        const Moment moment = place.masked_at.value_or(now_);
         if (const auto known = old_notes_.find(change.path); known != old_notes_.end()) {
             return {known->second.base, masks && !known->second.masks ? moment : known->second.moment, masks};
         }
-        // The file is first seen after the run. If it has changed since the start, nobody knows what the run
-        // saw.
-        const timespec changed = change.before ? change.before->status.st_ctim : timespec{};
-        const bool is_newer = change.before && change.before->is_in_base && !change.was_folder() &&
-                              changed.tv_sec * 1'000'000'000 + changed.tv_nsec > moment.time_ns;
-        return {is_newer ? Version::lost() : Version::of(change.before), moment, masks};
+        bool is_unknown = false;
+        if (!change.before) {
+            is_unknown = place.has_changed_below && change.after && was_copied_up(*change.after);
+        } else if (change.before->is_in_base) {
+            const bool keeps_mode = change.after && change.is_folder() &&
+                                    plain_mode(change.after->status) == plain_mode(change.before->status);
+            is_unknown =
+                !keeps_mode && (place.is_doubtful || is_after(change.before->status.st_ctim, moment));
+        }
+        return {is_unknown ? Version::lost() : Version::of(change.before), moment, masks};
     }
 
     std::string upper_;
@@ -106,7 +145,9 @@ private:
 Changes compare_layer(const std::string& upper, const Strings& below, Moment now, Notes& notes) {
     Comparison comparison(upper, now, notes);
     Fd top(check(open_without_links(upper, O_PATH | O_DIRECTORY).release(), "open {}", upper));
-    comparison.compare_folder({"", std::move(top), OverlayFolder(below), std::nullopt});
+    const bool has_changed = is_after(status_of(below.back()).value_or(FileStatus{}).st_mtim, now);
+    comparison.compare_folder(
+        {"", std::move(top), OverlayFolder(below), std::nullopt, deepest_folder, false, has_changed});
     notes = std::move(comparison.notes);
     return std::move(comparison.changes);
 }

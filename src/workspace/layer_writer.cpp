@@ -19,9 +19,9 @@ Strings names_in(const OverlayFolder& folder, const std::string& path) {
 
 } // namespace
 
-LayerWriter::LayerWriter(const std::string& upper, const Strings& below)
+LayerWriter::LayerWriter(const std::string& upper, const Strings& below, bool shares_files)
     : upper_(check(open_without_links(upper, O_PATH | O_DIRECTORY).release(), "open {}", upper)),
-      below_(below) {}
+      below_(below), shares_files_(shares_files) {}
 
 void LayerWriter::put(const std::string& path, const Item& item) {
     const Fd parent(
@@ -31,7 +31,7 @@ void LayerWriter::put(const std::string& path, const Item& item) {
     const std::optional<FileStatus> there = link_status_of(name, parent.get());
     if (!item.is_folder()) {
         remove_tree(parent.get(), name);
-        if (linkat(AT_FDCWD, item.location.c_str(), parent.get(), name.c_str(), 0) != 0) {
+        if (!shares_files_ || linkat(AT_FDCWD, item.location.c_str(), parent.get(), name.c_str(), 0) != 0) {
             copy_entry(item.location, item.status.st_mode, parent.get(), name);
             own_as(path, item.status);
         }

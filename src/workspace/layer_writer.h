@@ -8,10 +8,9 @@ namespace agtsbx {
 /// be put before it, and each act can be repeated.
 class LayerWriter {
 public:
-    /// `below` are the roots that the layer will lie on.
-    LayerWriter(const std::string& upper, const Strings& below);
+    /// `below` are the roots that the layer will lie on. With `shares_files` a file is put by a hard link.
+    LayerWriter(const std::string& upper, const Strings& below, bool shares_files = true);
 
-    /// A file is shared with `item` by a hard link, so nobody may write either afterwards.
     void put(const std::string& path, const Item& item);
     void remove(const std::string& path);
     /// All that another layer of this kind holds at a path.
@@ -26,6 +25,7 @@ private:
 
     Fd upper_;
     OverlayFolder below_;
+    bool shares_files_;
 };
 
 } // namespace agtsbx

@@ -60,7 +60,7 @@ public:
     /// While it is closing, no run enters.
     void set_closing(bool is_closing);
     /// Needs every agent's lock. The session is gone afterwards, unless there are conflicts.
-    [[nodiscard]] Closing close(bool apply);
+    [[nodiscard]] Closing close(bool apply, const Strings& protected_paths);
 
 private:
     Session(const std::string& state_folder, std::string name, const SessionBook* new_book);
@@ -75,7 +75,7 @@ private:
     [[nodiscard]] std::vector<Conflict> conflicts_in(const Changes& changes) const;
     void add_commit(const std::string& agent, const Changes& changes, const WorkLayer& source);
     [[nodiscard]] std::string keep_as_stage(const std::string& suffix, const Changes& changes,
-                                            const WorkLayer& source) const;
+                                            const WorkLayer& source, std::int64_t on_commits = 0) const;
     void save();
 
     std::string state_folder_;

@@ -62,7 +62,7 @@ void Session::add_commit(const std::string& agent, const Changes& changes, const
     throw_away(state_folder(number));
     WorkLayer state(state_folder(number), {book_.workspace});
     if (number > 1) {
-        state.start_from(WorkLayer(state_folder(number - 1), {book_.workspace}));
+        state.start_from(WorkLayer(state_folder(number - 1), {book_.workspace}), WorkLayer::Files::shared);
     }
     state.take(changes, source);
 
@@ -115,8 +115,8 @@ SessionCommitReport Session::commit(const Agent& agent, Preference preference) {
     return report;
 }
 
-std::string Session::keep_as_stage(const std::string& suffix, const Changes& changes,
-                                   const WorkLayer& source) const {
+std::string Session::keep_as_stage(const std::string& suffix, const Changes& changes, const WorkLayer& source,
+                                   std::int64_t on_commits) const {
     std::string stem = name_.substr(0, 28) + "-" + suffix.substr(0, 28);
     std::ranges::replace_if(
         stem, [](char letter) { return letter == ':' || letter == '%'; }, '_');
@@ -124,15 +124,21 @@ std::string Session::keep_as_stage(const std::string& suffix, const Changes& cha
         std::string name = attempt == 1 ? stem : fmt::format("{}-{}", stem, attempt);
         if (Stage stage(state_folder_, name); stage.try_lock() && !stage.exists()) {
             stage.create(book_.workspace);
-            stage.layer().take(changes, source);
+            WorkLayer layer = stage.layer();
+            if (on_commits > 0) {
+                layer.start_from(WorkLayer(state_folder(on_commits), {book_.workspace}),
+                                 WorkLayer::Files::copied);
+            }
+            layer.take(changes, source);
             return name;
         }
     }
 }
 
-Closing Session::close(bool apply) {
+Closing Session::close(bool apply, const Strings& protected_paths) {
     Closing closing;
     WorkLayer state(state_folder(book_.head()), {book_.workspace});
+    state.protect(protected_paths);
     const std::optional<CommitReport> finished = finish_commit(folder_);
     // Before the workspace changes, so that each agent's writes are told from what it saw.
     std::map<std::string, Changes> unfinished;
@@ -150,7 +156,10 @@ Closing Session::close(bool apply) {
     }
     for (const auto& [agent, changes] : unfinished) {
         if (!changes.empty()) {
-            closing.stages.push_back(keep_as_stage(agent, changes, layer_of(book_.participants.at(agent))));
+            // Where the commits are not applied, the agent's writes make sense only together with them.
+            const Participant& participant = book_.participants.at(agent);
+            closing.stages.push_back(keep_as_stage(agent, changes, layer_of(participant),
+                                                   finished || apply ? 0 : participant.view));
         }
     }
     throw_away(folder_);

@@ -79,8 +79,9 @@ Berth Stage::enter(const Request& request, const Host& host) {
     return berth;
 }
 
-CommitReport Stage::commit() {
+CommitReport Stage::commit(const Strings& protected_paths) {
     WorkLayer staged = layer();
+    staged.protect(protected_paths);
     CommitReport report = commit_layer(staged, folder_);
     if (report.conflicts.empty()) {
         discard();

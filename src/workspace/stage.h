@@ -27,7 +27,7 @@ public:
     [[nodiscard]] Berth enter(const Request& request, const Host& host);
 
     /// The stage is gone afterwards, unless there are conflicts.
-    [[nodiscard]] CommitReport commit();
+    [[nodiscard]] CommitReport commit(const Strings& protected_paths);
     /// As finish_commit. The stage is gone if it returns a report.
     [[nodiscard]] std::optional<CommitReport> recover();
     void discard();

@@ -71,7 +71,7 @@ StagedRun::StagedRun(Berth berth)
     with_owner_rights([&] { absorb_working_copy(staging().own_folder, layer_.roots()); });
 }
 
-void StagedRun::begin(const Plan& plan, const Host& host) {
+void StagedRun::begin(const Plan& plan, const Host& host, const Strings& output_files) {
     limit_ = plan.limits.stage_bytes;
     written_folder_ = layer_.roots().front();
     const std::uint64_t held = limit_.value ? measure_tree(written_folder_, *limit_.value) : 0;
@@ -80,7 +80,11 @@ void StagedRun::begin(const Plan& plan, const Host& host) {
                       "{} holds more than {} ({}); commit or discard it, or raise that with --storage",
                       staging().title, format_size(*limit_.value), limit_.origin);
     }
-    layer_.begin_run(berth_.commits_seen, plan.protected_paths);
+    // What this run's own options write is no concern of a later one's.
+    Strings lasting = plan.protected_paths;
+    std::erase_if(lasting, [&](const std::string& path) { return contains(output_files, path); });
+    layer_.protect(lasting);
+    layer_.begin_run(berth_.commits_seen);
     if (staging().by_copy) {
         Strings own_folders;
         std::ranges::transform(host.own.unreadable, std::back_inserter(own_folders),

@@ -23,7 +23,7 @@ public:
     [[nodiscard]] const Staging& staging() const { return berth_.staging; }
 
     /// Throws Refusal if the layer is over its limit already.
-    void begin(const Plan& plan, const Host& host);
+    void begin(const Plan& plan, const Host& host, const Strings& output_files);
     void watch(PollSet& round, const RunControls& controls) override;
     /// Once the sandbox is gone: takes in the writes, and lists them.
     void finish(Result& result);

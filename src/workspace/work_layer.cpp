@@ -53,19 +53,22 @@ void WorkLayer::save() const {
                 Durability::crash);
 }
 
-void WorkLayer::begin_run(std::int64_t commits_seen, const Strings& protected_paths) {
+void WorkLayer::begin_run(std::int64_t commits_seen) {
     with_owner_rights([&] { absorb_working_copy(files_in(folder_), roots()); });
     // What a killed run wrote has no notes yet, and must keep its own, earlier moment.
     if (std::exchange(is_settled_, false)) {
         last_run_ = {std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count(),
                      commits_seen};
     }
-    for (const std::string& path : protected_paths) {
+    save();
+}
+
+void WorkLayer::protect(const Strings& paths) {
+    for (const std::string& path : paths) {
         if (is_within(path, workspace()) && path != workspace()) {
             protected_paths_.insert(path.substr(workspace().size() + 1));
         }
     }
-    save();
 }
 
 Changes WorkLayer::settle() {
@@ -79,8 +82,10 @@ Changes WorkLayer::settle() {
     return changes;
 }
 
-void WorkLayer::start_from(const WorkLayer& other) {
-    with_owner_rights([&] { LayerWriter(upper_in(folder_), below_).put_layer(upper_in(other.folder_)); });
+void WorkLayer::start_from(const WorkLayer& other, Files files) {
+    with_owner_rights([&] {
+        LayerWriter(upper_in(folder_), below_, files == Files::shared).put_layer(upper_in(other.folder_));
+    });
     notes_ = other.notes_;
     protected_paths_ = other.protected_paths_;
 }

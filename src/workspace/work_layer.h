@@ -22,13 +22,17 @@ public:
     [[nodiscard]] Strings roots() const;
     [[nodiscard]] const std::string& workspace() const { return below_.back(); }
 
-    /// Says that a run is about to write. `protected_paths` are host paths that no commit may write.
-    void begin_run(std::int64_t commits_seen, const Strings& protected_paths);
+    /// Says that a run is about to write.
+    void begin_run(std::int64_t commits_seen);
+    /// Adds host paths that no commit may write. It is kept by the next act that changes the layer.
+    void protect(const Strings& paths);
     /// Takes in what the last run left, even if its launcher was killed.
     [[nodiscard]] Changes settle();
 
-    /// Makes this new layer the same as another. They share their files.
-    void start_from(const WorkLayer& other);
+    /// Files can be shared only by layers that no run will write.
+    enum class Files { shared, copied };
+    /// Makes this new layer the same as another.
+    void start_from(const WorkLayer& other, Files files);
     /// Lays changes over the layer. They come from `source`, and were found against what this layer shows.
     void take(const Changes& changes, const WorkLayer& source);
 

@@ -9,13 +9,16 @@ TEST_CASE("steps run in dependency order, each under its agent's ring") {
         agtsbx audit list --json --trace-id "$(agtsbx saga show demo --json | jq -r .trace_id)" | grep -c run_finished
         printf 'name: rings\nsteps:\n  - {id: a, agent: new, run: python3 -V, retries: 3, action_id: file.write}\n' >"$T/saga.yaml"
         agtsbx saga run "$T/saga.yaml" --json | jq -c '.steps[] | [.attempts, (.message | test("needs ring 2"))]'
+        write_saga 'id: a, agent: a, run: touch made'; for score in 0.1 0.6; do quietly agtsbx trust set a $score; saga_states run "$T/saga.yaml"; done
     )sh",
                   R"(
         [["a"],["b"],["c"]]
         completed committed committed committed
         a b c
         4
-        [1,true])");
+        [1,true]
+        failed failed
+        completed committed)");
 }
 
 TEST_CASE("an undo that fails or is missing escalates, and the others are still undone") {
@@ -59,6 +62,7 @@ TEST_CASE("a fan-out's steps run at the same time, under its policy") {
 
 TEST_CASE("a killed agent's step goes to its substitute, or else the saga is undone") {
     EXPECT_OUTPUT(R"sh(
+        for id in main spare; do quietly agtsbx trust set $id 0.9; done
         for substitute in ', substitute: spare' ''; do
           rm -f once; write_saga 'id: a, run: "true", undo: "true"' "id: b, agent: main, retries: 3, run: 'test -e once || { touch once; sleep 30; }'$substitute"
           saga_states run "$T/saga.yaml" & await ls once; quietly agtsbx kill main; wait

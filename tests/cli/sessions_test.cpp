@@ -74,6 +74,7 @@ TEST_CASE("closing drops nobody's work, and applies nothing over a change outsid
         echo mine >f; status agtsbx session close s --apply; wait; result .reason; cat f
         echo base >f; agtsbx session close s --apply --json | jq -c .stages; cat f; quietly agtsbx stage commit s-b; cat f g | xargs
         start_session; as a 'echo again >f'; quietly commit a; quietly agtsbx session close s; head -1 f; quietly agtsbx stage commit s-committed; cat f
+        start_session; as a 'echo x | tee x y'; quietly commit a; as a 'rm x'; quietly agtsbx session close s; quietly agtsbx stage commit s-a; ls | xargs
     )sh",
                   R"(
         1
@@ -83,7 +84,9 @@ TEST_CASE("closing drops nobody's work, and applies nothing over a change outsid
         A
         A B B
         A
-        again)");
+        again
+        x
+        f g y)");
 }
 
 TEST_CASE("locks exclude each other, hold off commits, and lapse") {

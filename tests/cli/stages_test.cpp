@@ -98,6 +98,39 @@ TEST_CASE("a change outside is a conflict, whenever it is made, and a mere touch
         mine)");
 }
 
+TEST_CASE("what is moved or removed outside is a conflict too") {
+    EXPECT_OUTPUT(R"sh(
+        mkdir "$T/signs"; fill() { rm -rf ./* "$T"/signs/*; mkdir d other; echo old >a; echo old >d/f; echo mine >other/f; sleep 0.05; }
+        verdict() { agtsbx stage commit s --json | jq -c .conflicts; agtsbx stage discard s >/dev/null 2>&1; }
+        during() {
+          fill; agtsbx --stage s --rw "$T/signs" -c "$1; touch $T/signs/1; until [ -e $T/signs/2 ]; do sleep 0.05; done" &
+          await ls "$T/signs/1"; sleep 0.02; eval "$2"; touch "$T/signs/2"; wait; verdict
+        }
+        fill; agtsbx --stage s -c 'rm -r d; mkdir d'; mv other d/; verdict
+        during 'echo x >>a' 'mv a b'; during 'echo x >>d/f' 'mv d old; mv other d'; during 'echo x >d/new' 'chmod 700 d'
+        during 'echo x >new; echo x >>d/f' 'echo y >mine; echo y >d/mine'
+    )sh",
+                  R"(
+        ["d/other","d/other/f"]
+        ["a"]
+        ["d/f"]
+        ["d"]
+        [])");
+}
+
+TEST_CASE("no named path goes round a stage, and git's rules are those at the commit") {
+    EXPECT_OUTPUT(R"sh(
+        new_repository .; mkdir d; echo a >a; git add a
+        for option in '--rw .' '--ro .' '--rw d' '--rw d:/data'; do refused 'would go round' --stage s $option -- true; done | xargs
+        touch a; run --stage s -c 'git status >/dev/null; mkdir hooks; echo x >hooks/pre-commit'; result '[.changes[].path]'
+        git config core.hooksPath hooks; agtsbx stage commit s --json | jq -c .left_out
+    )sh",
+                  R"(
+        refused refused refused refused
+        ["hooks/","hooks/pre-commit"]
+        ["hooks"])");
+}
+
 TEST_CASE("a commit follows no link, whether the run or the workspace has it") {
     EXPECT_OUTPUT(R"sh(
         mkdir "$T/victim" d; echo safe >"$T/victim/f"; echo old >d/f; ln -s "$T/victim" was-link
@@ -180,15 +213,16 @@ TEST_CASE("a commit that is killed at any step is finished, or has changed nothi
         rolled-back)");
 }
 
-TEST_CASE("a file that is changed after a crash is kept") {
+TEST_CASE("a commit is finished whatever was changed after the crash, and keeps that") {
     EXPECT_OUTPUT(R"sh(
         needs strace
-        echo old | tee a b >/dev/null; agtsbx --stage s -c 'echo new | tee a b' >/dev/null; killed_at renameat,renameat2 2 agtsbx stage commit s
-        agtsbx stage list --json | jq -r '.[].state'; echo mine >b; quietly agtsbx stage commit s; cat a b b.agtsbx-kept-* | xargs
+        mkdir z; echo old | tee a b >/dev/null; agtsbx --stage s -c 'echo new | tee a b z/z' >/dev/null; killed_at renameat,renameat2 2 agtsbx stage commit s
+        agtsbx stage list --json | jq -r '.[].state'; echo mine >b; rm -r z .agtsbx-commit-*
+        quietly agtsbx stage commit s; cat a b z/z b.agtsbx-kept-* | xargs
     )sh",
                   R"(
         interrupted
-        new new mine)");
+        new new new mine)");
 }
 
 TEST_CASE("root commits as the workspace's owner, and a workspace with a mount is copied" *
