@@ -90,6 +90,20 @@ files_are_confined() {
   works rm written
 }
 
+# Whether the stage is a copy; what a later run sees; the real folder before and after the commit.
+stage_is_committed() {
+  export AGTSBX_STATE_DIR=$T/state
+  mkdir -p staged/d
+  cd staged || return
+  touch d/old gone
+  agtsbx --stage s -c 'rm -r d gone; mkdir d; touch d/new'
+  agtsbx stage list --json | jq '.[].by_copy'
+  agtsbx --stage s -- ls d
+  ls d
+  agtsbx stage commit s >&2
+  find . -type f
+}
+
 # commands_are_denied BACKEND
 commands_are_denied() {
   outcome '.denials[].subject' --backend "$1" --deny uname -c 'uname'
