@@ -208,7 +208,12 @@ void Database::transact(const std::function<void()>& work) {
         const std::string line = fmt::format("{:<{}}\n", *mark, mark_size - 1);
         std::ignore = pwrite(mark_file_.get(), line.data(), line.size(), 0);
     }
-    if (std::exchange(wants_durability_, false) || log_pages_ > most_log_pages) {
+    const bool is_durable = std::exchange(wants_durability_, false);
+    if (is_durable) {
+        // SQLite holds no lock on this file, so closing it costs none.
+        fdatasync(Fd(open((path_ + "-wal").c_str(), O_RDONLY | O_CLOEXEC)).get());
+    }
+    if (is_durable || log_pages_ > most_log_pages) {
         // A reader may be in the way, and the next writer then tries again.
         wait_at_most(Milliseconds(0));
         sqlite3_wal_checkpoint_v2(connection_.get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);

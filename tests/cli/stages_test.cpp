@@ -251,3 +251,14 @@ TEST_CASE("a commit to a full disk changes nothing" * doctest::skip(!agtsbx::tes
         old
         new)");
 }
+
+TEST_CASE("with the state on overlayfs, as in a container, a stage is a copy" *
+          doctest::skip(!agtsbx::test::as_root())) {
+    EXPECT_OUTPUT(R"sh(
+        mkdir "$T"/{lower,layers} "$AGTSBX_STATE_DIR"; mount -t tmpfs -o size=16m none "$T/layers" || exit; mkdir "$T"/layers/{upper,work}
+        mount -t overlay -o "lowerdir=$T/lower,upperdir=$T/layers/upper,workdir=$T/layers/work" none "$AGTSBX_STATE_DIR" || exit
+        mkdir d; touch d/old gone; agtsbx --stage s -c 'rm -r d gone'; agtsbx --stage s -c 'mkdir d; touch d/new'
+        agtsbx stage list --json | jq '.[].by_copy'; agtsbx --stage s -- find . -type f; quietly agtsbx stage commit s; find . -type f
+    )sh",
+                  "true\n./d/new\n./d/new");
+}

@@ -96,6 +96,7 @@ stage_is_committed() {
   mkdir -p staged/d
   cd staged || return
   touch d/old gone
+  chown -R --reference=.. .
   agtsbx --stage s -c 'rm -r d gone; mkdir d; touch d/new'
   agtsbx stage list --json | jq '.[].by_copy'
   agtsbx --stage s -- ls d
