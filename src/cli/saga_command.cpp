@@ -269,6 +269,11 @@ int saga_command(const Strings& arguments) {
         console.expect(operands.size() == (action == "list" ? 1 : 2) &&
                        contains(split("check run resume show list"), action) &&
                        (action == "run" || !(setting.base_url || setting.stage || setting.log_folder)));
+        if (action == "resume" &&
+            std::ranges::any_of(arguments, [](Text word) { return word.starts_with("--config"); })) {
+            throw InputError(
+                "saga resume takes no --config: a saga keeps the configuration that it started with");
+        }
         if (action == "show") {
             Journal journal = journal_named(console, operands[1]);
             const bool is_active = !journal.try_lock();

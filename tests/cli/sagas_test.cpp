@@ -97,6 +97,7 @@ TEST_CASE("an interrupted saga resumes as it was written, and only once at a tim
         agtsbx saga run saga.yaml >/dev/null & await ls once; status agtsbx saga resume demo; kill $!; wait $!; echo $?
         cmp saga.yaml "$T/saga.yaml"; agtsbx saga list --json | jq -c '.[] | [.state, .interrupted]'
         echo broken >saga.yaml; printf '{"step":"b","sta' >>"$(echo "$AGTSBX_STATE_DIR"/sagas/v1/*)/journal"; (cd /; saga_states resume demo); xargs <trail; saga_states show demo
+        configure ""; refused 'takes no --config' saga resume demo --config "$T/config.yaml"
     )sh",
                   R"(
         1
@@ -104,7 +105,8 @@ TEST_CASE("an interrupted saga resumes as it was written, and only once at a tim
         ["running",true]
         completed committed committed
         a b
-        completed committed committed)");
+        completed committed committed
+        refused)");
 }
 
 TEST_CASE("API steps are POSTed with a key that stays the same") {
