@@ -38,8 +38,7 @@ void print_changes(const Console& console, const Changes& changes, const std::st
     for (std::string piece; !(piece = read_up_to(patch.get(), mib)).empty();) {
         print(is_terminal ? safe_for_terminal(piece) : piece);
     }
-    const auto in_git = std::ranges::count_if(
-        changes, [](const Change& change) { return contains(split(lowercase(change.path), "/"), ".git"); });
+    const auto in_git = std::ranges::count_if(changes, is_within_git);
     if (in_git > 0) {
         Log().warning(
             fmt::format("a patch cannot hold the changes within .git ({}); --json lists them", in_git));

@@ -63,13 +63,7 @@ Journal::Journal(const std::string& state_folder, const std::string& instance)
 }
 
 Strings Journal::instances(const std::string& state_folder) {
-    Strings names;
-    for (const FolderEntry& entry : list_folder(sagas_in(state_folder))) {
-        if (exists(join_path(sagas_in(state_folder), entry.name + "/setting"))) {
-            names.push_back(entry.name);
-        }
-    }
-    return names;
+    return folders_with_record(sagas_in(state_folder), "setting");
 }
 
 bool Journal::try_lock() {

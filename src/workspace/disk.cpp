@@ -36,33 +36,31 @@ void add_sizes(int folder, int levels_left, std::uint64_t enough, std::uint64_t&
 
 } // namespace
 
-void with_owner_rights(const std::function<void()>& work) {
-    static bool has_them = geteuid() == 0;
+bool in_own_user_namespace(int more_clone_flags, const std::function<void()>& work) {
     const std::string user_map = fmt::format("{0} {0} 1", geteuid());
     const std::string group_map = fmt::format("{0} {0} 1", getegid());
     bool has_begun = false;
     try {
-        if (!has_them) {
-            // In a user namespace of its own, a process may override the modes of its own user's files.
-            in_borrowed_process(CLONE_NEWUSER, [&] {
-                prctl(PR_SET_PDEATHSIG, SIGKILL);
-                if (write_setting(AT_FDCWD, "/proc/self/setgroups", "deny") &&
-                    write_setting(AT_FDCWD, "/proc/self/gid_map", group_map) &&
-                    write_setting(AT_FDCWD, "/proc/self/uid_map", user_map)) {
-                    has_them = has_begun = true;
-                    work();
-                }
-            });
-        }
-    } catch (...) {
-        has_them = false;
+        in_borrowed_process(CLONE_NEWUSER | more_clone_flags, [&] {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
+            has_begun = write_setting(AT_FDCWD, "/proc/self/setgroups", "deny") &&
+                        write_setting(AT_FDCWD, "/proc/self/gid_map", group_map) &&
+                        write_setting(AT_FDCWD, "/proc/self/uid_map", user_map);
+            if (has_begun) {
+                work();
+            }
+        });
+    } catch (const SystemError&) {
         if (has_begun) {
             throw;
         }
     }
-    if (has_begun) {
-        has_them = false;
-    } else {
+    return has_begun;
+}
+
+/// In a user namespace of its own, a process may override the modes of its own user's files.
+void with_owner_rights(const std::function<void()>& work) {
+    if (geteuid() == 0 || !in_own_user_namespace(0, work)) {
         work();
     }
 }
@@ -94,6 +92,17 @@ Json load_record(const std::string& path) {
             fmt::format("{} is damaged, or was written by a newer agtsbx; it has been left as it is", path));
     }
     return record;
+}
+
+Strings folders_with_record(const std::string& parent, const std::string& record) {
+    Strings names;
+    for (const FolderEntry& entry : list_folder(parent)) {
+        if (!entry.name.starts_with('.') && exists(join_path(parent, entry.name + "/" + record))) {
+            names.push_back(entry.name);
+        }
+    }
+    std::ranges::sort(names);
+    return names;
 }
 
 void copy_entry(const std::string& from, mode_t mode, int folder, const std::string& path) {

@@ -9,6 +9,10 @@
 
 namespace agtsbx {
 
+/// Runs `work` in a borrowed process with a user namespace that maps the caller to itself. Returns false,
+/// without running it, if there can be none.
+[[nodiscard]] bool in_own_user_namespace(int more_clone_flags, const std::function<void()>& work);
+
 /// A run can close its own files to its own user. Within `work` they are open all the same.
 void with_owner_rights(const std::function<void()>& work);
 
@@ -17,6 +21,9 @@ enum class Durability { crash, power_loss };
 void save_record(const std::string& path, Json record, Durability durability);
 /// Null if there is none. Throws if it is damaged or of a later format.
 [[nodiscard]] Json load_record(const std::string& path);
+
+/// The sorted names of the folders in `parent` that hold a record of that name.
+[[nodiscard]] Strings folders_with_record(const std::string& parent, const std::string& record);
 
 /// Copies a regular file or a link to a path in an open folder, where nothing may be yet.
 void copy_entry(const std::string& from, mode_t mode, int folder, const std::string& path);

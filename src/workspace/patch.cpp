@@ -64,14 +64,17 @@ void write_side(int stream, const char* branch, const Changes& changes, std::opt
           "make the patch");
     for (const Change& change : changes) {
         const std::optional<Item>& item = change.*side;
-        if (item && !item->is_folder() && is_ordinary(item->status) &&
-            !contains(split(lowercase(change.path), "/"), ".git")) {
+        if (item && !item->is_folder() && is_ordinary(item->status) && !is_within_git(change)) {
             write_file(stream, change.path, *item);
         }
     }
 }
 
 } // namespace
+
+bool is_within_git(const Change& change) {
+    return contains(split(lowercase(change.path), "/"), ".git");
+}
 
 Fd make_patch(const Changes& changes, const std::string& scratch) {
     remove_tree(AT_FDCWD, scratch);

@@ -52,15 +52,7 @@ Session Session::create(const std::string& state_folder, const std::string& name
 }
 
 Strings Session::names(const std::string& state_folder) {
-    Strings names;
-    for (const FolderEntry& entry : list_folder(sessions_in(state_folder))) {
-        if (!entry.name.starts_with('.') &&
-            exists(join_path(sessions_in(state_folder), entry.name + "/session"))) {
-            names.push_back(entry.name);
-        }
-    }
-    std::ranges::sort(names);
-    return names;
+    return folders_with_record(sessions_in(state_folder), "session");
 }
 
 std::string Session::layer_folder(std::int64_t number) const {

@@ -21,15 +21,7 @@ Stage::Stage(const std::string& state_folder, std::string name)
       lock_path_(join_path(stages_in(state_folder), ".lock-" + name_)) {}
 
 Strings Stage::names(const std::string& state_folder) {
-    Strings names;
-    for (const FolderEntry& entry : list_folder(stages_in(state_folder))) {
-        if (!entry.name.starts_with('.') &&
-            agtsbx::exists(join_path(stages_in(state_folder), entry.name + "/stage"))) {
-            names.push_back(entry.name);
-        }
-    }
-    std::ranges::sort(names);
-    return names;
+    return folders_with_record(stages_in(state_folder), "stage");
 }
 
 bool Stage::try_lock() {

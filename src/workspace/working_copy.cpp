@@ -1,6 +1,5 @@
 #include "workspace/working_copy.h"
 
-#include "base/borrowed_process.h"
 #include "base/paths.h"
 #include "sandbox/mounts.h"
 #include "workspace/disk.h"
@@ -10,6 +9,7 @@
 #include <sys/utsname.h>
 #include <sys/xattr.h>
 #include <thread>
+#include <tuple>
 
 namespace agtsbx {
 namespace {
@@ -81,8 +81,6 @@ bool can_overlay(const std::string& own_folder, const std::string& workspace) {
         return false;
     }
     const std::string trial = own_folder + "/trial";
-    const std::string user_map = fmt::format("0 {} 1", geteuid());
-    const std::string group_map = fmt::format("0 {} 1", getegid());
     const auto open_folder = [](const std::string& path) {
         return Fd(check(open(path.c_str(), O_PATH | O_CLOEXEC), "open {}", path));
     };
@@ -90,12 +88,9 @@ bool can_overlay(const std::string& own_folder, const std::string& workspace) {
     try {
         make_folders(trial + "/upper", 0700);
         make_folders(trial + "/work", 0700);
-        in_borrowed_process(CLONE_NEWUSER | CLONE_NEWNS, [&] {
-            works = write_setting(AT_FDCWD, "/proc/self/setgroups", "deny") &&
-                    write_setting(AT_FDCWD, "/proc/self/gid_map", group_map) &&
-                    write_setting(AT_FDCWD, "/proc/self/uid_map", user_map) &&
-                    new_overlay({open_folder(workspace).get()}, open_folder(trial + "/upper").get(),
-                                open_folder(trial + "/work").get());
+        works = in_own_user_namespace(CLONE_NEWNS, [&] {
+            std::ignore = new_overlay({open_folder(workspace).get()}, open_folder(trial + "/upper").get(),
+                                      open_folder(trial + "/work").get());
         });
     } catch (const SystemError&) {
         works = false;
