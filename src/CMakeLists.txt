@@ -8,13 +8,19 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(OPENSSL REQUIRED openssl>=3) # It knows what a static OpenSSL needs on this distribution.
 pkg_check_modules(RE2 REQUIRED re2)
 find_library(SQLITE_LIBRARY libsqlite3.a REQUIRED)
-find_library(SECCOMP_LIBRARY seccomp REQUIRED)
+find_library(SECCOMP_LIBRARY libseccomp.a REQUIRED)
 
+# Most of the compiler's time goes to the libraries' headers, so each folder is compiled as one unit.
+set(CMAKE_UNITY_BUILD ON)
 function(sources_in variable)
-  list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
-  file(GLOB found CONFIGURE_DEPENDS ${patterns})
-  list(FILTER found EXCLUDE REGEX "/main\\.cpp$")
-  set(${variable} ${found} PARENT_SCOPE)
+  set(all)
+  foreach(folder ${ARGN})
+    file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cpp)
+    list(FILTER found EXCLUDE REGEX "/main\\.cpp$")
+    set_source_files_properties(${found} PROPERTIES UNITY_GROUP ${folder})
+    list(APPEND all ${found})
+  endforeach()
+  set(${variable} ${all} PARENT_SCOPE)
 endfunction()
 
 sources_in(base_sources base)
@@ -36,6 +42,7 @@ target_link_libraries(agtsbx_policy PUBLIC agtsbx_base ${YAML_LIBRARY} ${RE2_STA
 
 add_executable(prebuild prebuild/main.cpp)
 target_link_libraries(prebuild PRIVATE agtsbx_filter agtsbx_policy)
+target_link_options(prebuild PRIVATE LINKER:--gc-sections) # What it leaves unused needs the files that it makes.
 file(GLOB profiles CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/*.yaml)
 list(TRANSFORM profiles REPLACE ".*/(.*)" "\\1.image" OUTPUT_VARIABLE prebuilt)
 list(APPEND prebuilt gateway.bpf)
@@ -48,10 +55,9 @@ add_custom_command(OUTPUT ${prebuilt} COMMAND prebuild ${CMAKE_CURRENT_BINARY_DI
 
 add_executable(agtsbx-shim shim/main.cpp)
 target_include_directories(agtsbx-shim PRIVATE .)
-target_compile_options(agtsbx-shim PRIVATE -Os -fno-pie -fno-stack-protector -fno-exceptions
-                       -fno-asynchronous-unwind-tables -fno-sanitize=all)
-target_link_options(agtsbx-shim PRIVATE -static -no-pie -nostdlib -s -fno-sanitize=all
-                    LINKER:-z,noseparate-code,-z,noexecstack,--build-id=none)
+# The flags have a file of their own, because docker/Dockerfile.sandbox needs them too.
+target_compile_options(agtsbx-shim PRIVATE @${CMAKE_CURRENT_SOURCE_DIR}/shim/flags)
+target_link_options(agtsbx-shim PRIVATE @${CMAKE_CURRENT_SOURCE_DIR}/shim/flags)
 
 file(GLOB embedded CONFIGURE_DEPENDS guards/guard.*)
 list(APPEND embedded ${prebuilt})
@@ -64,11 +70,12 @@ add_custom_command(OUTPUT embedded.cpp
 add_library(agtsbx_embedded STATIC embedded.cpp)
 target_link_libraries(agtsbx_embedded PUBLIC agtsbx_base)
 
-sources_in(core_sources plan network sandbox store report govern workspace run saga cli)
+sources_in(core_sources plan network sandbox guest backend store report govern workspace run saga cli)
 add_library(agtsbx_core STATIC ${core_sources})
-target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_embedded ${CAP_LIBRARY} ${CARES_LIBRARY}
+target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_filter agtsbx_embedded ${CAP_LIBRARY} ${CARES_LIBRARY}
                                          ${SQLITE_LIBRARY})
 
+set_target_properties(agtsbx_base agtsbx_filter agtsbx_policy agtsbx_core PROPERTIES UNITY_BUILD_MODE GROUP)
 target_precompile_headers(agtsbx_policy PRIVATE <algorithm> <array> <chrono> <functional> <map> <memory> <optional>
                           <span> <stdexcept> <string> <vector> <fmt/core.h>)
 target_precompile_headers(agtsbx_core REUSE_FROM agtsbx_policy)

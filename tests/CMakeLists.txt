@@ -13,7 +13,7 @@ add_test_sources(test_support)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit-tests ${unit_sources})
-target_link_libraries(unit-tests PRIVATE test_support agtsbx_core agtsbx_filter)
+target_link_libraries(unit-tests PRIVATE test_support agtsbx_core)
 add_test_sources(unit-tests)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

@@ -16,6 +16,14 @@ Environment current_environment() {
     return environment;
 }
 
+Strings assignments_in(const Environment& environment) {
+    Strings assignments;
+    for (const auto& [name, value] : environment) {
+        assignments.emplace_back(name).append("=").append(value);
+    }
+    return assignments;
+}
+
 std::string value_of(const Environment& environment, const std::string& name) {
     const auto found = environment.find(name);
     return found == environment.end() ? std::string() : found->second;

@@ -198,6 +198,12 @@ std::vector<FolderEntry> list_folder(const std::string& path, int folder) {
     return entries;
 }
 
+std::pair<Fd, Fd> make_pipe() {
+    std::array<int, 2> ends{};
+    check(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
+    return {Fd(ends[0]), Fd(ends[1])};
+}
+
 std::pair<Fd, Fd> message_socket_pair() {
     std::array<int, 2> ends{};
     check(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "make a pair of sockets");

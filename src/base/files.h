@@ -35,6 +35,9 @@ struct FileId {
 /// The path under /proc that opens the same file again.
 [[nodiscard]] std::string path_of_descriptor(int descriptor);
 
+/// The end to read from, and the end to write to.
+[[nodiscard]] std::pair<Fd, Fd> make_pipe();
+
 /// Two connected sockets that keep messages apart.
 [[nodiscard]] std::pair<Fd, Fd> message_socket_pair();
 /// Closes every descriptor of this process, the standard ones too, but those that are kept.

@@ -13,7 +13,7 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view system_path = "/usr/local/bin:/usr/bin:/bin";
+constexpr std::string_view system_path = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
 
 std::string find_on_system(const std::string& name) {
     for (const std::string& folder : split(system_path, ":")) {

@@ -14,6 +14,7 @@ struct Subcommand {
 constexpr auto subcommands = std::to_array<Subcommand>({
     {"doctor", doctor_command, "tries each layer on this host"},
     {"profile", profile_command, "lists, shows and checks profiles"},
+    {"export", export_command, "prints the plan for runc, Kubernetes, seccomp or AppArmor"},
     {"stage", stage_command, "lists, shows, commits and discards writes that wait"},
     {"session", session_command, "a workspace that several agents share"},
     {"saga", saga_command, "runs steps that are undone if a later one fails"},

@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "guest/guest.h"
 #include "policy/result.h"
 
 #include <csignal>
@@ -27,6 +28,9 @@ int dispatch(const Strings& arguments) {
     if (first == "--version") {
         print("agtsbx " AGTSBX_VERSION "\n");
         return 0;
+    }
+    if (first == guest_argument) {
+        return run_guest();
     }
     if (Command* subcommand = find_subcommand(first)) {
         return subcommand(rest);

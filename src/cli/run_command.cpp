@@ -26,22 +26,6 @@ Exit status: the command's own; 124 timed out; 125 not run; 126 denied; 127 not 
 See agtsbx(1) and agtsbx-profile(5).
 )";
 
-void complete_request(Request& request, ParsedArguments& parsed) {
-    request.job.arguments = parsed.after_dashes;
-    if (request.job.shell_string || request.job.code_file) {
-        request.job.arguments.insert(request.job.arguments.begin(), parsed.operands.begin(),
-                                     parsed.operands.end());
-    } else if (!parsed.operands.empty() && !parsed.complaint) {
-        // Without the dashes, a later version's subcommand could take the place of someone's command.
-        parsed.complaint =
-            InputError("{} is no subcommand or option; to run it, put it after --: agtsbx -- {}",
-                       quote(parsed.operands.front()), command_line({parsed.operands.front()}));
-    }
-    if (const char* name = std::getenv("AGTSBX_PROFILE"); name != nullptr && *name != 0 && !request.profile) {
-        request.profile = {name, "$AGTSBX_PROFILE"};
-    }
-}
-
 } // namespace
 
 int run_command(const Strings& arguments) {

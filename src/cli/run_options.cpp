@@ -1,5 +1,6 @@
 #include "cli/run_options.h"
 
+#include "base/escape.h"
 #include "policy/actions.h"
 
 namespace agtsbx {
@@ -52,17 +53,6 @@ Strings comma_separated(Text text) {
         throw InputError("the list is empty");
     }
     return items;
-}
-
-OptionGroup job_options(Job& job) {
-    return {"What to run",
-            {
-                {"", 'c', "STRING", "shell commands, run by bash (else sh) inside the sandbox",
-                 set(job.shell_string)},
-                {"code", 0, "FILE", "a source file; - reads standard input", set(job.code_file)},
-                {"language", 0, "NAME", "python, node, bash, go or rust, if the extension does not tell",
-                 [&](Text text) { job.language = parse_language(text); }},
-            }};
 }
 
 OptionGroup policy_options(Request& request) {
@@ -219,8 +209,14 @@ OptionGroup reporting_options(RunArguments& arguments) {
 OptionGroup host_options(Request& request) {
     return {"Host",
             {
-                {"backend", 0, "NAME", "native, or the weaker landlock where namespaces are forbidden",
+                {"backend", 0, "NAME", "native, gvisor, oci, docker, or the weaker landlock",
                  [&](Text text) { request.backend = parse_enum<Backend>(text); }},
+                {"runtime", 0, "NAME", "the OCI runtime (default: runc); with docker, also podman",
+                 set(request.runtime)},
+                {"image", 0, "NAME", "the image for --backend docker",
+                 [&](Text text) { request.image = parse_image_name(text); }},
+                {"seccomp", 0, "FILE", "an allowlist in Docker's format; the fixed guards stay",
+                 set(request.seccomp_file)},
                 {"require", 0, "LAYER,...", "refuses to run without these layers, such as landlock,cgroup",
                  [&](Text text) {
                      std::ranges::transform(comma_separated(text),
@@ -231,11 +227,43 @@ OptionGroup host_options(Request& request) {
 
 } // namespace
 
+OptionGroup job_options(Job& job) {
+    return {"What to run",
+            {
+                {"", 'c', "STRING", "shell commands, run by bash (else sh) inside the sandbox",
+                 set(job.shell_string)},
+                {"code", 0, "FILE", "a source file; - reads standard input", set(job.code_file)},
+                {"language", 0, "NAME", "python, node, bash, go or rust, if the extension does not tell",
+                 [&](Text text) { job.language = parse_language(text); }},
+            }};
+}
+
+std::vector<OptionGroup> sandbox_options(Request& request) {
+    return {policy_options(request),  limit_options(request),   file_options(request),
+            command_options(request), network_options(request), host_options(request)};
+}
+
+void complete_request(Request& request, ParsedArguments& parsed) {
+    request.job.arguments = parsed.after_dashes;
+    if (request.job.shell_string || request.job.code_file) {
+        request.job.arguments.insert(request.job.arguments.begin(), parsed.operands.begin(),
+                                     parsed.operands.end());
+    } else if (!parsed.operands.empty() && !parsed.complaint) {
+        // Without the dashes, a later version's subcommand could take the place of someone's command.
+        parsed.complaint =
+            InputError("{} is no subcommand or option; to run it, put it after --: agtsbx -- {}",
+                       quote(parsed.operands.front()), command_line({parsed.operands.front()}));
+    }
+    if (const char* name = std::getenv("AGTSBX_PROFILE"); name != nullptr && *name != 0 && !request.profile) {
+        request.profile = {name, "$AGTSBX_PROFILE"};
+    }
+}
+
 std::vector<OptionGroup> run_options(RunArguments& arguments) {
-    Request& request = arguments.request;
-    return {job_options(request.job),     policy_options(request),  limit_options(request),
-            file_options(request),        command_options(request), network_options(request),
-            reporting_options(arguments), host_options(request)};
+    std::vector<OptionGroup> groups = {job_options(arguments.request.job)};
+    append(groups, sandbox_options(arguments.request));
+    groups.push_back(reporting_options(arguments));
+    return groups;
 }
 
 } // namespace agtsbx

@@ -16,7 +16,13 @@ struct RunArguments {
     bool help = false;
 };
 
-/// The options, bound to `arguments`, which must outlive them.
+// Options are bound to what they fill in, which must outlive them.
 [[nodiscard]] std::vector<OptionGroup> run_options(RunArguments& arguments);
+[[nodiscard]] OptionGroup job_options(Job& job);
+/// Those that say what a command may do.
+[[nodiscard]] std::vector<OptionGroup> sandbox_options(Request& request);
+
+/// Adds the command, and what the environment says. A stray operand becomes the complaint.
+void complete_request(Request& request, ParsedArguments& parsed);
 
 } // namespace agtsbx

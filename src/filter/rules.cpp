@@ -130,8 +130,10 @@ SyscallRules reported_calls(FilterVariant variant) {
     return rules;
 }
 
-// Left out on purpose, because a filter cannot see their arguments: clone3, openat2 and io_uring.
-// They get ENOSYS, and runtimes then fall back on the calls below.
+SyscallRules opaque_calls() {
+    return {{"clone3 openat2 io_uring_setup io_uring_enter io_uring_register"}};
+}
+
 SyscallRules allowed_calls(FilterVariant variant) {
     SyscallRules rules = {
         // Using descriptors that are already open.

@@ -33,6 +33,9 @@ using SyscallRules = std::vector<SyscallRule>;
 /// Calls that go through, unless they are reported.
 [[nodiscard]] SyscallRules allowed_calls(FilterVariant variant);
 
+/// Calls whose arguments a filter cannot see. They get ENOSYS, and runtimes then fall back on older ones.
+[[nodiscard]] SyscallRules opaque_calls();
+
 /// All that a gateway process may do.
 [[nodiscard]] SyscallRules gateway_calls();
 

@@ -230,16 +230,7 @@ void Governor::wait_until(const std::function<bool()>& done, const SignalWatcher
                           const std::function<void(PollSet&)>& also) {
     while (!done()) {
         PollSet round;
-        round.on_ready(signals.descriptor(), POLLIN, [&] {
-            const int number = signals.take().value_or(CaughtSignal{SIGWINCH, false}).number;
-            if (number == SIGTSTP) {
-                suspend_self(false);
-            } else if (number != SIGWINCH) {
-                throw Cancelled({Outcome::killed, exit_status::first_signal + number, "cancelled",
-                                 fmt::format("cancelled by SIG{} while it waited", sigabbrev_np(number)),
-                                 number});
-            }
-        });
+        round.on_ready(signals.descriptor(), POLLIN, [&] { signals.obey_while_waiting(); });
         watch_orders(round, cancel);
         if (also) {
             also(round);

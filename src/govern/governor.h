@@ -7,16 +7,6 @@
 
 namespace agtsbx {
 
-/// A run was ended while it waited to start.
-class Cancelled : public Error {
-public:
-    explicit Cancelled(Ending ending) : Error("cancelled", ending.message), ending_(std::move(ending)) {}
-    [[nodiscard]] const Ending& ending() const { return ending_; }
-
-private:
-    Ending ending_;
-};
-
 /// One run's dealings with the shared state, in the order of its methods. An agent's run is refused
 /// if the state cannot be had. An anonymous one goes on with a warning, unless it needs approval.
 class Governor : public Overseer {

@@ -21,7 +21,8 @@ function check(request) {
   const unlisted = named('listed-only').length > 0 && !named('allow').some(isPartOf);
   const blocked = named('block').find(isPartOf) || (unlisted && name);
   if (blocked) {
-    fs.appendFileSync(path.join(__dirname, 'report'), `${blocked}\n`);
+    const pipe = path.join(__dirname, 'report'); // An exported sandbox has none.
+    if (fs.existsSync(pipe)) fs.appendFileSync(pipe, `${blocked}\n`);
     throw new Error(`agtsbx blocks '${blocked}'; allow it with --allow-module ${blocked}`);
   }
 }

@@ -25,8 +25,10 @@ LISTED_ONLY = ["listed-only"] in RULES
 
 def refusal(name: str) -> str:
     """Tells the supervisor, and returns the message for the script."""
-    with open(os.path.join(FOLDER, "report"), "w", encoding="utf-8") as report:
-        report.write(name + "\n")
+    pipe = os.path.join(FOLDER, "report")
+    if os.path.exists(pipe):  # An exported sandbox has no supervisor.
+        with open(pipe, "w", encoding="utf-8") as report:
+            report.write(name + "\n")
     return f"agtsbx blocks '{name}'; allow it with --allow-module {name}"
 
 

@@ -10,19 +10,19 @@
 namespace agtsbx {
 namespace {
 
-constexpr const char* attempt = "make a certificate for --secret";
+constexpr const char* certifying = "make a certificate for --secret";
 
 using Extensions = std::vector<std::pair<int, std::string>>;
 
 Owned<EVP_PKEY> new_key() {
-    return own(EVP_EC_gen("P-256"), attempt);
+    return own(EVP_EC_gen("P-256"), certifying);
 }
 
 /// With no issuer it signs itself.
 Owned<X509> new_certificate(const char* title, EVP_PKEY* key, X509* issuer, EVP_PKEY* issuer_key,
                             const Extensions& extensions) {
     constexpr long day = 24L * 3600;
-    Owned<X509> owned = own(X509_new(), attempt);
+    Owned<X509> owned = own(X509_new(), certifying);
     X509* certificate = owned.get();
     issuer = issuer != nullptr ? issuer : certificate;
     std::uint64_t serial = 0;
@@ -35,15 +35,15 @@ Owned<X509> new_certificate(const char* title, EVP_PKEY* key, X509* issuer, EVP_
             X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_ASC,
                                        reinterpret_cast<const unsigned char*>(title), -1, -1, 0) == 1 &&
             X509_set_issuer_name(certificate, X509_get_subject_name(issuer)) == 1,
-        attempt);
+        certifying);
     X509V3_CTX context{};
     X509V3_set_ctx(&context, issuer, certificate, nullptr, nullptr, 0);
     for (const auto& [kind, value] : extensions) {
         const Owned<X509_EXTENSION> extension =
-            own(X509V3_EXT_conf_nid(nullptr, &context, kind, value.c_str()), attempt);
-        check_openssl(X509_add_ext(certificate, extension.get(), -1) == 1, attempt);
+            own(X509V3_EXT_conf_nid(nullptr, &context, kind, value.c_str()), certifying);
+        check_openssl(X509_add_ext(certificate, extension.get(), -1) == 1, certifying);
     }
-    check_openssl(X509_sign(certificate, issuer_key, EVP_sha256()) > 0, attempt);
+    check_openssl(X509_sign(certificate, issuer_key, EVP_sha256()) > 0, certifying);
     return owned;
 }
 
@@ -61,8 +61,8 @@ Authority::Authority() {
 }
 
 std::string Authority::certificate_pem() const {
-    const Owned<BIO> memory = own(BIO_new(BIO_s_mem()), attempt);
-    check_openssl(PEM_write_bio_X509(memory.get(), certificate_.get()) == 1, attempt);
+    const Owned<BIO> memory = own(BIO_new(BIO_s_mem()), certifying);
+    check_openssl(PEM_write_bio_X509(memory.get(), certificate_.get()) == 1, certifying);
     char* text = nullptr;
     const long size = BIO_get_mem_data(memory.get(), &text);
     return {text, static_cast<std::size_t>(size)};
@@ -76,10 +76,10 @@ Owned<SSL_CTX> Authority::server_context(const std::string& host) const {
                          {NID_key_usage, "critical,digitalSignature"},
                          {NID_ext_key_usage, "serverAuth"},
                          {NID_authority_key_identifier, "keyid"}});
-    Owned<SSL_CTX> context = own(SSL_CTX_new(TLS_server_method()), attempt);
+    Owned<SSL_CTX> context = own(SSL_CTX_new(TLS_server_method()), certifying);
     check_openssl(SSL_CTX_use_certificate(context.get(), certificate.get()) == 1 &&
                       SSL_CTX_use_PrivateKey(context.get(), key.get()) == 1,
-                  attempt);
+                  certifying);
     return context;
 }
 

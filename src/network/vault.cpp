@@ -77,15 +77,15 @@ private:
     }
 
     [[nodiscard]] Transfer outcome(int result) const {
-        using State = Transfer::State;
         switch (SSL_get_error(session_.get(), result)) {
-        case SSL_ERROR_NONE: return {State::moved, static_cast<std::size_t>(result)};
-        case SSL_ERROR_WANT_READ: return {State::blocked, 0, POLLIN};
-        case SSL_ERROR_WANT_WRITE: return {State::blocked, 0, POLLOUT};
-        case SSL_ERROR_ZERO_RETURN: return {State::ended};
+        case SSL_ERROR_NONE: return {Transfer::State::moved, static_cast<std::size_t>(result)};
+        case SSL_ERROR_WANT_READ: return {Transfer::State::blocked, 0, POLLIN};
+        case SSL_ERROR_WANT_WRITE: return {Transfer::State::blocked, 0, POLLOUT};
+        case SSL_ERROR_ZERO_RETURN: return {Transfer::State::ended};
         default:
-            return {ERR_GET_REASON(ERR_peek_error()) == SSL_R_UNEXPECTED_EOF_WHILE_READING ? State::cut
-                                                                                           : State::failed};
+            return {ERR_GET_REASON(ERR_peek_error()) == SSL_R_UNEXPECTED_EOF_WHILE_READING
+                        ? Transfer::State::cut
+                        : Transfer::State::failed};
         }
     }
 

@@ -133,6 +133,11 @@ void block(Draft& draft, const std::string& path, const std::string& origin) {
     View& view = draft.plan.view;
     const View before = view;
     const std::string place = view.resolve(path).path;
+    if (is_engine(draft.plan.backend) &&
+        (place == "/proc" || place == "/dev" || (draft.has_image() && !view.has(place)))) {
+        draft.plan.not_held.push_back(fmt::format("the block on {} ({}): it is the engine's", place, origin));
+        return;
+    }
     const auto* provider = view.provider_of(parent_of(place));
     const bool in_proc = provider != nullptr && provider->second.kind == Kind::processes;
 

@@ -144,6 +144,12 @@ void list_programs(Draft& draft, const Strings& names) {
     // A blocked folder keeps what the command needs, and not what it may go on to start.
     const Strings needed = draft.needed;
     Strings folders;
+    if (draft.has_image()) {
+        std::ranges::copy_if(names, std::back_inserter(exec.listed_names), [&](const std::string& name) {
+            return rule_for_name(exec.denied, name) == nullptr;
+        });
+        return;
+    }
     for (const std::string& name : names) {
         const std::optional<std::string> program = find_program(draft, name);
         if (program && rule_for_name(exec.denied, name) == nullptr) {
@@ -174,7 +180,7 @@ void plan_denylist(Draft& draft) {
     }
 
     // This folder leads PATH, so that an attempt is seen even if the program is not installed.
-    const std::string shim_folder = plan.places.own + "/bin";
+    const std::string shim_folder = plan.places.shims();
     Strings path = {shim_folder};
     append(path, std::exchange(draft.path, full_path));
     plan.environment["PATH"] = join(path, ":");
@@ -184,7 +190,7 @@ void plan_denylist(Draft& draft) {
             plan.exec.shims[join_path(shim_folder, rule.name)] = rule.name;
         }
     }
-    if (draft.has_namespaces()) {
+    if (builds_root(plan.backend)) {
         ShimPlacer(draft).cover_installed();
     } else {
         plan.not_held.emplace_back(

@@ -24,21 +24,27 @@ struct Draft {
 
     [[nodiscard]] const Profile& rules() const { return policy.rules(); }
     [[nodiscard]] const Request& request() const { return policy.request; }
-    [[nodiscard]] bool has_namespaces() const { return plan.backend == Backend::native; }
+    [[nodiscard]] bool has_namespaces() const { return plan.backend != Backend::landlock; }
+    /// The programs are then the image's, and nothing is known of them here.
+    [[nodiscard]] bool has_image() const { return plan.backend == Backend::docker; }
+    [[nodiscard]] bool has_guest() const { return is_engine(plan.backend) && !request().export_format; }
 };
 
-void plan_places(Draft& draft);      // private_space.cpp: /tmp, HOME, --out
-void plan_system(Draft& draft);      // system_view.cpp: /usr, /etc, /dev, /proc
-void plan_host_paths(Draft& draft);  // host_paths.cpp: the workspace, named paths, devices
-void plan_network(Draft& draft);     // network_plan.cpp
-void plan_git(Draft& draft);         // git.cpp: worktrees, identity, hooks
-void plan_toolchains(Draft& draft);  // toolchains.cpp: PATH and what it leads to
-void plan_environment(Draft& draft); // variables.cpp
-void plan_steps(Draft& draft);       // steps.cpp: the command, or a language's
-void plan_var_tmp(Draft& draft);     // private_space.cpp
-void plan_denylist(Draft& draft);    // denylist.cpp: shims, --only, ring 3
-void plan_covers(Draft& draft);      // covers.cpp: hidden, blocked and protected paths
-void plan_identity(Draft& draft);    // identity.cpp
-void plan_grants(Draft& draft);      // grants.cpp: Landlock
+void refuse_what_the_backend_lacks(const Draft& draft); // engines.cpp
+void plan_places(Draft& draft);                         // private_space.cpp: /tmp, HOME, --out
+void plan_system(Draft& draft);                         // system_view.cpp: /usr, /etc, /dev, /proc
+void plan_host_paths(Draft& draft);                     // host_paths.cpp: the workspace, named paths, devices
+void plan_network(Draft& draft);                        // network_plan.cpp
+void plan_git(Draft& draft);                            // git.cpp: worktrees, identity, hooks
+void plan_toolchains(Draft& draft);                     // toolchains.cpp: PATH and what it leads to
+void plan_environment(Draft& draft);                    // variables.cpp
+void plan_steps(Draft& draft);                          // steps.cpp: the command, or a language's
+void plan_var_tmp(Draft& draft);                        // private_space.cpp
+void plan_denylist(Draft& draft);                       // denylist.cpp: shims, --only, ring 3
+void plan_covers(Draft& draft);                         // covers.cpp: hidden, blocked and protected paths
+void plan_engine(Draft& draft);                         // engines.cpp
+void plan_layers(Draft& draft);                         // kernel_layers.cpp: seccomp, Landlock, AppArmor
+void plan_identity(Draft& draft);                       // identity.cpp
+void plan_grants(Draft& draft);                         // grants.cpp: Landlock
 
 } // namespace agtsbx

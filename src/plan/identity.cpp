@@ -62,13 +62,25 @@ void cover_for_root(Draft& draft) {
 std::optional<User> owner_to_become(const Plan& plan) {
     const Node* chosen = plan.view.find(plan.places.workspace);
     for (const auto& [path, node] : plan.view.nodes()) {
-        const bool open_to_all = !node.writable && (node.status.st_mode & S_IROTH) != 0;
-        if (chosen == nullptr && node.as_owner && !open_to_all) {
+        if (chosen == nullptr && node.as_owner && !node.is_open_to_all()) {
             chosen = &node;
         }
     }
     return chosen != nullptr ? std::optional(User{chosen->status.st_uid, chosen->status.st_gid})
                              : std::nullopt;
+}
+
+/// Docker has no idmaps, so the profile's user serves only as long as anyone could use what is mounted.
+User user_in_image(const Draft& draft) {
+    const Plan& plan = draft.plan;
+    const User caller = draft.host.caller;
+    const bool needs_owner = std::ranges::any_of(plan.view.nodes(), [](const auto& entry) {
+        return entry.second.as_owner && !entry.second.is_open_to_all();
+    });
+    if (caller.uid != 0 && (needs_owner || plan.engine.is_podman || !plan.places.out.empty())) {
+        return caller;
+    }
+    return (needs_owner ? owner_to_become(plan) : std::nullopt).value_or(draft.rules().user.value);
 }
 
 } // namespace
@@ -78,7 +90,11 @@ void plan_identity(Draft& draft) {
     const Host& host = draft.host;
     identity = {draft.has_namespaces() ? draft.rules().user.value : host.caller, host.caller,
                 host.spare_user.value_or(host.caller)};
-    if (draft.has_namespaces() && host.spare_user) {
+    if (draft.request().export_format) {
+        identity.outside = identity.inside;
+    } else if (draft.has_image()) {
+        identity.outside = identity.inside = user_in_image(draft);
+    } else if (draft.has_namespaces() && host.spare_user) {
         identity.switched = true;
         identity.idmapped = host.can_idmap;
         identity.outside =

@@ -43,6 +43,9 @@ void add_host_services(NetworkPlan& network, const std::vector<Port>& host_ports
 }
 
 void put_etc_file(Draft& draft, const std::string& path, const std::string& content, const std::string& why) {
+    if (draft.has_image()) {
+        return; // The engine makes these.
+    }
     if (draft.plan.view.shows("/etc") && !link_status_of(path)) {
         draft.plan.notices.push_back(
             fmt::format("the host has no {}, so the sandbox's cannot be put in its place", path));

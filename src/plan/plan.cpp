@@ -8,6 +8,8 @@ namespace {
 void plan_limits(Draft& draft) {
     Plan& plan = draft.plan;
     plan.limits = draft.rules().limits;
+    constexpr std::array<unsigned, 3> weights_by_ring = {500, 250, 100};
+    plan.io_weight = weights_by_ring.at(number_of(draft.policy.ring()) - 1);
     Sourced<Limit>& open_files = plan.limits.open_files;
     if (stricter(open_files.value, draft.host.most_open_files) != open_files.value) {
         open_files = {draft.host.most_open_files, "the caller's hard limit"};
@@ -15,17 +17,6 @@ void plan_limits(Draft& draft) {
     if (const Limit share = plan.limits.cpu_thousandths.value) {
         const std::uint64_t whole_cpus = (*share + 999) / 1000;
         plan.cpus = whole_cpus < draft.host.cpus ? static_cast<unsigned>(whole_cpus) : 0;
-    }
-}
-
-void plan_landlock_use(Plan& plan, const Host& host) {
-    plan.landlock_abi = host.landlock_abi;
-    plan.landlock_note = host.landlock_abi > 0 ? fmt::format("ABI {}", host.landlock_abi)
-                                               : "this kernel has none, or it is not enabled";
-    // Behind namespaces it is a second wall, and not worth breaking mv and git for.
-    if (host.landlock_abi == 1 && plan.backend == Backend::native) {
-        plan.landlock_abi = 0;
-        plan.landlock_note = "ABI 1 would refuse every rename across folders; Linux 5.19 has ABI 2";
     }
 }
 
@@ -44,24 +35,6 @@ void plan_monitors(Draft& draft) {
     }
 }
 
-void refuse_what_needs_namespaces(const Policy& policy, const Host& host) {
-    const auto refuse_if = [](bool asked, std::string_view option) {
-        if (asked) {
-            throw Refusal("backend_unsupported", "{} needs a mount namespace, which --backend landlock lacks",
-                          option);
-        }
-    };
-    for (const NamedPath& path : policy.request.paths) {
-        refuse_if(!path.destination.empty(), path.origin + " with a destination");
-    }
-    refuse_if(policy.rules().workspace.value == WorkspaceMode::scratch, "a scratch workspace");
-    refuse_if(policy.rules().limits.temp_bytes.origin == "--tmp-size", "--tmp-size");
-    if (host.landlock_abi == 0) {
-        throw Refusal("missing_layer",
-                      "--backend landlock needs Landlock, and this kernel has none; see agtsbx doctor");
-    }
-}
-
 /// The command starts where the caller is. If nothing of the host's is there, an empty folder is.
 void plan_start_folder(Draft& draft) {
     View& view = draft.plan.view;
@@ -70,7 +43,10 @@ void plan_start_folder(Draft& draft) {
         return;
     }
     const auto* provider = view.provider_of(start);
-    const Node::Kind kind = provider != nullptr ? provider->second.kind : Node::Kind::temporary;
+    // Nothing can be made in an image.
+    const Node::Kind kind = provider != nullptr ? provider->second.kind
+                            : draft.has_image() ? Node::Kind::host
+                                                : Node::Kind::temporary;
     if (kind == Node::Kind::temporary || kind == Node::Kind::veil) {
         view.put(start, {.kind = Node::Kind::folder, .why = "the first folder"});
     } else {
@@ -86,19 +62,16 @@ Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs) 
     Draft draft{policy, host, inputs};
     Plan& plan = draft.plan;
     plan.backend = policy.request.backend;
-    if (!draft.has_namespaces()) {
-        refuse_what_needs_namespaces(policy, host);
-    }
-    plan.filter.debugging = policy.rules().syscalls.value == SyscallSet::standard;
-    plan.filter.namespaces = draft.has_namespaces();
-    plan_landlock_use(plan, host);
+    refuse_what_the_backend_lacks(draft);
     plan.required_layers = policy.request.required_layers;
     plan.record_output = policy.rules().record_output;
     plan.notices = policy.notices;
 
     plan_limits(draft);
     plan_places(draft);
-    plan_system(draft);
+    if (!draft.has_image()) {
+        plan_system(draft);
+    }
     plan_host_paths(draft);
     plan_network(draft);
     plan_monitors(draft);
@@ -110,6 +83,8 @@ Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs) 
     // From here on the view only loses things, so that no later mount can undo a cover.
     plan_denylist(draft);
     plan_covers(draft);
+    plan_engine(draft);
+    plan_layers(draft);
     plan_identity(draft);
     plan_start_folder(draft);
     plan_grants(draft);

@@ -17,8 +17,14 @@ struct Places {
     std::string out;       ///< Empty without --out.
     std::string workspace; ///< Empty without one.
     std::string start;     ///< The command's first folder.
-    /// Without namespaces, the host folder that is made for the run and holds the first four.
+    /// A host folder that is made for the run. Without namespaces it holds the first four, and for Docker
+    /// what is mounted in.
     std::string run_folder;
+
+    [[nodiscard]] std::string shims() const { return own + "/bin"; }
+    /// Under another engine: agtsbx itself, and the pipe that it makes for the module guard.
+    [[nodiscard]] std::string guest() const { return own + "/guest"; }
+    [[nodiscard]] std::string guard_pipe() const { return own + "/guard/pipe/report"; }
 };
 
 /// Who the command is inside, and who that is on the host.
@@ -34,6 +40,8 @@ struct Identity {
 struct Step {
     std::string program;
     Strings argv;
+    /// In an image, the guest starts the first of these that is on its PATH.
+    Strings names = {};
 };
 
 /// What the supervisor does about programs that the command tries to start.
@@ -96,9 +104,30 @@ struct StageSources {
     bool by_copy = false;
 };
 
+/// The program that makes the sandbox, where agtsbx does not.
+struct EnginePlan {
+    std::string program; ///< Its path; empty for an export.
+    std::string runtime; ///< For Docker to run, or Kubernetes's RuntimeClass; or empty.
+    std::string image;
+    bool is_gvisor = false;
+    bool is_podman = false;
+};
+
+/// A --seccomp file, as BPF programs.
+struct CustomFilter {
+    std::string file; ///< Empty without one.
+    std::string guards;
+    std::string allowlist;
+};
+
+/// What docker/Dockerfile.sandbox is to be tagged as.
+constexpr const char* default_image = "agtsbx-sandbox";
+constexpr const char* apparmor_profile_name = "agt-sandbox-profile";
+
 /// All that a launch will do. The launcher and the preview read this and nothing else.
 struct Plan {
     Backend backend = Backend::native;
+    EnginePlan engine;
     Strings command; ///< As the caller would write it.
     std::vector<Step> steps;
     /// Set when the command is denied or missing, so that there is nothing to launch.
@@ -111,9 +140,13 @@ struct Plan {
     std::optional<StageSources> stage;
     Environment environment;
     Limits limits;
-    unsigned cpus = 0; ///< How many processors the command is shown; 0: all.
+    unsigned cpus = 0;      ///< How many processors the command is shown; 0: all.
+    unsigned io_weight = 0; ///< For an engine that has them, from 10 to 1000.
     NetworkPlan network;
     FilterVariant filter;
+    CustomFilter custom_filter;
+    bool enters_apparmor = false;
+    std::string apparmor_note;
     ExecRules exec;
     Monitoring monitoring;
     int landlock_abi = 0; ///< 0: Landlock is not used.
@@ -144,6 +177,9 @@ struct RunInputs {
 
 /// The name of the folder, or cgroup, that belongs to a run.
 [[nodiscard]] std::string folder_name_for(const std::string& run_id);
+
+/// Where on the host a run keeps files, if it has to.
+[[nodiscard]] std::string run_folder_for(const Host& host, const std::string& run_id);
 
 /// The host folder that holds a kept HOME.
 [[nodiscard]] std::string kept_home_folder(const Policy& policy, const Host& host);

@@ -36,6 +36,11 @@ std::string folder_name_for(const std::string& run_id) {
     return "agtsbx-run-" + run_id;
 }
 
+std::string run_folder_for(const Host& host, const std::string& run_id) {
+    const std::string chosen = value_of(host.environment, "TMPDIR");
+    return join_path(resolve(chosen.starts_with('/') ? chosen : "/tmp").path, folder_name_for(run_id));
+}
+
 std::string kept_home_folder(const Policy& policy, const Host& host) {
     if (host.own.state.empty()) {
         throw InputError("--home needs a state folder; set HOME or AGTSBX_STATE_DIR");
@@ -64,9 +69,7 @@ void plan_places(Draft& draft) {
     Places& places = draft.plan.places;
     std::string out = places.own + "/out";
     if (!draft.has_namespaces()) {
-        const std::string chosen = value_of(draft.host.environment, "TMPDIR");
-        const std::string parent = resolve(chosen.starts_with('/') ? chosen : "/tmp").path;
-        places.run_folder = join_path(parent, folder_name_for(draft.inputs.run_id));
+        places.run_folder = run_folder_for(draft.host, draft.inputs.run_id);
         places.own = places.run_folder + "/own";
         places.temp = places.run_folder + "/tmp";
         places.home = places.run_folder + "/home";

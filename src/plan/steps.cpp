@@ -20,7 +20,7 @@ void stop_at_denial(Plan& plan, const Denial& denial) {
 void add_step(Draft& draft, const Strings& names, Strings argv, bool own_choice) {
     Plan& plan = draft.plan;
     std::optional<std::string> program;
-    for (const std::string& name : names) {
+    for (const std::string& name : draft.has_image() ? Strings() : names) {
         program = find_program(draft, name);
         if (program) {
             argv.front() = name;
@@ -36,6 +36,8 @@ void add_step(Draft& draft, const Strings& names, Strings argv, bool own_choice)
         stop_at_denial(plan, *denial);
     } else if ((own_choice || !fixed_by.empty()) && only && !contains(*only, name)) {
         stop_at_denial(plan, denial_by_only(name, argv, fixed_by));
+    } else if (draft.has_image()) {
+        plan.steps.push_back({names.front(), std::move(argv), names});
     } else if (!program) {
         const std::string path = join_path(plan.places.start, argv.front());
         const bool out_of_sight = contains(argv.front(), '/') && exists(path);
@@ -95,8 +97,19 @@ std::optional<std::string> add_module_guard(Draft& draft, Language language, con
     const std::string name = language == Language::node ? "guard.cjs" : "guard.py";
     plan.view.put(folder + name, file_node(std::string(embedded_file(name)), "blocked modules"));
     plan.view.put(folder + "modules", file_node(text, "blocked modules"));
-    plan.view.put(folder + "report",
-                  {.kind = Node::Kind::fifo, .why = "blocked modules", .is_folder = false});
+    if (draft.has_guest()) {
+        // Another kernel may not share the host's pipes, so the guest makes this one.
+        const std::string pipe = plan.places.guard_pipe();
+        plan.view.put(parent_of(pipe), {.kind = Node::Kind::temporary,
+                                        .source = "guard",
+                                        .why = "blocked modules",
+                                        .writable = true,
+                                        .executable = false});
+        plan.view.put(folder + "report", link_node(pipe, "blocked modules"));
+    } else if (!draft.request().export_format) {
+        plan.view.put(folder + "report",
+                      {.kind = Node::Kind::fifo, .why = "blocked modules", .is_folder = false});
+    }
     plan.module_guard = {language, rules};
     return folder + name;
 }

@@ -148,14 +148,14 @@ void show_user_packages(Draft& draft) {
 
 /// A PATH that the caller or the profile sets for the command is the one that it is looked for in.
 std::string chosen_path(const Draft& draft) {
-    std::string path = value_of(draft.host.environment, "PATH");
+    std::string path = draft.has_image() ? "" : value_of(draft.host.environment, "PATH");
     if (const std::string set = value_of(draft.rules().set_variables, "PATH"); !set.empty()) {
         path = set;
     }
     for (const VariableRequest& variable : draft.request().variables) {
         path = variable.name == "PATH" ? variable.value.value_or(path) : path;
     }
-    return path.empty() ? std::string(default_path) : path;
+    return path.empty() && !draft.has_image() ? std::string(default_path) : path;
 }
 
 } // namespace
@@ -192,6 +192,10 @@ bool expose_program(Draft& draft, const std::string& path, bool trusted) {
 }
 
 void plan_toolchains(Draft& draft) {
+    if (draft.has_image()) {
+        draft.path = split(chosen_path(draft), ":"); // If it is empty, the guest takes the image's.
+        return;
+    }
     for (const std::string& entry : split(chosen_path(draft), ":")) {
         if (const std::optional<ManagedVersion> managed = selected_version(entry, draft.host)) {
             draft.plan.environment.insert(managed->variables.begin(), managed->variables.end());

@@ -49,6 +49,11 @@ struct Node {
     [[nodiscard]] bool is_from_host() const {
         return kind == Kind::host || kind == Kind::scratch || kind == Kind::staged || kind == Kind::device;
     }
+    /// Whether any host user could do with the source what the plan allows.
+    [[nodiscard]] bool is_open_to_all() const {
+        return (status.st_mode & S_IROTH) != 0 && (!writable || (status.st_mode & S_IWOTH) != 0);
+    }
+
     /// Whether what is written there can reach the host, at once or by a commit.
     [[nodiscard]] bool keeps_writes() const {
         return writable && (kind == Kind::host || kind == Kind::staged);

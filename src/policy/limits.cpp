@@ -12,7 +12,7 @@ namespace {
 constexpr std::uint64_t year_ms = 365ULL * 24 * 3'600'000;
 constexpr std::uint64_t most_bytes = 1024 * 1024 * gib;
 
-constexpr std::array<LimitKind, 8> kinds = {{
+constexpr std::array<LimitKind, 8> all_limit_kinds = {{
     {&Limits::timeout_ms, "time", "timeout", "resources.timeout", parse_duration, format_duration, 1,
      year_ms},
     {&Limits::memory_bytes, "memory", "memory", "resources.memory", parse_size, format_size, 4 * mib,
@@ -34,7 +34,7 @@ constexpr std::array<LimitKind, 8> kinds = {{
 } // namespace
 
 std::span<const LimitKind> limit_kinds() {
-    return kinds;
+    return all_limit_kinds;
 }
 
 Limit parse_limit(const LimitKind& kind, std::string_view text) {

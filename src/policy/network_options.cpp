@@ -19,6 +19,11 @@ std::string gateway_option(const Request& request) {
     return outward_option(request);
 }
 
+/// Kubernetes has a NetworkPolicy in the gateway's place.
+bool can_filter_hosts(const Request& request) {
+    return request.export_format ? request.export_format != ExportFormat::oci : builds_root(request.backend);
+}
+
 void refuse_forbidden_options(const Request& request, Ring ring) {
     const NetworkMode mode = request.network.value_or(NetworkMode::none);
     const std::string option =
@@ -34,6 +39,11 @@ void refuse_forbidden_options(const Request& request, Ring ring) {
     if (!option.empty() && request.backend == Backend::landlock) {
         throw Refusal("backend_unsupported", "{} needs a network namespace, which --backend landlock lacks",
                       option);
+    }
+    if (!option.empty() && mode != NetworkMode::host && !can_filter_hosts(request)) {
+        throw Refusal("backend_unsupported",
+                      "{} needs the gateway, which {} lacks; --backend native, oci and gvisor have it",
+                      option, request.backend_text());
     }
     if (request.network == NetworkMode::none && !outward_option(request).empty()) {
         throw InputError("{} and --network none contradict each other", outward_option(request));
@@ -78,6 +88,14 @@ void apply_network_options(Policy& policy) {
             profile.network.origin));
         profile.network = {NetworkMode::allowlist, "ring 2"};
         profile.network_rules = {parse_network_rule("*", "ring 2")};
+    }
+    if (!can_filter_hosts(request) &&
+        (profile.network.value == NetworkMode::allowlist || !profile.published_ports.empty())) {
+        policy.notices.push_back(
+            fmt::format("there is no network, because {} lacks the gateway; --network none says that is fine",
+                        request.backend_text()));
+        profile.network = {NetworkMode::none, request.backend_text()};
+        profile.published_ports.clear();
     }
     if (profile.network.value == NetworkMode::host &&
         (!gateway_option(request).empty() || !profile.published_ports.empty())) {

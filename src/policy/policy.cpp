@@ -94,9 +94,10 @@ void check_staging(const Request& request) {
     if (request.is_staged() && (mode == WorkspaceMode::none || mode == WorkspaceMode::scratch)) {
         throw InputError("--workspace-mode {} would leave nothing to stage; give ro or rw", word_for(mode));
     }
-    if (request.is_staged() && request.backend != Backend::native) {
+    if (request.is_staged() && (!builds_root(request.backend) || request.export_format)) {
         throw Refusal("backend_unsupported",
-                      "a stage needs a mount namespace, which --backend landlock lacks");
+                      "a stage needs a mount namespace of agtsbx's own, which {} lacks",
+                      request.backend_text());
     }
     if (!request.is_staged() && std::ranges::any_of(request.limits, [](const LimitOverride& limit) {
             return limit.kind->member == &Limits::stage_bytes;

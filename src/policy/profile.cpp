@@ -20,6 +20,13 @@ std::string parse_module_name(std::string_view text) {
     return std::string(text);
 }
 
+std::string parse_image_name(std::string_view text) {
+    if (!is_word(text, "._-/:@") || !is_word(text.substr(0, 1), "")) {
+        throw InputError("{} is not an image's name, such as python:3.11-slim", quote(text));
+    }
+    return std::string(text);
+}
+
 void allow_module(LanguageRules& rules, const std::string& name) {
     std::erase(rules.blocked_modules, name);
     if (rules.allowed_modules) {

@@ -27,6 +27,7 @@ struct LanguageRules {
     Sourced<bool> enabled{true, ""};
     Strings blocked_modules;
     std::optional<Strings> allowed_modules; ///< If given, even empty, every other module is blocked.
+    std::string image = {};                 ///< For the back ends that run one; or empty.
     bool restricted = false;                ///< Node: no eval. Bash: a restricted shell.
 };
 
@@ -68,6 +69,7 @@ struct Profile {
     Limits limits;
     Sourced<User> user;
     Sourced<SyscallSet> syscalls{SyscallSet::strict, ""};
+    Sourced<bool> apparmor{true, ""};
     bool record_output = false;
     Quotas quotas;
     Monitoring monitoring;
@@ -106,6 +108,7 @@ struct Profile {
 /// A variable's name; with `wildcard`, also a prefix followed by "*".
 [[nodiscard]] std::string parse_variable_name(std::string_view text, bool wildcard);
 [[nodiscard]] std::string parse_module_name(std::string_view text);
+[[nodiscard]] std::string parse_image_name(std::string_view text);
 /// Lets code import a module although the rules block it or do not list it.
 void allow_module(LanguageRules& rules, const std::string& name);
 

@@ -97,6 +97,11 @@ void set_user(const SettingChange& change) {
         change.setting.sourced(User{static_cast<unsigned>(uid), static_cast<unsigned>(gid)});
 }
 
+void set_apparmor(const SettingChange& change) {
+    change.profile.apparmor =
+        change.setting.sourced(parse_choice(change.setting.text(), "unconfined default confined") > 0);
+}
+
 void refuse_capabilities(const SettingChange& change) {
     if (!change.setting.texts().empty()) {
         throw InputError("a sandbox is never given a capability");
@@ -224,6 +229,7 @@ std::vector<ProfileKey> core_keys() {
 
         {"security.user", set_user},
         {"security.seccomp", choice(&Profile::syscalls)},
+        {"security.apparmor", set_apparmor},
         {"security.capabilities.add", refuse_capabilities},
         {"security.capabilities.drop",
          [](const SettingChange& c) { std::ignore = c.setting.texts(); }}, // All are.
@@ -271,7 +277,6 @@ std::vector<ProfileKey> inert_keys() {
     return {
         {"network.dns", inert(&Setting::text, "names are answered for exactly the hosts that are allowed")},
 
-        {"security.apparmor", inert(&Setting::text, "this version enters no AppArmor profile")},
         {"logging.level", inert(&Setting::text, "the caller chooses it, with --log-level")},
         {"logging.output", inert(&Setting::text, "the caller chooses it, with --log-dir or $AGTSBX_LOG_DIR")},
         {"monitoring.file_access_monitoring", inert(&Setting::flag, "this version traces no file access")},

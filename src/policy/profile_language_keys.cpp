@@ -36,7 +36,11 @@ std::vector<ProfileKey> language_keys(Language language) {
     };
     const auto set_restricted = [](LanguageRules& rules, const Setting& s) { rules.restricted = s.flag(); };
     keys.push_back(
-        {section + "image", inert(&Setting::text, "the native back end uses the host's programs")});
+        {section + "image", [=](const SettingChange& c) {
+             c.profile.languages[language].image = parse_image_name(c.setting.text());
+             note_inert(
+                 c, "only --backend docker and export k8s use an image; the others use the host's programs");
+         }});
     add("enabled", [](LanguageRules& rules, const Setting& s) { rules.enabled = s.sourced(s.flag()); });
     if (language == Language::python || language == Language::node) {
         add("allowed_modules", add_allowed_modules);

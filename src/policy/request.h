@@ -4,9 +4,23 @@
 
 namespace agtsbx {
 
-enum class Backend { native, landlock };
+enum class Backend { native, landlock, oci, gvisor, docker };
 template <>
-inline constexpr std::string_view enum_words<Backend> = "native landlock";
+inline constexpr std::string_view enum_words<Backend> = "native landlock oci gvisor docker";
+
+/// Whether another program makes the sandbox.
+[[nodiscard]] inline bool is_engine(Backend backend) {
+    return backend != Backend::native && backend != Backend::landlock;
+}
+
+/// Whether init builds the planned file tree, in namespaces of agtsbx's own.
+[[nodiscard]] inline bool builds_root(Backend backend) {
+    return backend != Backend::landlock && backend != Backend::docker;
+}
+
+enum class ExportFormat { oci, seccomp, apparmor, k8s };
+template <>
+inline constexpr std::string_view enum_words<ExportFormat> = "oci seccomp apparmor k8s";
 
 enum class Layer {
     namespaces,
@@ -83,9 +97,18 @@ struct Request {
     std::vector<SecretRule> secrets;
 
     Backend backend = Backend::native;
+    std::optional<ExportFormat> export_format; ///< Set if the plan is only to be written down.
+    std::optional<std::string> runtime;
+    std::optional<std::string> image;
+    std::optional<std::string> seccomp_file;
     std::vector<Layer> required_layers;
 
     [[nodiscard]] bool is_staged() const { return stage || session; }
+
+    /// As the caller wrote it: "--backend docker" or "export k8s".
+    [[nodiscard]] std::string backend_text() const {
+        return export_format ? "export " + word_for(*export_format) : "--backend " + word_for(backend);
+    }
 };
 
 } // namespace agtsbx

@@ -19,7 +19,7 @@ void replace_file(const std::string& path, std::string_view content) {
 }
 
 void write_filter(const std::string& path, const BpfProgram& program) {
-    replace_file(path, {reinterpret_cast<const char*>(program.data()), program.size() * sizeof(sock_filter)});
+    replace_file(path, bytes_of(program));
 }
 
 /// A line for each call: its number here, its name and its group.

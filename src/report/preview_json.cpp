@@ -1,3 +1,4 @@
+#include "base/digest.h"
 #include "base/paths.h"
 #include "report/policy_json.h"
 #include "report/preview.h"
@@ -82,6 +83,8 @@ Json preview_object(const Preview& preview) {
         {"approval", text_or_null(preview.policy.approval_rule)},
         {"code", scan_json(standing.scan)},
         {"backend", word_for(plan.backend)},
+        {"engine", text_or_null(plan.engine.program)},
+        {"image", text_or_null(plan.engine.image)},
         {"command", plan.command},
         {"workdir", plan.places.start},
         {"workspace", plan.places.workspace.empty() ? Json() : Json(plan.places.workspace)},
@@ -132,6 +135,7 @@ std::string fingerprint_of(const Preview& preview) {
     object.erase("trust_score");
     object.erase("origins");
     object["environment"] = plan.environment;
+    object["filter"] = sha256(plan.custom_filter.allowlist);
     Strings named = {plan.places.workspace};
     for (const Step& step : plan.steps) {
         named.push_back(step.program);

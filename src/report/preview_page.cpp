@@ -137,7 +137,11 @@ std::string preview_page(const Preview& preview) {
     page.row("agent", standing.agent_id);
     add_purpose(page, preview.policy);
     page.row("user", fmt::format("{}:{}", plan.identity.inside.uid, plan.identity.inside.gid),
-             plan.backend == Backend::native ? standing.profile.user.origin : "the caller");
+             plan.identity.inside.uid == standing.profile.user.value.uid ? standing.profile.user.origin
+                                                                         : "the caller, or the files' owner");
+    if (is_engine(plan.backend)) {
+        page.row("engine", std::string(trim(plan.engine.program + " " + plan.engine.image)), "--backend");
+    }
     page.row("starts in", plan.places.start);
     page.row("workspace", plan.places.workspace.empty() ? "none" : word_for(standing.profile.workspace.value),
              standing.profile.workspace.origin);

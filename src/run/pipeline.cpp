@@ -1,5 +1,6 @@
 #include "run/pipeline.h"
 
+#include "backend/engines.h"
 #include "base/random.h"
 #include "govern/governor.h"
 #include "govern/quotas.h"
@@ -137,7 +138,9 @@ private:
         }
     }
 
-    [[nodiscard]] Preview preview() const { return {policy_, plan_, layers_of(plan_, probe_cgroup())}; }
+    [[nodiscard]] Preview preview() const {
+        return {policy_, plan_, layers_of(plan_, probe_cgroup(plan_.backend))};
+    }
 
     void make_policy_anew() {
         const std::optional<Agent> agent = governor_.look_up_agent();
@@ -193,13 +196,15 @@ private:
             staged_->begin(plan_, host_, inputs_.output_files);
             overseers.push_back(&*staged_);
         }
+        const std::unique_ptr<Engine> engine = make_engine(plan_, result_.run_id);
         remains_.emplace(launch(plan_, std::move(mounts_),
                                 {log_,
                                  *signals_,
                                  *vault_,
                                  overseers,
                                  {reporting_.capture_output, output_file_.file.get()},
-                                 out_folder},
+                                 out_folder,
+                                 engine.get()},
                                 result_));
         if (staged_) {
             remains_.reset(); // A layer must not change while it is mounted.

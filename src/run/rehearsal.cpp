@@ -34,7 +34,7 @@ Preview preview_request(Request request, const Reporting& reporting) {
     Policy policy = make_policy(request, standing, host.config);
     const Vault vault(request.secrets, host.environment);
     Plan plan = plan_with_mounts(policy, host, {"ID", code, {}, vault.placeholders(), "", staging}).first;
-    std::vector<LayerState> layers = layers_of(plan, probe_cgroup());
+    std::vector<LayerState> layers = layers_of(plan, probe_cgroup(plan.backend));
     require_layers(plan, layers);
     try {
         if (agent && database) {

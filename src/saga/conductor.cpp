@@ -89,10 +89,7 @@ private:
     }
 
     void heed_signal(std::list<StepTask>& tasks) {
-        const int number = signals_.take().value_or(CaughtSignal{SIGWINCH, false}).number;
-        if (number == SIGTSTP) {
-            suspend_self(false);
-        } else if (number != SIGWINCH) {
+        if (const std::optional<int> number = signals_.take_order_to_end()) {
             interruption_ = number;
             std::ranges::for_each(tasks, &StepTask::interrupt);
         }

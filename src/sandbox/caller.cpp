@@ -9,6 +9,7 @@
 #include <sys/uio.h>
 
 #include <fmt/core.h>
+#include <sys/ptrace.h>
 
 namespace agtsbx {
 namespace {
@@ -24,6 +25,30 @@ iovec remote(std::uint64_t address, std::size_t size) {
     return {reinterpret_cast<void*>(address), size};
 }
 
+// gVisor lacks process_vm_readv and process_vm_writev. There the thread is traced, which gives other ways.
+
+bool read_memory(pid_t thread, std::uint64_t address, std::string& bytes) {
+    const iovec here{bytes.data(), bytes.size()};
+    const iovec there = remote(address, bytes.size());
+    ssize_t count = process_vm_readv(thread, &here, 1, &there, 1, 0);
+    if (count < 0 && errno == ENOSYS) {
+        const Fd memory(open(fmt::format("/proc/{}/mem", thread).c_str(), O_RDONLY | O_CLOEXEC));
+        count = pread(memory.get(), bytes.data(), bytes.size(), static_cast<off_t>(address));
+    }
+    return count == static_cast<ssize_t>(bytes.size());
+}
+
+bool poke_memory(pid_t thread, std::uint64_t address, std::string_view bytes) {
+    for (std::size_t at = 0; at < bytes.size(); at += sizeof(long)) {
+        long word = at + sizeof word > bytes.size() ? ptrace(PTRACE_PEEKDATA, thread, address + at, 0L) : 0;
+        bytes.copy(reinterpret_cast<char*>(&word), sizeof word, at);
+        if (ptrace(PTRACE_POKEDATA, thread, address + at, word) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 } // namespace
 
 std::string_view Caller::rest_of_page(std::uint64_t address) {
@@ -32,9 +57,7 @@ std::string_view Caller::rest_of_page(std::uint64_t address) {
         pages_.clear();
     }
     const auto [page, is_new] = pages_.try_emplace(start, page_size, '\0');
-    const iovec here{page->second.data(), page_size};
-    const iovec there = remote(start, page_size);
-    if (is_new && process_vm_readv(thread_, &here, 1, &there, 1, 0) != page_size) {
+    if (is_new && !read_memory(thread_, start, page->second)) {
         pages_.erase(page);
         return {};
     }
@@ -91,7 +114,9 @@ bool Caller::write(std::uint64_t address, std::string_view bytes) const {
     std::string copy(bytes);
     const iovec here{copy.data(), copy.size()};
     const iovec there = remote(address, copy.size());
-    return process_vm_writev(thread_, &here, 1, &there, 1, 0) == static_cast<ssize_t>(copy.size());
+    const ssize_t count = process_vm_writev(thread_, &here, 1, &there, 1, 0);
+    return count < 0 && errno == ENOSYS ? poke_memory(thread_, address, bytes)
+                                        : count == static_cast<ssize_t>(copy.size());
 }
 
 std::optional<std::string> Caller::find_program(int folder, const std::string& path) const {
@@ -119,6 +144,10 @@ std::optional<std::string> Caller::find_program(int folder, const std::string& p
     constexpr int most_tries = 8;
     for (int tries = 0; root && !file && (tries == 0 || (errno == EAGAIN && tries < most_tries)); ++tries) {
         file = Fd(syscall(SYS_openat2, root.get(), whole.c_str(), &how, sizeof how));
+    }
+    if (!file && errno == ENOSYS) {
+        file = Fd(open(whole.c_str(),
+                       O_PATH | O_CLOEXEC)); // Only a guest lacks the call, and it has the same root.
     }
     return file ? read_link(path_of_descriptor(file.get())) : std::nullopt;
 }

@@ -78,7 +78,15 @@ std::unique_ptr<Cgroup> make_cgroup(const Limits& limits, const std::string& run
     }
 }
 
-CgroupAbilities probe_cgroup() {
+CgroupAbilities abilities_of_container(bool holds_limits) {
+    return {holds_limits, holds_limits, holds_limits,
+            holds_limits ? "the engine's" : "the engine has not set each of the limits"};
+}
+
+CgroupAbilities probe_cgroup(Backend backend) {
+    if (backend == Backend::docker) {
+        return abilities_of_container(true);
+    }
     return host_has_cgroup_v2() ? probe_cgroup_v2() : probe_cgroup_v1();
 }
 

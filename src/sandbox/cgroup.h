@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "policy/limits.h"
+#include "policy/request.h"
 
 #include <array>
 #include <memory>
@@ -38,6 +39,9 @@ public:
     [[nodiscard]] virtual bool ran_out_of_memory() const { return false; }
     [[nodiscard]] virtual std::optional<std::uint64_t> peak_memory() const { return std::nullopt; }
     [[nodiscard]] virtual std::optional<double> cpu_seconds() const { return std::nullopt; }
+    /// For a cgroup that was made without a share.
+    virtual void limit_cpu(Limit /*thousandths*/) const {}
+
     /// Removes the cgroups of launchers that were killed.
     virtual void sweep() const {}
 
@@ -52,6 +56,9 @@ private:
 [[nodiscard]] bool host_has_cgroup_v2();
 
 /// What make_cgroup would be able to do. Changes nothing.
-[[nodiscard]] CgroupAbilities probe_cgroup();
+[[nodiscard]] CgroupAbilities probe_cgroup(Backend backend);
+
+/// Of the cgroup that Docker makes.
+[[nodiscard]] CgroupAbilities abilities_of_container(bool holds_limits);
 
 } // namespace agtsbx

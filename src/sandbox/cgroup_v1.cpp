@@ -52,7 +52,7 @@ private:
     Fd folder_;
 };
 
-class CgroupV1 : public Cgroup {
+class CgroupV1 final : public Cgroup {
 public:
     CgroupV1(const Limits& limits, const std::string& name, Parents parents)
         : Cgroup(abilities_with(parents)), parents_(std::move(parents)) {
@@ -62,14 +62,18 @@ public:
         if (const Limit bytes = limits.memory_bytes.value; bytes && abilities().memory) {
             limit_memory(*bytes);
         }
-        if (const Limit share = limits.cpu_thousandths.value; share && abilities().cpu) {
+        limit_cpu(limits.cpu_thousandths.value);
+        if (const Limit tasks = task_bound(limits); tasks && abilities().tasks) {
+            set_cgroup_value(folder("pids"), "pids.max", std::to_string(*tasks));
+        }
+    }
+
+    void limit_cpu(Limit share) const override {
+        if (share && abilities().cpu) {
             const std::string quota = std::to_string(*share * cpu_period_microseconds / 1000);
             // EINVAL: the caller's own cgroup has a smaller share, which then holds for the run too.
             const bool set = write_setting(folder("cpu").get(), "cpu.cfs_quota_us", quota);
             check(set || errno == EINVAL ? 0 : -1, "set the cgroup's CPU share");
-        }
-        if (const Limit tasks = task_bound(limits); tasks && abilities().tasks) {
-            set_cgroup_value(folder("pids"), "pids.max", std::to_string(*tasks));
         }
     }
 

@@ -90,13 +90,17 @@ public:
                 set_cgroup_value(folder_, "memory.swap.max", "0");
             }
         }
-        if (const Limit share = limits.cpu_thousandths.value; share && abilities().cpu) {
+        limit_cpu(limits.cpu_thousandths.value);
+        if (const Limit tasks = task_bound(limits); tasks && abilities().tasks) {
+            set_cgroup_value(folder_, "pids.max", std::to_string(*tasks));
+        }
+    }
+
+    void limit_cpu(Limit share) const override {
+        if (share && abilities().cpu) {
             set_cgroup_value(
                 folder_, "cpu.max",
                 fmt::format("{} {}", *share * cpu_period_microseconds / 1000, cpu_period_microseconds));
-        }
-        if (const Limit tasks = task_bound(limits); tasks && abilities().tasks) {
-            set_cgroup_value(folder_, "pids.max", std::to_string(*tasks));
         }
     }
 

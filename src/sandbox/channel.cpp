@@ -47,6 +47,11 @@ Message Message::with_text(Type type, int value, std::string_view text) {
     return message;
 }
 
+Message Message::of_failure(const std::exception& error) {
+    const auto* of_system = dynamic_cast<const SystemError*>(&error);
+    return with_text(Type::setup_failed, of_system != nullptr ? of_system->code() : 0, error.what());
+}
+
 std::string Message::read_text() const {
     return {text.data(), strnlen(text.data(), text.size())};
 }

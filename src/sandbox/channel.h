@@ -24,6 +24,7 @@ struct Message {
         thaw,
         // From init.
         ready,        ///< Carries the Handles.
+        booted,       ///< An engine's guest waits for `begin`. `value`: the engine's cgroup holds the limits.
         setup_failed, ///< `value` is an errno, `text` says what failed.
         starting,     ///< The next exec is a planned one.
         exec_failed,  ///< `value` is an errno, `text` the program.
@@ -38,6 +39,7 @@ struct Message {
     rusage usage = {};
 
     [[nodiscard]] static Message with_text(Type type, int value, std::string_view text);
+    [[nodiscard]] static Message of_failure(const std::exception& error);
     [[nodiscard]] std::string read_text() const;
 };
 
@@ -48,7 +50,7 @@ struct Handles {
     Fd listener; ///< For seccomp's notifications.
     Fd processes;
     Fd temporary;
-    Fd reports;
+    Fd reports;       ///< The module guard's pipe, or what an engine's guest reports.
     Fd shared_memory; ///< The sandbox's /proc/sysvipc/shm.
     Fd terminal_master;
     Fd terminal_slave;

@@ -53,7 +53,8 @@ bool DenialDesk::may_print_another() {
     return true;
 }
 
-void DenialDesk::read_module_reports(int pipe, const LanguageRules& rules, Language language) {
+void read_module_reports(int pipe, const ModuleGuard& guard, Recorder& recorder) {
+    const auto& [language, rules] = guard;
     std::array<char, 64 * kib> buffer; // A whole pipe's worth, so that no name is split.
     const ssize_t count = read(pipe, buffer.data(), buffer.size());
     const std::string_view text(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
@@ -64,12 +65,12 @@ void DenialDesk::read_module_reports(int pipe, const LanguageRules& rules, Langu
             rules.allowed_modules && !contains(*rules.allowed_modules, name) && is_word(name, "_.-/@");
         if (blocked || unlisted) {
             const std::string key = "languages." + word_for(language);
-            record({DenialKind::module,
-                    name,
-                    {},
-                    blocked ? fmt::format("{}.blocked_modules: {}", key, name)
-                            : key + ".allowed_modules: not in the list",
-                    "--allow-module " + name});
+            recorder.record({DenialKind::module,
+                             name,
+                             {},
+                             blocked ? fmt::format("{}.blocked_modules: {}", key, name)
+                                     : key + ".allowed_modules: not in the list",
+                             "--allow-module " + name});
         }
     }
 }

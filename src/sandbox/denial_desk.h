@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/log.h"
+#include "sandbox/recorder.h"
 #include "sandbox/streams.h"
 
 #include <set>
@@ -8,22 +9,19 @@
 namespace agtsbx {
 
 /// Records a run's denials, and tells the caller of each kind once.
-class DenialDesk {
+class DenialDesk final : public Recorder {
 public:
     using Observer = std::function<void(const Denial&)>;
 
     DenialDesk(Streams& streams, const Log& log, Observer observe)
         : streams_(streams), log_(log), observe_(std::move(observe)) {}
 
-    void record(const Denial& denial);
+    void record(const Denial& denial) override;
     /// Says something about the run once, within the same bound as denials.
     void announce(const std::string& text) { announce_once(text, text); }
-    /// For a denial that the shim is about to report on `its_stream`. Returns the line for it to print.
-    [[nodiscard]] std::string record_for_shim(const Denial& denial, std::optional<FileId> its_stream);
-    /// Reads the names that a module guard has written to its pipe.
-    void read_module_reports(int pipe, const LanguageRules& rules, Language language);
-
-    void record_exec(Strings argv);
+    [[nodiscard]] std::string record_for_shim(const Denial& denial,
+                                              std::optional<FileId> its_stream) override;
+    void record_exec(Strings argv) override;
 
     [[nodiscard]] const std::vector<Exec>& execs() const { return execs_; }
     [[nodiscard]] const std::vector<Denial>& denials() const { return tally_.entries(); }
@@ -40,5 +38,8 @@ private:
     std::set<std::string> announced_;
     std::size_t lines_ = 0;
 };
+
+/// Records the names that a module guard has written to its pipe.
+void read_module_reports(int pipe, const ModuleGuard& guard, Recorder& recorder);
 
 } // namespace agtsbx

@@ -17,10 +17,13 @@ constexpr std::size_t all_arguments = SIZE_MAX;
 
 } // namespace
 
-Gatekeeper::Gatekeeper(const Plan& plan, int listener, DenialDesk& desk)
-    : plan_(plan), rules_(plan.exec), listener_(listener), desk_(desk),
+Gatekeeper::Gatekeeper(const Plan& plan, Recorder& recorder)
+    : plan_(plan), rules_(plan.exec), recorder_(recorder),
       has_argument_rules_(std::ranges::any_of(
-          rules_.denied, [](const CommandRule& rule) { return !rule.arguments.empty(); })) {
+          rules_.denied, [](const CommandRule& rule) { return !rule.arguments.empty(); })) {}
+
+void Gatekeeper::listen_on(int listener) {
+    listener_ = listener;
     ioctl(listener_, kernel::seccomp_notify_set_flags,
           kernel::seccomp_notify_sync_wake_up); // Only a matter of speed.
 }
@@ -30,12 +33,12 @@ bool Gatekeeper::answer_next() {
     // Receiving would block if the caller had been interrupted in the meantime.
     const int events = poll_now(listener_, POLLIN);
     listener_ = (events & POLLHUP) != 0 ? -1 : listener_;
-    if ((events & POLLIN) == 0 || ioctl(listener_, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
+    if (listener_ < 0 || (events & POLLIN) == 0 || ioctl(listener_, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
         return false;
     }
     const Answer answer = decide(call);
     if (is_fatal_) {
-        return false; // The run is being killed, and the caller does not get to go on meanwhile.
+        return false;
     }
     seccomp_notif_resp response{.id = call.id, .val = 0, .error = 0, .flags = 0};
     if (!answer) {
@@ -61,7 +64,7 @@ Gatekeeper::Answer Gatekeeper::decide(const seccomp_notif& call) {
     }
     if (std::exchange(planned_exec_is_next_, false)) {
         if (plan_.monitoring.records_execs()) {
-            desk_.record_exec(plan_.steps.at(steps_started_++).argv);
+            recorder_.record_exec(plan_.steps.at(steps_started_++).argv);
         }
         return let_through;
     }
@@ -81,12 +84,12 @@ void Gatekeeper::record_exec(const seccomp_notif& call, ExecCall exec) {
     const Strings argv = caller.read_strings(exec.argv, all_arguments).value_or(Strings{"(unreadable)"});
     // A search of PATH passes through folders that do not have the program.
     if ((!path || caller.find_program(exec.folder, *path)) && is_still_waiting(call)) {
-        desk_.record_exec(argv);
+        recorder_.record_exec(argv);
     }
 }
 
 void Gatekeeper::record(const Denial& denial) {
-    desk_.record(denial);
+    recorder_.record(denial);
     is_fatal_ = plan_.monitoring.switch_for(denial).has_value();
 }
 
@@ -95,6 +98,10 @@ Gatekeeper::Answer Gatekeeper::refuse_call(const seccomp_notif& call) {
     // Without namespaces root's command stays root, and may say so again.
     if (plan_.identity.inside.uid == 0 && denial.subject.starts_with("set") &&
         denial.subject.ends_with("id")) {
+        return let_through;
+    }
+    // gVisor's log is a fiction of its own, and the usual way to tell that it is there.
+    if (call.data.nr == SYS_syslog && plan_.engine.is_gvisor && listener_ < 0) {
         return let_through;
     }
     // libseccomp asks which flags there are by passing no filter, which is no attempt at anything.
@@ -167,7 +174,9 @@ Gatekeeper::Answer Gatekeeper::decide_exec(const seccomp_notif& call, ExecCall e
     if (rules_.mode == ExecRules::Mode::none) {
         return refuse_exec(call, *path, denial ? with_ring_hint(*denial) : denial_for_unlisted(name, *argv));
     }
-    if (file && rules_.shims.contains(*file)) {
+    // AppArmor would refuse a shim in a denied program's place, and leave no record.
+    if (file && rules_.shims.contains(*file) &&
+        !(denial && plan_.enters_apparmor && !is_within(*file, plan_.places.own))) {
         return let_through; // The shim reports it, and exits with 126.
     }
     if (denial) {
@@ -202,7 +211,7 @@ Denial Gatekeeper::with_ring_hint(Denial denial) const {
 Gatekeeper::Answer Gatekeeper::refuse_exec(const seccomp_notif& call, const std::string& path,
                                            const Denial& denial) {
     if (is_still_waiting(call) && is_new_attempt(call, path, denial.argv)) {
-        desk_.record(denial);
+        recorder_.record(denial);
     }
     return -EACCES;
 }
@@ -223,7 +232,7 @@ Gatekeeper::Answer Gatekeeper::answer_shim(const seccomp_notif& call) {
     if (!is_still_waiting(call) || !is_new_attempt(call, path, argv)) {
         return 0;
     }
-    std::string line = desk_.record_for_shim(denial, its_stream);
+    std::string line = recorder_.record_for_shim(denial, its_stream);
     if (line.size() > shim_reply_size) {
         line.resize(shim_reply_size);
         line.back() = '\n';
@@ -250,7 +259,8 @@ bool Gatekeeper::is_new_attempt(const seccomp_notif& call, const std::string& pa
 
 /// If it is not, its process id may have gone to another process, and what was read is not its own.
 bool Gatekeeper::is_still_waiting(const seccomp_notif& call) const {
-    return ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) == 0;
+    // A traced thread keeps its id until its tracer has heard of its end.
+    return listener_ < 0 || ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) == 0;
 }
 
 } // namespace agtsbx

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "plan/plan.h"
 #include "sandbox/caller.h"
-#include "sandbox/denial_desk.h"
+#include "sandbox/recorder.h"
 
 #include <deque>
 #include <linux/seccomp.h>
@@ -11,8 +12,12 @@ namespace agtsbx {
 /// Answers the filter's notifications, and records each refusal.
 class Gatekeeper {
 public:
-    Gatekeeper(const Plan& plan, int listener, DenialDesk& desk);
+    /// The call goes on in the kernel, or returns this value; a negative one is an errno.
+    using Answer = std::optional<long>;
 
+    Gatekeeper(const Plan& plan, Recorder& recorder);
+
+    void listen_on(int listener);
     /// What to wait on; -1 once no process is left to make a call.
     [[nodiscard]] int listener() const { return listener_; }
     /// Init is about to start a step, and nothing else is running.
@@ -20,10 +25,12 @@ public:
     /// Answers one notification. Returns whether it let a program start.
     bool answer_next();
 
-private:
-    /// The call goes on in the kernel, or returns this value; a negative one is an errno.
-    using Answer = std::optional<long>;
+    /// Without a listener, a tracer brings the calls.
+    [[nodiscard]] Answer decide(const seccomp_notif& call);
+    /// A call has set off a kill switch, and its caller does not get to go on meanwhile.
+    [[nodiscard]] bool is_fatal() const { return is_fatal_; }
 
+private:
     struct ExecCall {
         int folder;
         std::uint64_t path;
@@ -37,7 +44,6 @@ private:
         Strings paths;
     };
 
-    [[nodiscard]] Answer decide(const seccomp_notif& call);
     [[nodiscard]] Answer refuse_call(const seccomp_notif& call);
     [[nodiscard]] Answer answer_sysinfo(const seccomp_notif& call) const;
     [[nodiscard]] Answer decide_connection(const seccomp_notif& call, std::uint64_t address);
@@ -56,11 +62,11 @@ private:
 
     const Plan& plan_;
     const ExecRules& rules_;
-    int listener_;
-    DenialDesk& desk_;
+    int listener_ = -1;
+    Recorder& recorder_;
     bool has_argument_rules_;
     bool planned_exec_is_next_ = false;
-    bool is_fatal_ = false; ///< The last call has set off a kill switch.
+    bool is_fatal_ = false;
     std::size_t steps_started_ = 0;
     std::deque<Attempt> recent_attempts_;
 };

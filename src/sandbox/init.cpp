@@ -22,7 +22,7 @@ bool join_network_and_cgroup(const InitInputs& inputs) {
     for (const Fd& entrance : handles.cgroup_entrances) {
         check(!entrance || write_all(entrance.get(), "0") ? 0 : -1, "enter the cgroup");
     }
-    if (inputs.plan.backend == Backend::native) {
+    if (builds_root(inputs.plan.backend)) {
         // Only now, so that the run's own cgroup is the top of what it sees.
         check(unshare(CLONE_NEWCGROUP), "make a cgroup namespace");
         check(inputs.plan.network.mode == NetworkMode::host ? 0 : setns(handles.network.get(), CLONE_NEWNET),
@@ -46,7 +46,8 @@ RootHandles enter_namespaces(const InitInputs& inputs, Handles& handles) {
     // Podman's filter refuses this. The name protects nothing, so the container's then stays.
     check(sethostname(hostname.data(), hostname.size()) == 0 || errno == EPERM ? 0 : -1, "set the host name");
     inputs.streams.reopen_input(handles);
-    RootHandles root = build_and_enter_root(plan, inputs.mounts);
+    RootHandles root =
+        (inputs.engine != nullptr ? build_root_in_bundle : build_and_enter_root)(plan, inputs.mounts);
     handles.shared_memory = Fd(openat(root.processes.get(), "sysvipc/shm", O_RDONLY | O_CLOEXEC));
     return root;
 }
@@ -62,6 +63,7 @@ StartOptions build_sandbox(const InitInputs& inputs) {
     StartOptions options{make_landlock_ruleset(plan), inputs.streams.has_terminal(),
                          !join_network_and_cgroup(inputs)};
 
+    enter_apparmor(plan, root.processes.get());
     drop_privileges(has_namespaces);
     // Init has the command's user, and the launcher's environment in its memory.
     check(prctl(PR_SET_DUMPABLE, 0), "close init to the command");
@@ -75,28 +77,60 @@ StartOptions build_sandbox(const InitInputs& inputs) {
     return options;
 }
 
+/// The engine's guest takes on the rest of init's work, inside.
+rusage run_engine(const InitInputs& inputs) {
+    Handles handles;
+    RootHandles root;
+    if (builds_root(inputs.plan.backend)) {
+        root = enter_namespaces(inputs, handles);
+    } else {
+        check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the container to the launcher");
+        root.processes = open_without_links("/proc", O_PATH);
+        root.temporary = open_without_links(inputs.plan.places.run_folder, O_PATH);
+    }
+    inputs.streams.install(handles, -1);
+    std::ignore = join_network_and_cgroup(inputs);
+    auto [their_end, reports] = message_socket_pair();
+    handles.processes = std::move(root.processes);
+    handles.temporary = std::move(root.temporary);
+    handles.reports = std::move(their_end);
+    check(inputs.channel.send({Message::Type::ready}, &handles) ? 0 : -1, "reach the supervisor");
+    handles = {};
+    close_all_but({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, inputs.channel.descriptor(), reports.get()});
+    return inputs.engine->run(inputs.channel, reports.get());
+}
+
+void run_sandbox(const InitInputs& inputs) {
+    const StartOptions options = build_sandbox(inputs);
+    close_all_but({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, inputs.channel.descriptor(),
+                   options.landlock_ruleset.get()});
+    run_steps(inputs.plan, options, inputs.channel);
+}
+
 } // namespace
 
 void run_init(const InitInputs& inputs) {
+    Message last{Message::Type::alone};
     try {
         sigset_t all;
         sigfillset(&all);
         sigprocmask(SIG_SETMASK, &all, nullptr);
-        if (inputs.channel.receive()) {
-            const StartOptions options = build_sandbox(inputs);
-            close_all_but({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, inputs.channel.descriptor(),
-                           options.landlock_ruleset.get()});
-
-            run_steps(inputs.plan, options, inputs.channel);
+        if (const bool may_begin = inputs.channel.receive().has_value();
+            may_begin && inputs.engine != nullptr) {
+            last.usage = run_engine(inputs);
+        } else if (may_begin) {
+            run_sandbox(inputs);
         }
-    } catch (const SystemError& error) {
-        inputs.channel.send(Message::with_text(Message::Type::setup_failed, error.code(), error.what()));
     } catch (const std::exception& error) {
-        inputs.channel.send(Message::with_text(Message::Type::setup_failed, 0, error.what()));
+        inputs.channel.send(Message::of_failure(error));
     }
-    kill_descendants();
-    Message last{Message::Type::alone};
-    getrusage(RUSAGE_CHILDREN, &last.usage);
+    // What Docker starts is not the run's to kill.
+    if (inputs.plan.backend != Backend::docker) {
+        kill_descendants();
+    }
+    if (inputs.engine == nullptr) {
+        getrusage(RUSAGE_CHILDREN, &last.usage);
+    }
     inputs.channel.send(last);
     _exit(0); // The supervisor's objects are not this process's to destroy.
 }

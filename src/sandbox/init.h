@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sandbox/engine.h"
 #include "sandbox/run_folder.h"
 #include "sandbox/streams.h"
 
@@ -12,6 +13,7 @@ struct InitInputs {
     Streams& streams;
     OwnedMounts& mounts;
     const RunFolder* run_folder; ///< Only without namespaces.
+    const Engine* engine;        ///< Null if agtsbx makes the sandbox.
 };
 
 /// The child's whole life: builds the sandbox around itself, then starts the command and waits for it.

@@ -1,8 +1,10 @@
 #include "sandbox/launch.h"
 
+#include "base/paths.h"
 #include "sandbox/diagnosis.h"
 #include "sandbox/init.h"
 #include "sandbox/layers.h"
+#include "sandbox/lockdown.h"
 #include "sandbox/out_folder.h"
 #include "sandbox/path_guard.h"
 #include "sandbox/supervisor.h"
@@ -37,20 +39,8 @@ Cloned clone_init(std::uint64_t flags, const Cgroup* cgroup) {
     return {static_cast<pid_t>(check(pid, "make the namespaces")), false};
 }
 
-void write_id_maps(pid_t init, const Identity& identity) {
-    const auto write = [&](const char* file, const std::string& text) {
-        check(write_setting(AT_FDCWD, fmt::format("/proc/{}/{}", init, file), text) ? 0 : -1,
-              "write the id map ({})", file);
-    };
-    if (!identity.switched) {
-        write("setgroups", "deny"); // The kernel asks this of a plain user before it takes a group map.
-    }
-    write("gid_map", fmt::format("{} {} 1", identity.inside.gid, identity.outside.gid));
-    write("uid_map", fmt::format("{} {} 1", identity.inside.uid, identity.outside.uid));
-}
-
 Fd map_ids_and_open_user_namespace(pid_t init, const Identity& identity) {
-    write_id_maps(init, identity);
+    write_id_maps(std::to_string(init), identity);
     const std::string path = fmt::format("/proc/{}/ns/user", init);
     return Fd(check(open(path.c_str(), O_RDONLY | O_CLOEXEC), "open the user namespace"));
 }
@@ -92,6 +82,39 @@ Handles await_ready(const Channel& channel) {
     return handles;
 }
 
+/// Returns whether the engine's own cgroup holds the limits.
+bool await_guest(const Plan& plan, const Channel& channel, const SignalWatcher& signals) {
+    constexpr std::chrono::seconds patience(60);
+    const std::string engine = name_of(plan.engine.program);
+    const Instant deadline = Clock::now() + patience;
+    while (poll_now(channel.descriptor(), POLLIN) == 0) {
+        PollSet round;
+        round.on_ready(channel.descriptor(), POLLIN, [] {});
+        round.on_ready(signals.descriptor(), POLLIN, [&] { signals.obey_while_waiting(); });
+        round.at(deadline, [&] {
+            throw Error("host_error",
+                        fmt::format("{} did not start the sandbox within {} s", engine, patience.count()));
+        });
+        round.wait();
+    }
+    const std::optional<Message> message = channel.receive();
+    if (!message || message->type != Message::Type::booted) {
+        throw Error("host_error", message ? message->read_text()
+                                          : engine + " was killed while it started; is --memory too small?");
+    }
+    return message->value != 0;
+}
+
+/// An engine gets its CPU share only once it has started.
+std::unique_ptr<Cgroup> cgroup_for(const Plan& plan, const std::string& run_id) {
+    if (plan.backend == Backend::docker) {
+        return std::make_unique<Cgroup>(abilities_of_container(true));
+    }
+    Limits limits = plan.limits;
+    limits.cpu_thousandths.value = is_engine(plan.backend) ? std::nullopt : limits.cpu_thousandths.value;
+    return make_cgroup(limits, run_id);
+}
+
 void warn_of_unheld_share(const Plan& plan, const Cgroup& cgroup, const Log& log) {
     if (!cgroup.abilities().cpu && plan.limits.cpu_thousandths.value && !plan.limits.timeout_ms.value) {
         log.warning("with no cgroup and no timeout, the CPU share is only a low priority; --cpu unlimited "
@@ -116,38 +139,41 @@ void deliver_results(const Plan& plan, const Handles& handles, Streams& streams,
     }
 }
 
-Remains build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchOptions& options,
+Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const LaunchOptions& options,
                             Result& result) {
-    const bool native = plan.backend == Backend::native;
+    const Plan& plan = options.engine != nullptr ? options.engine->surroundings() : whole;
+    const bool has_namespaces = builds_root(plan.backend);
+    const bool is_on_host = plan.backend == Backend::landlock;
     const PathGuard guard(plan);
     Streams streams(plan, options.output);
     // Before the gateways: on version 2 the supervisor has to be alone in its cgroup, at both ends.
-    std::unique_ptr<Cgroup> cgroup = host_has_cgroup_v2() ? make_cgroup(plan.limits, result.run_id) : nullptr;
+    std::unique_ptr<Cgroup> cgroup = host_has_cgroup_v2() ? cgroup_for(plan, result.run_id) : nullptr;
     Gateways gateways(plan, options.vault);
-    const std::unique_ptr<RunFolder> run_folder = native ? nullptr : std::make_unique<RunFolder>(plan);
-    check(native ? 0 : prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
+    const std::unique_ptr<RunFolder> run_folder = is_on_host ? std::make_unique<RunFolder>(plan) : nullptr;
+    check(is_on_host ? prctl(PR_SET_CHILD_SUBREAPER, 1) : 0, "adopt orphans");
 
     auto [channel, inner_channel] = Channel::make_pair();
-    const Cloned cloned = clone_init(native ? namespaces : 0, cgroup.get());
+    const Cloned cloned = clone_init(has_namespaces ? namespaces : 0, cgroup.get());
     if (cloned.pid == 0) {
         channel.close();
-        run_init({plan, inner_channel, streams, mounts, run_folder.get()});
+        run_init({plan, inner_channel, streams, mounts, run_folder.get(), options.engine});
     }
-    auto init = std::make_unique<InitProcess>(cloned.pid, native);
+    auto init = std::make_unique<InitProcess>(cloned.pid, plan.backend);
     inner_channel.close();
     const SideBySide side_by_side(cloned.pid);
-    const Fd user_namespace = native ? map_ids_and_open_user_namespace(cloned.pid, plan.identity) : Fd();
+    const Fd user_namespace =
+        has_namespaces ? map_ids_and_open_user_namespace(cloned.pid, plan.identity) : Fd();
     channel.send({Message::Type::begin});
     options.log.step("init started");
 
     // The slow things are made here while init builds the root. It waits for them, so a refusal is in time.
-    cgroup = cgroup ? std::move(cgroup) : make_cgroup(plan.limits, result.run_id);
-    const std::vector<LayerState> layers = layers_of(plan, cgroup->abilities());
+    cgroup = cgroup ? std::move(cgroup) : cgroup_for(plan, result.run_id);
+    std::vector<LayerState> layers = layers_of(whole, cgroup->abilities());
     require_layers(plan, layers);
     warn_of_unheld_share(plan, *cgroup, options.log);
     Handles joined;
     joined.cgroup_entrances = cloned.in_cgroup ? std::array<Fd, 4>() : cgroup->entrances();
-    joined.network = native ? gateways.make_namespace(user_namespace) : Fd();
+    joined.network = has_namespaces ? gateways.make_namespace(user_namespace) : Fd();
     side_by_side.end();
     channel.send({Message::Type::join, cgroup->abilities().cpu ? 1 : 0}, &joined);
     gateways.start(user_namespace);
@@ -158,6 +184,15 @@ Remains build_and_supervise(const Plan& plan, OwnedMounts& mounts, const LaunchO
 
     const Handles handles = await_ready(channel);
     mounts = {};
+    if (options.engine != nullptr) {
+        const bool engine_holds_limits = await_guest(plan, channel, options.signals);
+        if (plan.backend == Backend::docker) {
+            layers = layers_of(whole, abilities_of_container(engine_holds_limits));
+            require_layers(plan, layers);
+        }
+        cgroup->limit_cpu(plan.limits.cpu_thousandths.value);
+        channel.send({Message::Type::begin, cgroup->abilities().cpu ? 1 : 0});
+    }
     result.layers = layers;
     result.network = plan.network.mode;
     options.log.step("sandbox built");

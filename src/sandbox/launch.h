@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "network/vault.h"
+#include "sandbox/engine.h"
 #include "sandbox/idmap.h"
 #include "sandbox/overseer.h"
 #include "sandbox/signals.h"
@@ -17,6 +18,7 @@ struct LaunchOptions {
     std::vector<Overseer*> overseers;
     OutputOptions output = {};
     std::string out_folder = {}; ///< Where the command's --out files go.
+    const Engine* engine = nullptr;
 };
 
 /// The kernel takes a while to dismantle a sandbox, and the records can be written meanwhile. Destroying

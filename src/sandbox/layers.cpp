@@ -1,38 +1,53 @@
 #include "sandbox/layers.h"
 
+#include "base/paths.h"
+
 namespace agtsbx {
 namespace {
 
-LayerState host_user_state(const Identity& identity) {
+LayerState host_user_state(const Plan& plan) {
+    const Identity& identity = plan.identity;
     if (identity.outside.uid == 0) {
         return {Layer::non_root, false,
                 "the command is the host's root, without capabilities; what only root may read in /etc and "
                 "/proc is covered"};
     }
-    const char* how = !identity.switched  ? "the caller"
-                      : identity.idmapped ? "nobody else's"
-                                          : "no idmap is possible";
+    const char* how = plan.backend == Backend::docker ? "unless the engine maps it"
+                      : !identity.switched            ? "the caller"
+                      : identity.idmapped             ? "nobody else's"
+                                                      : "no idmap is possible";
     return {Layer::non_root, true, fmt::format("host user {} ({})", identity.outside.uid, how)};
+}
+
+std::string namespaces_note(const Plan& plan) {
+    const std::string own = fmt::format("user, mount, PID, {}IPC, UTS and cgroup",
+                                        plan.network.mode == NetworkMode::host ? "" : "network, ");
+    const std::string engine =
+        plan.engine.is_gvisor ? "gVisor's kernel" : name_of(plan.engine.program) + "'s";
+    return plan.backend == Backend::native     ? own
+           : plan.backend == Backend::landlock ? "--backend landlock uses none"
+           : plan.backend == Backend::docker   ? engine
+                                               : fmt::format("{}, inside agtsbx's own {}", engine, own);
 }
 
 } // namespace
 
 std::vector<LayerState> layers_of(const Plan& plan, const CgroupAbilities& cgroup) {
-    const bool native = plan.backend == Backend::native;
+    const bool has_namespaces = plan.backend != Backend::landlock;
+    const std::string& file = plan.custom_filter.file;
     return {
-        {Layer::namespaces, native,
-         native ? fmt::format("user, mount, PID, {}IPC, UTS and cgroup",
-                              plan.network.mode == NetworkMode::host ? "" : "network, ")
-                : "--backend landlock uses none"},
-        {Layer::seccomp, true, fmt::format("the {} allowlist", plan.filter.debugging ? "default" : "strict")},
+        {Layer::namespaces, has_namespaces, namespaces_note(plan)},
+        {Layer::seccomp, true,
+         file.empty() ? fmt::format("the {} allowlist", plan.filter.debugging ? "default" : "strict")
+                      : file + ", and the fixed guards"},
         {Layer::capabilities, true,
-         native ? "all five sets are empty" : "none is held, and none can be gained"},
+         has_namespaces ? "all five sets are empty" : "none is held, and none can be gained"},
         {Layer::no_new_privileges, true, "setuid programs gain nothing"},
         {Layer::landlock, plan.landlock_abi > 0, plan.landlock_note},
         {Layer::cgroup, cgroup.all(),
          cgroup.note + (cgroup.all() ? "" : "; the supervisor holds the limits by sampling")},
-        {Layer::apparmor, false, "this version enters no AppArmor profile"},
-        host_user_state(plan.identity),
+        {Layer::apparmor, plan.enters_apparmor, plan.apparmor_note},
+        host_user_state(plan),
     };
 }
 

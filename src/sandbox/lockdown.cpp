@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/kernel.h"
+#include "filter/compile.h"
 
 #include <cstring>
 #include <grp.h>
@@ -25,12 +26,14 @@ bool may_drop_bounding_set() {
     return current && cap_get_flag(current.get(), CAP_SETPCAP, CAP_EFFECTIVE, &held) == 0 && held == CAP_SET;
 }
 
-long load_filter(const std::string& name, unsigned long flags) {
-    const std::string_view bytes = embedded_file(name);
-    std::vector<sock_filter> instructions(bytes.size() / sizeof(sock_filter));
-    std::memcpy(instructions.data(), bytes.data(), bytes.size());
-    const sock_fprog program{static_cast<unsigned short>(instructions.size()), instructions.data()};
-    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+BpfProgram filter_of(const Plan& plan) {
+    return program_from(plan.custom_filter.file.empty() ? embedded_file(plan.filter.name() + ".bpf")
+                                                        : plan.custom_filter.guards);
+}
+
+/// EINVAL: the kernel is gVisor's, which has no such thing to take away.
+int unless_unknown(int result) {
+    return result < 0 && errno == EINVAL ? 0 : result;
 }
 
 } // namespace
@@ -50,28 +53,64 @@ void drop_privileges(bool bounding_set_too) {
         for (cap_value_t capability = 0; capability < cap_max_bits(); ++capability) {
             check(cap_drop_bound(capability), "drop capability {} from the bounding set", capability);
         }
-        check(cap_set_secbits(SECBIT_NOROOT | SECBIT_NOROOT_LOCKED | SECBIT_NO_SETUID_FIXUP |
-                              SECBIT_NO_SETUID_FIXUP_LOCKED | SECBIT_KEEP_CAPS_LOCKED |
-                              SECBIT_NO_CAP_AMBIENT_RAISE | SECBIT_NO_CAP_AMBIENT_RAISE_LOCKED),
-              "lock the secure bits");
+        check(
+            unless_unknown(cap_set_secbits(SECBIT_NOROOT | SECBIT_NOROOT_LOCKED | SECBIT_NO_SETUID_FIXUP |
+                                           SECBIT_NO_SETUID_FIXUP_LOCKED | SECBIT_KEEP_CAPS_LOCKED |
+                                           SECBIT_NO_CAP_AMBIENT_RAISE | SECBIT_NO_CAP_AMBIENT_RAISE_LOCKED)),
+            "lock the secure bits");
     }
-    check(cap_reset_ambient(), "clear the ambient capabilities");
+    check(unless_unknown(cap_reset_ambient()), "clear the ambient capabilities");
     const Capabilities none(cap_init(), cap_free);
     check(none ? cap_set_proc(none.get()) : -1, "drop all capabilities");
     check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no-new-privileges");
 }
 
+long load_filter(BpfProgram instructions, unsigned long flags) {
+    const sock_fprog program{static_cast<unsigned short>(instructions.size()), instructions.data()};
+    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+}
+
 Fd install_filter(const Plan& plan) {
-    const std::string name = plan.filter.name() + ".bpf";
-    long listener = load_filter(name, SECCOMP_FILTER_FLAG_NEW_LISTENER | kernel::seccomp_wait_killable_recv);
+    long listener =
+        load_filter(filter_of(plan), SECCOMP_FILTER_FLAG_NEW_LISTENER | kernel::seccomp_wait_killable_recv);
     if (listener < 0 && errno == EINVAL) {
-        listener = load_filter(name, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+        listener = load_filter(filter_of(plan), SECCOMP_FILTER_FLAG_NEW_LISTENER);
     }
     return Fd(check(listener, "load the seccomp filter"));
 }
 
+void install_traced_filter(const Plan& plan) {
+    BpfProgram program = filter_of(plan);
+    for (sock_filter& instruction : program) {
+        if (instruction.code == (BPF_RET | BPF_K) && instruction.k == SECCOMP_RET_USER_NOTIF) {
+            instruction.k = SECCOMP_RET_TRACE;
+        }
+    }
+    check(load_filter(program, 0), "load the seccomp filter");
+}
+
+void write_id_maps(const std::string& process, const Identity& identity) {
+    const auto write = [&](const char* file, const std::string& text) {
+        return write_setting(AT_FDCWD, fmt::format("/proc/{}/{}", process, file), text) ? 0 : -1;
+    };
+    // Linux asks this of a plain user before it takes a group map. gVisor has no such file.
+    check(identity.switched || write("setgroups", "deny") == 0 || errno == ENOENT ? 0 : -1,
+          "write the id map (setgroups)");
+    check(write("gid_map", fmt::format("{} {} 1", identity.inside.gid, identity.outside.gid)),
+          "write the id map (gid_map)");
+    check(write("uid_map", fmt::format("{} {} 1", identity.inside.uid, identity.outside.uid)),
+          "write the id map (uid_map)");
+}
+
+void enter_apparmor(const Plan& plan, int proc) {
+    const bool entered =
+        !plan.enters_apparmor || write_setting(proc, "self/attr/apparmor/current",
+                                               fmt::format("changeprofile {}", apparmor_profile_name));
+    check(entered ? 0 : -1, "enter the AppArmor profile {}", apparmor_profile_name);
+}
+
 void install_gateway_filter() {
-    check(load_filter("gateway.bpf", 0), "load the gateway's seccomp filter");
+    check(load_filter(program_from(embedded_file("gateway.bpf")), 0), "load the gateway's seccomp filter");
 }
 
 } // namespace agtsbx

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "filter/compile.h"
 #include "plan/plan.h"
 
 namespace agtsbx {
@@ -11,8 +12,20 @@ void become_user(const Identity& identity);
 /// false only where the process has no capability to drop that set with.
 void drop_privileges(bool bounding_set_too);
 
+/// Returns what seccomp(2) does.
+[[nodiscard]] long load_filter(BpfProgram instructions, unsigned long flags = 0);
+
 /// Loads the plan's seccomp filter, for this process and all that it starts. Returns the listener.
 [[nodiscard]] Fd install_filter(const Plan& plan);
+
+/// The same for a kernel without notification: what would be reported stops for a tracer instead.
+void install_traced_filter(const Plan& plan);
+
+/// Writes the id maps of a new user namespace, for the one user and group.
+void write_id_maps(const std::string& process, const Identity& identity);
+
+/// Enters the plan's AppArmor profile, if it has one. `proc` shows this process.
+void enter_apparmor(const Plan& plan, int proc);
 
 void install_gateway_filter();
 

@@ -35,10 +35,10 @@ class RootBuilder {
 public:
     RootBuilder(const Plan& plan, OwnedMounts& mounts) : plan_(plan), mounts_(mounts) {}
 
-    RootHandles build() {
+    RootHandles build_at(const std::string& place) {
+        const mode_t callers_mask = umask(0);
         root_ = new_filesystem("tmpfs", {"mode=0755"}, kernel::mount_nodev);
-        // On top of the old root it needs no mount point, and absolute paths still reach the host's.
-        attach_tree(root_.get(), open_without_links("/", O_PATH).get(), "the new root");
+        attach_tree(root_.get(), open_without_links(place, O_PATH).get(), "the new root");
         // The command cannot enter this folder, and cannot change its mode on a read-only mount.
         backstage_ =
             make_folder(make_folder(root_.get(), plan_.places.own.substr(1), 0755).get(), "backstage", 0);
@@ -58,8 +58,15 @@ public:
             restrict_tree(veil.get(), kernel::mount_read_only, "a blocked folder", false);
         }
         restrict_tree(root_.get(), kernel::mount_read_only, "the new root", false);
-        enter();
+        umask(callers_mask);
         return std::move(handles_);
+    }
+
+    void enter() const {
+        check(fchdir(root_.get()), "enter the new root");
+        check(syscall(SYS_pivot_root, ".", "."), "switch to the new root");
+        check(umount2(".", MNT_DETACH), "let go of the host's root");
+        check(chdir("/"), "enter the new root");
     }
 
 private:
@@ -257,13 +264,6 @@ private:
         return check(open_folder_.get(), "make the folder {} in the sandbox", path);
     }
 
-    void enter() {
-        check(fchdir(root_.get()), "enter the new root");
-        check(syscall(SYS_pivot_root, ".", "."), "switch to the new root");
-        check(umount2(".", MNT_DETACH), "let go of the host's root");
-        check(chdir("/"), "enter the new root");
-    }
-
     const Plan& plan_;
     OwnedMounts& mounts_;
     RootHandles handles_;
@@ -289,9 +289,21 @@ void clone_remaining_sources(const Plan& plan, OwnedMounts& mounts) {
 }
 
 RootHandles build_and_enter_root(const Plan& plan, OwnedMounts& mounts) {
-    const mode_t callers_mask = umask(0);
-    RootHandles handles = RootBuilder(plan, mounts).build();
-    umask(callers_mask);
+    RootBuilder builder(plan, mounts);
+    // On top of the old root it needs no mount point, and absolute paths still reach the host's.
+    RootHandles handles = builder.build_at("/");
+    builder.enter();
+    return handles;
+}
+
+RootHandles build_root_in_bundle(const Plan& plan, OwnedMounts& mounts) {
+    restrict_tree(open_without_links("/", O_PATH).get(), kernel::mount_read_only, "the host's files");
+    const Fd bundle = new_filesystem("tmpfs", {"mode=0755", "size=16m"}, kernel::mount_nodev);
+    attach_tree(bundle.get(), open_without_links(bundle_folder, O_PATH).get(), bundle_folder);
+    std::ignore = make_folder(bundle.get(), "rootfs", 0755);
+    RootHandles handles = RootBuilder(plan, mounts).build_at(join_path(bundle_folder, "rootfs"));
+    // The runtime looks its children up by the ids that they have here.
+    attach_tree(handles.processes.get(), open_without_links("/proc", O_PATH).get(), "/proc");
     return handles;
 }
 

@@ -19,6 +19,13 @@ void clone_remaining_sources(const Plan& plan, OwnedMounts& mounts);
 /// Builds the planned tree on an empty tmpfs, makes it the root, and lets go of the host's.
 [[nodiscard]] RootHandles build_and_enter_root(const Plan& plan, OwnedMounts& mounts);
 
+/// Where an OCI runtime finds its bundle, and keeps its state.
+constexpr const char* bundle_folder = "/run";
+
+/// Builds the planned tree as the bundle's "rootfs". The host's stays, read-only, for the runtime to start
+/// from.
+[[nodiscard]] RootHandles build_root_in_bundle(const Plan& plan, OwnedMounts& mounts);
+
 [[nodiscard]] Fd new_terminals();
 
 } // namespace agtsbx

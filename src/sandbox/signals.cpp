@@ -50,6 +50,21 @@ std::optional<CaughtSignal> SignalWatcher::take() const {
     return unwanted ? std::nullopt : std::optional(caught);
 }
 
+std::optional<int> SignalWatcher::take_order_to_end() const {
+    const int number = take().value_or(CaughtSignal{SIGWINCH, false}).number;
+    if (number == SIGTSTP) {
+        suspend_self(false);
+    }
+    return number == SIGTSTP || number == SIGWINCH ? std::nullopt : std::optional(number);
+}
+
+void SignalWatcher::obey_while_waiting() const {
+    if (const std::optional<int> number = take_order_to_end()) {
+        throw Cancelled({Outcome::killed, exit_status::first_signal + *number, "cancelled",
+                         fmt::format("cancelled by SIG{} while it waited", sigabbrev_np(*number)), number});
+    }
+}
+
 void suspend_self(bool whole_group) {
     suffer(SIGTSTP, whole_group ? 0 : getpid());
 }

@@ -1,11 +1,23 @@
 #pragma once
 
+#include "base/error.h"
 #include "base/fd.h"
+#include "policy/result.h"
 
 #include <csignal>
 #include <optional>
 
 namespace agtsbx {
+
+/// A run was ended while it waited to start.
+class Cancelled : public Error {
+public:
+    explicit Cancelled(Ending ending) : Error("cancelled", ending.message), ending_(std::move(ending)) {}
+    [[nodiscard]] const Ending& ending() const { return ending_; }
+
+private:
+    Ending ending_;
+};
 
 struct CaughtSignal {
     int number;
@@ -21,6 +33,10 @@ public:
     [[nodiscard]] int descriptor() const { return events_.get(); }
     /// The next signal, unless the caller had asked for it to be ignored, as nohup does.
     [[nodiscard]] std::optional<CaughtSignal> take() const;
+    /// For when there is no command to pass a signal to: obeys Ctrl-Z, and returns a signal that says to end.
+    [[nodiscard]] std::optional<int> take_order_to_end() const;
+    /// The same, and such a signal is thrown as Cancelled.
+    void obey_while_waiting() const;
 
 private:
     Fd events_;

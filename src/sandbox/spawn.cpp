@@ -1,11 +1,13 @@
 #include "sandbox/spawn.h"
 
 #include "base/child_stack.h"
+#include "filter/compile.h"
 #include "network/workers.h"
 #include "sandbox/processes.h"
 
 #include <array>
 #include <csignal>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -13,16 +15,37 @@
 namespace agtsbx {
 namespace {
 
+Limit most_tasks(const Plan& plan) {
+    Limit tasks = task_bound(plan.limits);
+    // The kernel counts a user's tasks for each user namespace. Docker makes none, and has a cgroup for this.
+    if (!tasks || plan.backend == Backend::docker) {
+        return std::nullopt;
+    }
+    *tasks += plan.backend == Backend::landlock ? count_own_tasks() : 0;
+    // The gateway that serves published ports is in this user namespace, with a thread for each connection.
+    return *tasks + (plan.network.published_ports.empty() ? 0 : most_connections);
+}
+
 /// Shared with the child, which borrows init's memory until its exec and so allocates nothing.
 struct Launch {
     const Plan& plan;
     const StartOptions& options;
-    const char* program;
-    std::vector<char*> argv;
-    std::vector<char*> environment;
-    Limit tasks;
+    Step step;
+    Strings assignments = assignments_in(plan.environment);
+    std::vector<char*> argv = pointers_to(step.argv);
+    std::vector<char*> environment = pointers_to(assignments);
+    BpfProgram allowlist = program_from(plan.custom_filter.allowlist);
+    Limit tasks = most_tasks(plan);
     const char* failed_attempt = nullptr;
     int error = 0;
+
+    /// The errno of the exec, or 0.
+    [[nodiscard]] int outcome() const {
+        if (failed_attempt != nullptr) {
+            throw SystemError(error, failed_attempt);
+        }
+        return error;
+    }
 };
 
 bool lower_limit(int resource, Limit value) {
@@ -30,8 +53,10 @@ bool lower_limit(int resource, Limit value) {
     if (!value || getrlimit(resource, &limit) != 0) {
         return !value;
     }
-    limit.rlim_cur = limit.rlim_max = std::min<rlim_t>(limit.rlim_max, *value);
-    return setrlimit(resource, &limit) == 0;
+    const rlim_t wanted = std::min<rlim_t>(limit.rlim_max, *value);
+    const rlimit lowered{wanted, wanted};
+    // gVisor refuses to set the limits that it does not have, even to what they are.
+    return (limit.rlim_cur == wanted && limit.rlim_max == wanted) || setrlimit(resource, &lowered) == 0;
 }
 
 /// Runtimes count the processors that they may run on. The scheduler has just picked an idle one for
@@ -76,7 +101,7 @@ void reset_signals() {
 }
 
 /// Returns what could not be done, or null.
-const char* confine(const Launch& launch) {
+const char* confine(Launch& launch) {
     const Limits& limits = launch.plan.limits;
     const StartOptions& options = launch.options;
     if (options.has_terminal && !take_foreground()) {
@@ -95,50 +120,41 @@ const char* confine(const Launch& launch) {
         syscall(SYS_landlock_restrict_self, options.landlock_ruleset.get(), 0) != 0) {
         return "enter the Landlock ruleset";
     }
+    reset_signals();
+    // Last, and for the command alone: a file's allowlist need not hold what agtsbx itself calls.
+    const sock_fprog allowlist{static_cast<unsigned short>(launch.allowlist.size()), launch.allowlist.data()};
+    if (allowlist.len > 0 && syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &allowlist) != 0) {
+        return "load the --seccomp filter";
+    }
     return nullptr;
 }
 
-int become_command(void* shared) {
-    Launch& launch = *static_cast<Launch*>(shared);
+void try_to_become_command(Launch& launch) {
     launch.failed_attempt = confine(launch);
     if (launch.failed_attempt == nullptr) {
-        reset_signals();
-        execve(launch.program, launch.argv.data(), launch.environment.data());
+        execve(launch.step.program.c_str(), launch.argv.data(), launch.environment.data());
     }
     launch.error = errno;
-    _exit(exit_status::not_run);
 }
 
 } // namespace
 
 Spawned spawn_step(const Plan& plan, const Step& step, const StartOptions& options) {
-    Strings argv = step.argv;
-    Strings environment;
-    for (const auto& [name, value] : plan.environment) {
-        environment.push_back(fmt::format("{}={}", name, value));
-    }
-    Launch launch{plan,
-                  options,
-                  step.program.c_str(),
-                  pointers_to(argv),
-                  pointers_to(environment),
-                  task_bound(plan.limits)};
-    // The kernel counts a user's tasks for each user namespace, so without one the caller's are in it.
-    if (launch.tasks && plan.backend != Backend::native) {
-        *launch.tasks += count_own_tasks();
-    }
-    // The gateway that serves published ports is in this user namespace, with a thread for each connection.
-    if (launch.tasks && !plan.network.published_ports.empty()) {
-        *launch.tasks += most_connections;
-    }
-
+    Launch launch{plan, options, step};
+    const auto child = [](void* shared) -> int {
+        try_to_become_command(*static_cast<Launch*>(shared));
+        _exit(exit_status::not_run);
+    };
     const ChildStack stack;
-    const pid_t pid = check(clone(become_command, stack.top(), CLONE_VM | CLONE_VFORK | SIGCHLD, &launch),
-                            "start the command");
-    if (launch.failed_attempt != nullptr) {
-        throw SystemError(launch.error, launch.failed_attempt);
-    }
-    return {pid, launch.error};
+    const pid_t pid =
+        check(clone(child, stack.top(), CLONE_VM | CLONE_VFORK | SIGCHLD, &launch), "start the command");
+    return {pid, launch.outcome()};
+}
+
+int exec_step(const Plan& plan, const Step& step, const StartOptions& options) {
+    Launch launch{plan, options, step};
+    try_to_become_command(launch);
+    return launch.outcome();
 }
 
 } // namespace agtsbx

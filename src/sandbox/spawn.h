@@ -19,4 +19,7 @@ struct Spawned {
 /// SystemError if a protection cannot be applied.
 [[nodiscard]] Spawned spawn_step(const Plan& plan, const Step& step, const StartOptions& options);
 
+/// As spawn_step, but this process becomes the step. Returns the errno of an exec that failed.
+[[nodiscard]] int exec_step(const Plan& plan, const Step& step, const StartOptions& options);
+
 } // namespace agtsbx

@@ -37,12 +37,6 @@ bool is_only_a_stream(int descriptor, const FileStatus& status) {
            (S_ISSOCK(status.st_mode) && is_plain_stream_socket(descriptor));
 }
 
-std::pair<Fd, Fd> make_pipe() {
-    std::array<int, 2> ends{};
-    check(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
-    return {Fd(ends[0]), Fd(ends[1])};
-}
-
 Fd open_null() {
     return Fd(check(open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null"));
 }
@@ -166,7 +160,7 @@ void Streams::reopen_input(Handles& handles) {
 void Streams::install(Handles& handles, int terminals) const {
     Fd own_terminal;
     if (terminal_) {
-        const bool on_host = plan_.backend != Backend::native;
+        const bool on_host = !builds_root(plan_.backend);
         const Fd unlisted = on_host || terminals >= 0 ? Fd() : new_terminals();
         const int master = check(openat(unlisted ? unlisted.get() : terminals, on_host ? "/dev/ptmx" : "ptmx",
                                         O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC),

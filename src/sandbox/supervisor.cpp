@@ -1,5 +1,6 @@
 #include "sandbox/supervisor.h"
 
+#include "sandbox/guest_reports.h"
 #include "sandbox/reaper.h"
 
 #include <cstring>
@@ -54,8 +55,9 @@ public:
     explicit Supervisor(const Sandbox& sandbox)
         : sandbox_(sandbox), processes_(sandbox.handles.processes.get(), sandbox.init.pid_inside()),
           desk_(sandbox.streams, sandbox.log, [this](const Denial& denial) { take_denial(denial); }),
-          gatekeeper_(sandbox.plan, sandbox.handles.listener.get(), desk_),
-          watchdog_(sandbox.plan, sandbox.cgroup, processes_, sandbox.handles) {
+          gatekeeper_(sandbox.plan, desk_), watchdog_(sandbox.plan, sandbox.cgroup, processes_,
+                                                      sandbox.handles, !is_engine(sandbox.plan.backend)) {
+        gatekeeper_.listen_on(sandbox.handles.listener.get());
         sandbox.streams.attach(sandbox.handles, processes_);
         if (const Limit timeout = sandbox.plan.limits.timeout_ms.value) {
             deadline_ = started_ + Milliseconds(*timeout);
@@ -70,7 +72,7 @@ public:
         result.usage.wall_seconds = seconds_since(started_);
         sandbox_.log.step("every process has ended");
 
-        read_module_reports();
+        read_reports();
         const Ending ending = final_ending();
         result.traffic = sandbox_.gateways.finish(!imposed_ending_ && last_forwarded_ == 0, desk_);
         result.ending =
@@ -86,7 +88,7 @@ private:
         PollSet round;
         round.on_ready(sandbox_.channel.descriptor(), POLLIN, [this] { hear_init(); });
         round.on_ready(sandbox_.signals.descriptor(), POLLIN, [this] { pass_on_signal(); });
-        round.on_ready(sandbox_.handles.reports.get(), POLLIN, [this] { read_module_reports(); });
+        round.on_ready(sandbox_.handles.reports.get(), POLLIN, [this] { read_reports(); });
         sandbox_.streams.watch(round);
         sandbox_.gateways.watch(round, desk_);
         if (!killed_) {
@@ -121,7 +123,8 @@ private:
         } else if (message.type == Type::finished) {
             own_ending_ = ending_for_status(message.value, WIFSIGNALED(message.value) &&
                                                                WTERMSIG(message.value) == last_forwarded_);
-            deadline_ = Instant::max();
+            // A guest lives beside the command, so its word does not stop the clock.
+            deadline_ = is_engine(sandbox_.plan.backend) ? deadline_ : Instant::max();
         } else if (message.type == Type::alone) {
             reported_usage_ = message.usage;
             init_is_gone_ = true;
@@ -143,9 +146,12 @@ private:
         }
     }
 
-    void read_module_reports() {
-        if (const std::optional<ModuleGuard>& guard = sandbox_.plan.module_guard) {
-            desk_.read_module_reports(sandbox_.handles.reports.get(), guard->rules, guard->language);
+    void read_reports() {
+        if (is_engine(sandbox_.plan.backend)) {
+            const std::optional<Ending> reported = take_guest_reports(sandbox_.handles.reports.get(), desk_);
+            guests_ending_ = guests_ending_ ? guests_ending_ : reported;
+        } else if (const std::optional<ModuleGuard>& guard = sandbox_.plan.module_guard) {
+            read_module_reports(sandbox_.handles.reports.get(), *guard, desk_);
         }
     }
 
@@ -164,8 +170,10 @@ private:
     }
 
     void time_is_up() {
-        end_if(own_ending_ ? std::nullopt : std::optional(timeout_ending(sandbox_.plan.limits)));
-        deadline_ = Instant::max();
+        if (std::exchange(deadline_, Instant::max()) !=
+            Instant::max()) { // The command may have ended in this very round.
+            end_if(timeout_ending(sandbox_.plan.limits));
+        }
     }
 
     /// The first breach is the one that is reported. A timeout is announced by TERM; the rest kill at once.
@@ -242,8 +250,8 @@ private:
         if (const std::optional<Ending> out_of_memory = watchdog_.check_cgroup_memory()) {
             return *out_of_memory;
         }
-        if (own_ending_) {
-            return *own_ending_;
+        if (const std::optional<Ending>& ending = guests_ending_ ? guests_ending_ : own_ending_) {
+            return *ending;
         }
         if (Clock::now() >= deadline_) {
             return timeout_ending(
@@ -281,6 +289,7 @@ private:
     Instant kill_time_ = Instant::max();
     std::optional<rusage> reported_usage_;
     std::optional<Ending> own_ending_;
+    std::optional<Ending> guests_ending_;
     std::optional<Ending> imposed_ending_;
     int last_forwarded_ = 0;
     bool interrupted_ = false;
@@ -310,7 +319,7 @@ rusage InitProcess::reap() {
     }
     pid_ = -1;
     // A PID namespace dies with its init. Without one, the orphans have come to this process.
-    if (!has_pid_namespace_) {
+    if (backend_ == Backend::landlock) {
         kill_descendants();
     }
     return usage;

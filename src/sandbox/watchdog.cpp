@@ -45,9 +45,9 @@ Ending timeout_ending(const Limits& limits) {
 }
 
 Watchdog::Watchdog(const Plan& plan, const Cgroup& cgroup, const ProcessTable& processes,
-                   const Handles& handles)
-    : limits_(plan.limits), cgroup_(cgroup), processes_(processes),
-      memory_(processes, handles, plan.backend == Backend::native),
+                   const Handles& handles, bool counts_processes)
+    : limits_(plan.limits), counts_processes_(counts_processes), cgroup_(cgroup), processes_(processes),
+      memory_(processes, handles, plan.backend != Backend::landlock),
       next_inspection_(Clock::now() + pause_after({})) {}
 
 std::optional<Ending> Watchdog::inspect() {
@@ -79,7 +79,7 @@ Milliseconds Watchdog::pause_after(Clock::duration inspection) const {
 
 std::optional<Ending> Watchdog::check_processes() const {
     const Limit limit = limits_.processes.value;
-    if (!limit || processes_.pids().size() <= *limit) {
+    if (!limit || !counts_processes_ || processes_.pids().size() <= *limit) {
         return std::nullopt;
     }
     const auto alive = std::ranges::count_if(processes_.states(), &ProcessState::alive);

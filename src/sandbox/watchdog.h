@@ -12,7 +12,8 @@ namespace agtsbx {
 /// where there is no cgroup. Each check returns the ending that a breach calls for.
 class Watchdog {
 public:
-    Watchdog(const Plan& plan, const Cgroup& cgroup, const ProcessTable& processes, const Handles& handles);
+    Watchdog(const Plan& plan, const Cgroup& cgroup, const ProcessTable& processes, const Handles& handles,
+             bool counts_processes);
 
     [[nodiscard]] Instant next_inspection() const { return next_inspection_; }
     [[nodiscard]] std::optional<Ending> inspect();
@@ -30,6 +31,7 @@ private:
     [[nodiscard]] Milliseconds pause_after(Clock::duration inspection) const;
 
     const Limits& limits_;
+    bool counts_processes_; ///< Not from outside an engine, whose own would count too.
     const Cgroup& cgroup_;
     const ProcessTable& processes_;
     MemorySampler memory_;

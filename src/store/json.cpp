@@ -2,10 +2,6 @@
 
 namespace agtsbx {
 
-std::string to_line(const Json& value) {
-    return value.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
-}
-
 Json score_json(std::optional<Score> score) {
     return score ? Json(score->thousandths / 1000.0) : Json();
 }
@@ -17,10 +13,6 @@ void add_layers(Json& object, const std::vector<LayerState>& layers) {
         object["layers"][word_for(state.layer)] = state.enforced ? "enforced" : "unavailable";
         object["layer_notes"][word_for(state.layer)] = state.note;
     }
-}
-
-Json text_or_null(const std::string& text) {
-    return text.empty() ? Json() : Json(text);
 }
 
 Json action_json(const std::optional<Action>& action) {

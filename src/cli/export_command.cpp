@@ -1,0 +1,87 @@
+#include "backend/exports.h"
+#include "cli/commands.h"
+#include "cli/run_options.h"
+#include "govern/state.h"
+#include "run/rehearsal.h"
+
+namespace agtsbx {
+namespace {
+
+constexpr std::string_view export_usage =
+    R"(Usage: agtsbx export oci [OPTIONS] -- COMMAND   a config.json, for runc and the like
+       agtsbx export k8s [OPTIONS] -- COMMAND   a NetworkPolicy and a Job; --runtime is its RuntimeClass
+       agtsbx export seccomp [OPTIONS]          the filter, in Docker's format
+       agtsbx export apparmor [OPTIONS]         the denylist, as a profile
+
+Prints the plan for another engine, and on standard error what that engine will not hold.
+)";
+
+void aim_at(Request& request, ExportFormat format) {
+    if (request.backend != Backend::native) {
+        throw InputError("--backend does not go with export, whose format says what is to run it");
+    }
+    request.export_format = format;
+    Job& job = request.job;
+    if (format == ExportFormat::oci) {
+        request.backend = Backend::oci;
+    } else if (format == ExportFormat::k8s) {
+        request.backend = Backend::docker;
+        request.workspace_mode =
+            request.workspace || request.workspace_mode ? request.workspace_mode : WorkspaceMode::none;
+    } else if (job.arguments.empty() && !job.shell_string && !job.code_file) {
+        job.arguments = {"true"};
+    }
+}
+
+Export export_of(const Preview& preview, ExportFormat format) {
+    switch (format) {
+    case ExportFormat::oci: return export_oci(preview.plan, make_state_folder(inspect_host()));
+    case ExportFormat::seccomp: return export_seccomp(preview.plan);
+    case ExportFormat::apparmor: return export_apparmor(preview.plan);
+    case ExportFormat::k8s: break;
+    }
+    return export_kubernetes(preview.policy, preview.plan);
+}
+
+} // namespace
+
+int export_command(const Strings& arguments) {
+    Request request;
+    bool help = false;
+    bool quiet = false;
+    std::vector<OptionGroup> options = {job_options(request.job)};
+    append(options, sandbox_options(request));
+    options.push_back({"Reporting",
+                       {{"quiet", 'q', "", "says nothing but errors", turn_on(quiet)},
+                        {"help", 'h', "", "prints this text", turn_on(help)}}});
+    ParsedArguments parsed = parse_arguments(arguments, options, false);
+    if (help && !parsed.complaint) {
+        print(std::string(export_usage) + describe_options(options));
+        return 0;
+    }
+    const std::string word = parsed.operands.empty() ? "" : parsed.operands.front();
+    parsed.operands.erase(parsed.operands.begin(),
+                          parsed.operands.begin() + (parsed.operands.empty() ? 0 : 1));
+    complete_request(request, parsed);
+    if (parsed.complaint) {
+        throw Error(*parsed.complaint);
+    }
+    const auto format = at_place("export", [&] { return parse_enum<ExportFormat>(word); });
+    aim_at(request, format);
+    const Preview preview = preview_request(request, {});
+    if (const std::optional<Ending>& obstacle = preview.plan.obstacle) {
+        throw Refusal("refused", "{}", obstacle->message);
+    }
+    const Export exported = export_of(preview, format);
+    const Log log(quiet ? LogLevel::error : LogLevel::warning);
+    for (const std::string& notice : preview.plan.notices) {
+        log.warning(notice);
+    }
+    if (!exported.not_held.empty()) {
+        log.warning("this export does not hold: " + join(exported.not_held, "; "));
+    }
+    print(exported.text);
+    return 0;
+}
+
+} // namespace agtsbx

@@ -1,0 +1,41 @@
+#pragma once
+
+// How the guest prepares itself and the command.
+
+#include "guest/brief.h"
+#include "guest/link.h"
+
+namespace agtsbx {
+
+/// Becomes the plan's user, without privileges, and closed to the command.
+void confine_guest(const Plan& plan);
+
+/// The command's ends of its standard streams. The other ends are given to the link.
+class CommandStreams {
+public:
+    CommandStreams(const Brief& brief, GuestLink& link);
+
+    /// In the command's process, which also gets a session of its own.
+    void install() const;
+    /// Once the last step has them, so that the other ends see them close.
+    void let_go() { ends_ = {}; }
+    void resize(std::string_view window_size) const;
+    [[nodiscard]] FileId standard_error() const { return standard_error_; }
+
+private:
+    std::array<Fd, 3> ends_;
+    Fd terminal_;
+    FileId standard_error_;
+};
+
+/// A step's process, which has its filter and waits for `begin`.
+struct StartedStep {
+    pid_t pid;
+    Channel channel; ///< Tells if the exec fails.
+    Fd listener;     ///< Empty if the process is traced.
+};
+
+[[nodiscard]] StartedStep start_step(const Plan& plan, const Step& step, const CommandStreams& streams,
+                                     bool has_cpu_cgroup);
+
+} // namespace agtsbx

@@ -1,0 +1,66 @@
+#include "guest/tracer.h"
+
+#include "filter/stages.h"
+#include "sandbox/lockdown.h"
+#include "sandbox/registers.h"
+
+#include <csignal>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+namespace agtsbx {
+namespace {
+
+/// Returns whether the thread may go on.
+bool settle_call(pid_t thread, Gatekeeper& gatekeeper) {
+    std::optional<StoppedCall> stopped = StoppedCall::of(thread);
+    if (!stopped) {
+        return false;
+    }
+    seccomp_notif call{};
+    call.pid = thread;
+    call.data.nr = stopped->number();
+    std::ranges::copy(stopped->arguments(), call.data.args);
+    if (call.data.nr == SYS_statx || call.data.nr == SYS_newfstatat) {
+        const unsigned flags = call.data.nr == SYS_statx ? 2 : 3;
+        return stopped->change_argument(flags, call.data.args[flags] & ~std::uint64_t{AT_NO_AUTOMOUNT});
+    }
+    const Gatekeeper::Answer answer = gatekeeper.decide(call);
+    return !gatekeeper.is_fatal() && (!answer || stopped->answer(*answer));
+}
+
+} // namespace
+
+bool kernel_can_notify() {
+    const std::uint32_t action = SECCOMP_RET_USER_NOTIF;
+    return syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0;
+}
+
+void mend_stat_calls() {
+    if (FileStatus status{}; fstatat(AT_FDCWD, "/", &status, AT_NO_AUTOMOUNT) != 0) {
+        const SyscallRules rules = {{"statx", {{2, AT_NO_AUTOMOUNT, AT_NO_AUTOMOUNT}}},
+                                    {"newfstatat", {{3, AT_NO_AUTOMOUNT, AT_NO_AUTOMOUNT}}}};
+        check(load_filter(compile_stage(stage_rules(rules), SECCOMP_RET_TRACE, SCMP_ACT_ALLOW,
+                                        seccomp_arch_native())),
+              "load a filter");
+    }
+}
+
+void start_tracing(pid_t process) {
+    constexpr long options = PTRACE_O_TRACESECCOMP | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                             PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL;
+    check(ptrace(PTRACE_SEIZE, process, 0L, options), "trace the command");
+}
+
+void resume_traced(pid_t thread, int status, Gatekeeper& gatekeeper) {
+    const int event = status >> 16;
+    const long signal = WSTOPSIG(status);
+    if (event == PTRACE_EVENT_SECCOMP && !settle_call(thread, gatekeeper)) {
+        return;
+    }
+    const bool is_job_stop = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
+    ptrace(is_job_stop ? PTRACE_LISTEN : PTRACE_CONT, thread, 0L, event == 0 ? signal : 0L);
+}
+
+} // namespace agtsbx

@@ -1,0 +1,169 @@
+// What each back end can be asked for, and which program carries the plan out.
+
+#include "base/escape.h"
+#include "base/paths.h"
+#include "plan/draft.h"
+#include "plan/named_paths.h"
+
+#include <elf.h>
+
+namespace agtsbx {
+namespace {
+
+/// As the caller's shell would find it, but never where an earlier run could have put it.
+std::optional<std::string> find_engine(const Draft& draft, const std::string& name) {
+    const std::string path =
+        value_of(draft.host.environment, "PATH") + ":/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin";
+    for (const std::string& folder :
+         contains(name, '/') ? Strings{draft.host.current_folder} : split(path, ":")) {
+        const Resolution program = resolve(join_path(join_path(draft.host.current_folder, folder), name));
+        const bool is_planted = is_within_any(program.path, draft.untrusted) ||
+                                first_link_within(program, draft.untrusted) != nullptr;
+        if (access(program.path.c_str(), X_OK) != 0 || is_folder(program.path)) {
+            continue;
+        }
+        if (!is_planted) {
+            return program.path;
+        }
+        if (contains(name, '/')) {
+            throw Refusal("unsafe_path", "--runtime {} is refused: an earlier run could have written it",
+                          name);
+        }
+    }
+    return std::nullopt;
+}
+
+std::string require_engine(const Draft& draft, const std::string& name) {
+    if (const std::optional<std::string> program = find_engine(draft, name)) {
+        return *program;
+    }
+    const std::string package = name == "docker"                                  ? "podman (or docker.io)"
+                                : contains(split("runc crun runsc podman"), name) ? name
+                                                                                  : "";
+    throw Error("missing_engine",
+                fmt::format("{} needs {}, which is not installed; {}", draft.request().backend_text(),
+                            quote(name),
+                            package.empty() ? "install it, or choose another with --runtime"
+                                            : "on Debian or Ubuntu: sudo apt-get install " + package));
+}
+
+/// Docker's client is often installed without a daemon. A script of that name knows where it leads.
+bool has_working_docker(const Draft& draft) {
+    const std::optional<std::string> client = find_engine(draft, "docker");
+    const Environment& environment = draft.host.environment;
+    return client &&
+           (exists("/var/run/docker.sock") || environment.contains("DOCKER_HOST") ||
+            environment.contains("DOCKER_CONTEXT") || peek_file(*client, AT_FDCWD, SELFMAG) != ELFMAG);
+}
+
+void choose_container_command(Draft& draft) {
+    EnginePlan& engine = draft.plan.engine;
+    std::string name = draft.request().runtime.value_or("");
+    if (name_of(name) != "docker" && name_of(name) != "podman") {
+        engine.runtime = name;
+        name = !has_working_docker(draft) && find_engine(draft, "podman") ? "podman" : "docker";
+    }
+    engine.program = require_engine(draft, name);
+    engine.is_podman = name_of(name) == "podman" || name_of(engine.program) == "podman";
+    engine.is_gvisor = name_of(engine.runtime) == "runsc";
+}
+
+void choose_image(Draft& draft) {
+    const Job& job = draft.request().job;
+    const auto& languages = draft.rules().languages;
+    const auto rules = job.language       ? languages.find(*job.language)
+                       : job.shell_string ? languages.find(Language::bash)
+                                          : languages.end();
+    const bool has_own = rules != languages.end() && !rules->second.image.empty();
+    draft.plan.engine.image = draft.request().image.value_or(has_own ? rules->second.image : default_image);
+}
+
+void choose_runtime(Draft& draft) {
+    Plan& plan = draft.plan;
+    const std::string name =
+        draft.request().runtime.value_or(plan.backend == Backend::gvisor ? "runsc" : "runc");
+    plan.engine.program = require_engine(draft, name);
+    plan.engine.is_gvisor = name_of(name).starts_with("runsc");
+    if (plan.backend == Backend::gvisor && !plan.engine.is_gvisor) {
+        throw InputError("--backend gvisor runs runsc, and {} is not that; give --backend oci", quote(name));
+    }
+    if (plan.engine.is_gvisor && !draft.request().devices.empty()) {
+        throw Refusal("backend_unsupported", "--device is refused: gVisor passes no device of the host's");
+    }
+}
+
+void add_guest(Draft& draft) {
+    std::optional<Node> guest = host_node(draft.host.executable, "agtsbx's guest");
+    if (!guest) {
+        throw Error("host_error", "agtsbx's own file was replaced a moment ago");
+    }
+    guest->as_owner = (guest->status.st_mode & S_IXOTH) == 0;
+    draft.plan.view.put(draft.plan.places.guest(), *guest);
+}
+
+} // namespace
+
+void refuse_what_the_backend_lacks(const Draft& draft) {
+    const Request& request = draft.request();
+    const auto refuse_if = [&](bool asked, std::string_view option, std::string_view need) {
+        if (asked) {
+            throw Refusal("backend_unsupported", "{} needs {}, which {} lacks", option, need,
+                          request.backend_text());
+        }
+    };
+    const bool is_export = request.export_format.has_value();
+    refuse_if(request.image && !draft.has_image(), "--image", "an engine that runs images");
+    refuse_if(request.runtime && !draft.has_guest() && request.export_format != ExportFormat::k8s,
+              "--runtime", "a choice of runtimes");
+    refuse_if(draft.rules().workspace.value == WorkspaceMode::scratch &&
+                  (!builds_root(request.backend) || is_export),
+              "a scratch workspace", "a mount namespace of agtsbx's own");
+    if (is_export) {
+        constexpr std::string_view agtsbx_itself = "agtsbx at the launch";
+        refuse_if(request.out_folder.has_value(), "--out", agtsbx_itself);
+        refuse_if(request.kept_home.has_value(), "--home", agtsbx_itself);
+        refuse_if(request.seccomp_file.has_value(), "--seccomp", agtsbx_itself);
+        refuse_if(!request.required_layers.empty(), "--require", agtsbx_itself);
+        refuse_if(!request.secrets.empty(), "--secret", agtsbx_itself);
+        refuse_if(!request.host_ports.empty(), "--host-port", agtsbx_itself);
+        refuse_if(!request.published_ports.empty(), "--publish", agtsbx_itself);
+        refuse_if(!draft.policy.approval_rule.empty(), "an approval", agtsbx_itself);
+    }
+    if (!draft.has_namespaces()) {
+        for (const NamedPath& path : request.paths) {
+            refuse_if(!path.destination.empty(), path.origin + " with a destination", "a mount namespace");
+        }
+        refuse_if(draft.rules().limits.temp_bytes.origin == "--tmp-size", "--tmp-size", "a mount namespace");
+        if (draft.host.landlock_abi == 0) {
+            throw Refusal("missing_layer",
+                          "--backend landlock needs Landlock, and this kernel has none; see agtsbx doctor");
+        }
+    }
+}
+
+void plan_engine(Draft& draft) {
+    Plan& plan = draft.plan;
+    if (draft.has_image()) {
+        choose_image(draft);
+    }
+    if (!draft.has_guest()) {
+        plan.engine.runtime = draft.request().runtime.value_or("");
+        return;
+    }
+    add_guest(draft);
+    if (!draft.has_image()) {
+        choose_runtime(draft);
+        return;
+    }
+    choose_container_command(draft);
+    plan.places.run_folder = run_folder_for(draft.host, draft.inputs.run_id);
+    if (!plan.network.loopback && plan.network.mode == NetworkMode::none) {
+        plan.not_held.emplace_back("a loopback that is down: the container has its own");
+    }
+    if (!plan.places.out.empty()) {
+        plan.not_held.emplace_back(
+            "the limit on $AGTSBX_OUT while the command runs: it is a folder on the host's disk");
+    }
+}
+
+} // namespace agtsbx

@@ -1,0 +1,68 @@
+#include "sandbox/guest_reports.h"
+
+#include "base/json.h"
+
+#include <csignal>
+#include <sys/socket.h>
+
+namespace agtsbx {
+namespace {
+
+std::optional<Ending> take_report(const Json& fields, Recorder& recorder) {
+    const auto text = [&](std::size_t at) { return fields.at(at).get<std::string>(); };
+    if (text(0) == "ending") {
+        const int status = fields.at(2).get<std::uint8_t>();
+        return Ending{parse_enum<Outcome>(text(1)), status, parse_name(text(3)), text(4),
+                      status == exit_status::killed ? std::optional(SIGKILL) : std::nullopt};
+    }
+    if (text(0) == "exec") {
+        recorder.record_exec(fields.at(1).get<Strings>());
+    } else {
+        recorder.record({parse_enum<DenialKind>(text(1)), text(2), fields.at(3).get<Strings>(), text(4),
+                         text(5), 1, fields.at(6).get<Sign>()});
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+std::string report_of(const Denial& denial) {
+    constexpr std::size_t longest_text = 1024;
+    return to_line({"denial", word_for(denial.kind), denial.subject.substr(0, longest_text),
+                    shortened(denial.argv), denial.rule.substr(0, longest_text),
+                    denial.hint.substr(0, longest_text), denial.sign});
+}
+
+std::string report_of_exec(Strings argv) {
+    return to_line(Json::array({"exec", shortened(std::move(argv))}));
+}
+
+std::string report_of(const Ending& ending) {
+    return to_line({"ending", word_for(ending.outcome), ending.exit_code, ending.reason, ending.message});
+}
+
+std::optional<Ending> take_guest_reports(int socket, Recorder& recorder) {
+    constexpr int most_at_once =
+        1024; // More than the socket holds, yet a flood cannot hold up the supervisor.
+    const Ending garbled{Outcome::killed, exit_status::killed, "init_lost",
+                         "killed: the sandbox's guest sent nonsense", SIGKILL};
+    std::string buffer(longest_report, 0);
+    std::optional<Ending> ending;
+    ssize_t size = 0;
+    for (int count = 0;
+         count < most_at_once && (size = recv(socket, buffer.data(), buffer.size(), MSG_DONTWAIT)) > 0;
+         ++count) {
+        try {
+            const std::optional<Ending> reported =
+                take_report(parse_json({buffer.data(), static_cast<std::size_t>(size)}), recorder);
+            ending = ending ? ending : reported;
+        } catch (const InputError&) {
+            return garbled;
+        } catch (const Json::exception&) {
+            return garbled;
+        }
+    }
+    return ending;
+}
+
+} // namespace agtsbx

@@ -1,0 +1,21 @@
+#pragma once
+
+// What an engine's guest tells the supervisor, as one JSON list each.
+
+#include "policy/result.h"
+#include "sandbox/recorder.h"
+
+namespace agtsbx {
+
+constexpr std::size_t longest_report = 64U << 10U;
+
+[[nodiscard]] std::string report_of(const Denial& denial);
+[[nodiscard]] std::string report_of_exec(Strings argv);
+/// For a limit that the guest holds, or a program that it does not find.
+[[nodiscard]] std::string report_of(const Ending& ending);
+
+/// Records the reports that wait on a socket, and returns an ending if there is one among them. The guest
+/// lives beside the command, so what is malformed fails the run.
+[[nodiscard]] std::optional<Ending> take_guest_reports(int socket, Recorder& recorder);
+
+} // namespace agtsbx
