@@ -56,10 +56,10 @@ void add_docker_limits(Strings& command, const Plan& plan) {
     constexpr std::uint64_t files_for_guest = 64;
     const Limit files = plan.limits.open_files.value;
     add("--ulimit=nofile={0}:{0}", files ? Limit(std::max(*files, files_for_guest)) : files);
-    // Podman would else try to raise this past the caller's.
-    if (rlimit own{};
-        plan.engine.is_podman && getrlimit(RLIMIT_NPROC, &own) == 0 && own.rlim_max != RLIM_INFINITY) {
-        add("--ulimit=nproc={0}:{0}", own.rlim_max);
+    // Podman lowers its own to pid_max, and would then try to raise the container's past that.
+    if (rlimit own{}; plan.engine.is_podman && getrlimit(RLIMIT_NPROC, &own) == 0) {
+        add("--ulimit=nproc={0}:{0}",
+            stricter(own.rlim_max, to_unsigned(trim(peek_file("/proc/sys/kernel/pid_max").value_or("")))));
     }
 }
 

@@ -80,7 +80,9 @@ void Layout::add(const std::string& path, const Node& node) {
         file = {S_IFLNK, node.source};
     }
     if (place) {
-        files_[*place] = file.value_or(File{node.is_folder ? S_IFDIR | 0755U : S_IFREG | 0444U, ""});
+        const mode_t folder_mode =
+            node.kind == Kind::temporary ? 01777 : 0755; // runc gives a tmpfs the mode of its mount point.
+        files_[*place] = file.value_or(File{node.is_folder ? S_IFDIR | folder_mode : S_IFREG | 0444U, ""});
     }
     if ((place && file) || node.kind == Kind::folder) {
         return;
@@ -146,7 +148,7 @@ void Layout::write_files(const std::string& folder) const {
     // The inner ones first, while they can still be reached.
     for (auto each = files_.rbegin(); each != files_.rend(); ++each) {
         const std::string path = join_path(folder, each->first);
-        check(S_ISDIR(each->second.mode) ? chmod(path.c_str(), each->second.mode & 0777) : 0,
+        check(S_ISDIR(each->second.mode) ? chmod(path.c_str(), each->second.mode & 07777) : 0,
               "set the mode of {}", path);
     }
 }

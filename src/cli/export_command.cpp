@@ -26,6 +26,7 @@ void aim_at(Request& request, ExportFormat format) {
         request.backend = Backend::oci;
     } else if (format == ExportFormat::k8s) {
         request.backend = Backend::docker;
+        request.workdir = request.workdir.value_or("~");
         request.workspace_mode =
             request.workspace || request.workspace_mode ? request.workspace_mode : WorkspaceMode::none;
     } else if (job.arguments.empty() && !job.shell_string && !job.code_file) {
