@@ -141,6 +141,10 @@ two keys, the stricter wins.
 *seccomp*
 	strict, or default, which also allows what debuggers and sanitisers need.
 
+*apparmor*
+	default or confined: the run enters agt-sandbox-profile if that is loaded.
+	unconfined: it does not.
+
 *capabilities.drop*, *capabilities.add*, *no_new_privileges*, *drop_all_caps*, *disable_setuid*, *read_only_code*, *mask_proc*
 	These always hold. A value that asks for less is an error.
 
@@ -246,7 +250,7 @@ Under *python*, *node*, *bash*, *go* and *rust*:
 These are understood, so that profiles written for other launchers load. "agtsbx
 profile check" lists those in a file, each with its reason.
 
-*network.dns*; *security.apparmor*; *languages.*\**.image*;
+*network.dns*; *languages.*\**.image*, but for *--backend docker* and *export k8s*;
 *logging.level* and *logging.output*; *monitoring.file_access_monitoring*;
 *execution.shell_access: limited*; and false for
 *filesystem.readonly_root*, *execution.disable_fork_bomb*, *logging.enabled*,

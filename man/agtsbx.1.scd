@@ -260,9 +260,23 @@ written through one. Name its target instead.
 
 ## Host
 
-*--backend* native|landlock
-	The landlock back end is for hosts that forbid namespaces. It is weaker, and
-	never chosen for you; *--dry-run* lists what it does not hold.
+*--backend* native|gvisor|oci|docker|landlock
+	gvisor adds a kernel of its own, oci uses any OCI runtime, and docker runs the
+	command in an image. landlock is for hosts that forbid namespaces; it is
+	weaker, and never chosen for you. *--dry-run* lists what a back end does not
+	hold, and docs/backends.md compares them.
+
+*--runtime* _name_
+	For oci, the runtime; the default is runc. For docker, the command (docker or
+	podman), or a runtime for it to use. For *export k8s*, a RuntimeClass.
+
+*--image* _name_
+	For docker and *export k8s*. The default is the profile's image for the
+	language, and else agtsbx-sandbox.
+
+*--seccomp* _file_
+	A filter in Docker's format, of up to 1 MiB, in place of the allowlist. The
+	fixed guards stay.
 
 *--require* _layer_,...
 	Refuses to run unless these layers are enforced: landlock, cgroup, non_root,
@@ -286,6 +300,10 @@ may be cut to its first six characters or more.
 *doctor*
 	Builds real sandboxes, says which layers they had, and gives the cure for
 	each that is missing. Exits with 1 if a run would be refused.
+
+*export* oci|k8s|seccomp|apparmor [_options_] [*--* _command_]
+	Prints the plan for another engine, and says what that will not hold. It
+	takes the options of a run, but for reporting, and no *--json*.
 
 *stage list* | *diff* _name_ | *commit* _name_ | *discard* _name_
 	*diff* prints a patch for *git apply*. *commit* changes nothing if a file has
@@ -417,4 +435,4 @@ Build with a warm cache, and keep the checkout clean:
 # SEE ALSO
 
 *agtsbx-profile*(5), *agtsbx-config*(5), *agtsbx-saga*(5). In the source:
-SECURITY.md, docs/workspaces.md, docs/network.md, docs/governance.md, and docs/records.md for the result and the summary.
+SECURITY.md, docs/backends.md, docs/workspaces.md, docs/network.md, docs/governance.md, and docs/records.md for the result and the summary.

@@ -42,6 +42,8 @@ std::string cure_for(Layer layer) {
     switch (layer) {
     case Layer::landlock: return "use Linux 5.19 or later, with landlock in the kernel's lsm= list";
     case Layer::cgroup: return cgroup_cure();
+    case Layer::apparmor:
+        return "on a host with AppArmor: agtsbx export apparmor -r low | sudo apparmor_parser --replace";
     case Layer::non_root:
         return "run as a plain user, or keep the workspace on a file system with idmapped mounts (ext4, xfs, "
                "btrfs)";

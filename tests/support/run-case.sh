@@ -7,7 +7,7 @@ mkdir "$top"/{bin,home,work,outside}
 cp "$AGTSBX_TEST_BINARY" "$top/bin/agtsbx"
 # A plain user may be unable to read the checkout.
 mkdir "$top/source"
-cp -r "$source"/{examples,man,profiles,tests/support} "$top/source"
+cp -r "$source"/{apparmor,examples,man,profiles,tests/support} "$top/source"
 
 wrapper=(timeout --signal=KILL 90)
 isolate=(--net --mount --pid --mount-proc --kill-child bash -c 'ip link set lo up; "$@"; exit' -)

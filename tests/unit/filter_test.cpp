@@ -1,8 +1,12 @@
 // The emitted BPF is run through an interpreter, for both architectures.
 
 #include "base/embedded.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "filter/compile.h"
+#include "filter/docker_export.h"
+#include "filter/docker_import.h"
+#include "filter/stages.h"
 
 #include <cstring>
 #include <fcntl.h>
@@ -15,6 +19,7 @@
 #include <sys/socket.h>
 
 #include <doctest/doctest.h>
+#include <random>
 #include <seccomp.h>
 
 namespace agtsbx {
@@ -95,7 +100,99 @@ void check_every_number(const Filter& filter) {
     }
 }
 
+Filter from_file(const std::string& rules, const char* otherwise = "SCMP_ACT_ERRNO",
+                 std::uint32_t architecture = SCMP_ARCH_X86_64) {
+    const std::string text = fmt::format(R"({{"defaultAction": "{}", "syscalls": [{}]}})", otherwise, rules);
+    return {architecture, {}, compile_docker_profile(text, {}, {architecture, "6.1.0-13"})};
+}
+
+/// Values that the rules test for, with some noise, since a random word would hit none.
+std::uint64_t telling_argument(std::mt19937_64& random) {
+    constexpr auto values =
+        std::to_array<std::uint64_t>({0, 1, 2, 6, 8, 10, 17, 40, 0100, 0644, 02000, 04755, 020200002, TIOCSTI,
+                                      TIOCLINUX, CLONE_NEWUSER, CLONE_NEWTIME, CLONE_THREAD, 0xffffffff});
+    const std::uint64_t noise = random() % 4 == 0 ? std::uint64_t{1} << random() % 64 : 0;
+    return values.at(random() % values.size()) ^ noise;
+}
+
 } // namespace
+
+TEST_CASE("the exported filter allows exactly what the built-in one lets through") {
+    for_both_architectures({}, [](const Filter& own) {
+        // As an engine would take it, with no guard beneath.
+        const Json profile = docker_profile(own.variant);
+        BpfProgram exported;
+        for (const Json& rule : profile["syscalls"]) {
+            SyscallRule tests;
+            for (const Json& test : rule.value("args", Json::array())) {
+                tests.tests.push_back({test["index"], test["value"], test["valueTwo"]});
+            }
+            const std::string names = join(rule["names"].get<Strings>(), " ");
+            tests.names = names;
+            if (rule["action"] == "SCMP_ACT_ALLOW") {
+                chain(exported, compile_stage(stage_rules({tests}), allowed, next_stage, own.architecture));
+            }
+        }
+        chain(exported, {BPF_STMT(BPF_RET | BPF_K, unknown)});
+        const std::set<int> answered =
+            numbers_in({{"execve execveat sysinfo setuid setgid setreuid setregid setresuid setresgid"}},
+                       own.architecture, false);
+        std::mt19937_64 random(own.architecture);
+        int differences = 0;
+        for (int count = 0; count < 300'000; ++count) {
+            seccomp_data call{count % 470, own.architecture, 0, {}};
+            std::ranges::generate(call.args, [&] { return telling_argument(random); });
+            const bool expected = interpret(own.program, call) == allowed || answered.contains(call.nr);
+            differences += (interpret(exported, call) == allowed) != expected ? 1 : 0;
+        }
+        CHECK_EQ(differences, 0);
+    });
+}
+
+TEST_CASE("a file's conditions on arguments, capabilities, architectures and kernels") {
+    constexpr std::uint32_t refused = SECCOMP_RET_ERRNO | EPERM;
+    const std::string rules = R"(
+        {"names": ["read"], "action": "SCMP_ACT_ALLOW", "args": [{"index": 0, "value": 3, "op": "SCMP_CMP_LT"}, {"index": 2, "value": 9, "op": "SCMP_CMP_NE"}]},
+        {"names": ["close"], "action": "SCMP_ACT_ALLOW", "args": [{"index": 0, "value": 1, "op": "SCMP_CMP_EQ"}, {"index": 0, "value": 2, "op": "SCMP_CMP_EQ"}]},
+        {"names": ["dup"], "action": "SCMP_ACT_ALLOW", "includes": {"caps": ["CAP_SYS_ADMIN"]}},
+        {"names": ["dup3"], "action": "SCMP_ACT_ALLOW", "excludes": {"caps": ["CAP_SYS_ADMIN"]}},
+        {"names": ["kill"], "action": "SCMP_ACT_ALLOW", "includes": {"arches": ["arm64"]}},
+        {"names": ["brk"], "action": "SCMP_ACT_ALLOW", "includes": {"minKernel": "4.8"}},
+        {"names": ["mmap"], "action": "SCMP_ACT_ALLOW", "includes": {"minKernel": "6.10"}},
+        {"names": ["write", "a_call_of_the_future"], "action": "SCMP_ACT_ALLOW"},
+        {"name": "write", "action": "SCMP_ACT_ERRNO", "errnoRet": 28, "args": [{"index": 0, "value": 7, "op": "SCMP_CMP_GE"}]})";
+    const Filter filter = from_file(rules);
+    const std::vector<std::uint32_t> verdicts = {
+        filter("read", 2),  filter("read", 3), filter("read", 2, 0, 9), filter("close", 2),
+        filter("close", 3), filter("dup"),     filter("dup3"),          filter("kill"),
+        filter("brk"),      filter("mmap"),    filter("write", 6),      filter("write", 7)};
+    CHECK_EQ(verdicts,
+             std::vector<std::uint32_t>{allowed, refused, refused, allowed, refused, refused, allowed,
+                                        refused, allowed, refused, allowed, SECCOMP_RET_ERRNO | ENOSPC});
+    CHECK_EQ(from_file(rules, "SCMP_ACT_ERRNO", SCMP_ARCH_AARCH64)("kill"), allowed);
+}
+
+TEST_CASE("a file that would not do what it says is refused") {
+    for (const char* rule :
+         {R"({"names": ["mkdri"], "action": "SCMP_ACT_ERRNO"})",
+          R"({"names": ["mkdir"], "action": "SCMP_ACT_NOTIFY"})",
+          R"({"names": ["mkdir"], "action": "SCMP_ACT_ERRNO", "action": "SCMP_ACT_ALLOW"})",
+          R"({"names": "mkdir", "action": "SCMP_ACT_ERRNO"})",
+          R"({"names": ["mkdir"], "action": "SCMP_ACT_ERRNO", "include": {}})",
+          R"({"names": ["mkdir"], "action": "SCMP_ACT_ERRNO", "includes": {"arches": ["x86_64"]}})"}) {
+        CAPTURE(rule);
+        CHECK_THROWS_AS(std::ignore = from_file(rule, "SCMP_ACT_ALLOW"), InputError);
+    }
+}
+
+TEST_CASE("the guards hold without the allowlist") {
+    const Filter guards{SCMP_ARCH_X86_64, {}, compile_guards({}, SCMP_ARCH_X86_64)};
+    CHECK_EQ(guards("unshare", CLONE_NEWUSER), reported);
+    CHECK_EQ(guards("clone3"), unknown);
+    CHECK_EQ(guards("name_to_handle_at"), allowed);
+    const Filter on_host{SCMP_ARCH_X86_64, {}, compile_guards({false, false}, SCMP_ARCH_X86_64)};
+    CHECK_EQ(on_host("socket", AF_UNIX), no_such_family);
+}
 
 TEST_CASE("every system call number gets the verdict of its rule, and ENOSYS if it has none") {
     for (const bool debugging : {false, true}) {
