@@ -27,7 +27,7 @@ sources_in(base_sources base)
 add_library(agtsbx_base STATIC ${base_sources})
 target_include_directories(agtsbx_base PUBLIC . ${FMT_INCLUDE} ${JSON_INCLUDE} ${BOOST_INCLUDE})
 target_link_libraries(agtsbx_base PUBLIC ${OPENSSL_STATIC_LDFLAGS})
-target_compile_definitions(agtsbx_base PUBLIC _GLIBCXX_ASSERTIONS)
+target_compile_definitions(agtsbx_base PUBLIC _GLIBCXX_ASSERTIONS PRIVATE AGTSBX_VERSION="${PROJECT_VERSION}")
 target_compile_options(agtsbx_base PUBLIC -fPIE -fstack-protector-strong -fstack-clash-protection
                        -ffunction-sections -fdata-sections
                        $<$<CONFIG:Release>:-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2>)
@@ -59,7 +59,7 @@ target_include_directories(agtsbx-shim PRIVATE .)
 target_compile_options(agtsbx-shim PRIVATE @${CMAKE_CURRENT_SOURCE_DIR}/shim/flags)
 target_link_options(agtsbx-shim PRIVATE @${CMAKE_CURRENT_SOURCE_DIR}/shim/flags)
 
-file(GLOB embedded CONFIGURE_DEPENDS guards/guard.*)
+file(GLOB embedded CONFIGURE_DEPENDS guards/guard.* server/page/* server/openapi.json)
 list(APPEND embedded ${prebuilt})
 list(JOIN embedded "|" embedded_list)
 add_custom_command(OUTPUT embedded.cpp
@@ -70,7 +70,7 @@ add_custom_command(OUTPUT embedded.cpp
 add_library(agtsbx_embedded STATIC embedded.cpp)
 target_link_libraries(agtsbx_embedded PUBLIC agtsbx_base)
 
-sources_in(core_sources plan network sandbox guest backend store report govern workspace run saga cli)
+sources_in(core_sources plan network sandbox guest backend store report govern workspace run saga server cli)
 add_library(agtsbx_core STATIC ${core_sources})
 target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_filter agtsbx_embedded ${CAP_LIBRARY} ${CARES_LIBRARY}
                                          ${SQLITE_LIBRARY})
@@ -82,7 +82,6 @@ target_precompile_headers(agtsbx_core REUSE_FROM agtsbx_policy)
 
 add_executable(agtsbx cli/main.cpp)
 set_target_properties(agtsbx PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_compile_definitions(agtsbx PRIVATE AGTSBX_VERSION="${PROJECT_VERSION}")
 target_link_libraries(agtsbx PRIVATE agtsbx_core)
 target_link_options(agtsbx PRIVATE -static-pie LINKER:--gc-sections,-z,relro,-z,now)
 # Packed relocations spare each launch the reading of half a megabyte. They need glibc 2.36.

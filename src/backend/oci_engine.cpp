@@ -14,7 +14,7 @@ namespace {
 class OciEngine : public Engine {
 public:
     OciEngine(const Plan& plan, const std::string& run_id)
-        : plan_(plan), surroundings_(plan), name_(folder_name_for(run_id)) {
+        : plan_(plan), surroundings_(plan), name_("agtsbx-container-" + run_id) {
         surroundings_.identity.inside = {0, 0};
         for (const char* path : {"/proc", "/dev/pts"}) {
             surroundings_.view.erase_within(path, [](const Node& /*node*/) { return true; });
@@ -50,7 +50,7 @@ public:
 private:
     const Plan& plan_;
     Plan surroundings_;
-    std::string name_;
+    std::string name_; ///< runc takes a cgroup of this name for its own, so it is not the run's.
 };
 
 } // namespace

@@ -43,6 +43,15 @@ template <typename Enum>
     return std::string(text);
 }
 
+/// Free text for the records, within a bound.
+[[nodiscard]] inline std::string parse_remark(std::string_view text) {
+    constexpr std::size_t longest = 4096;
+    if (trim(text).empty() || text.size() > longest) {
+        throw InputError("give 1 to {} bytes of text", longest);
+    }
+    return std::string(text);
+}
+
 /// Runs `parse`, putting the place in front of any complaint about the input.
 template <typename Parse>
 auto at_place(std::string_view place, const Parse& parse) {

@@ -84,7 +84,7 @@ std::optional<int> HostProgram::wait(Instant deadline, const std::function<void(
 }
 
 Fd memory_file(std::string_view content) {
-    Fd file(check(memfd_create("agtsbx", MFD_CLOEXEC), "make a file in memory"));
+    Fd file(check(memfd_create("agtsbx", MFD_CLOEXEC | MFD_ALLOW_SEALING), "make a file in memory"));
     check(write_all(file.get(), content) ? lseek(file.get(), 0, SEEK_SET) : -1, "write a file in memory");
     return file;
 }

@@ -11,6 +11,7 @@ Command run_command, profile_command, doctor_command, export_command;
 Command trust_command, quarantine_command, release_command, elevate_command, attest_command;
 Command ps_command, kill_command, approvals_command, approve_command, reject_command;
 Command stage_command, session_command, saga_command;
+Command serve_command, mcp_command, token_command, runner_command;
 Command audit_command, stats_command, gc_command;
 
 /// Null if there is none of that name.

@@ -93,12 +93,4 @@ std::int64_t parse_period(std::string_view text) {
     return static_cast<std::int64_t>(period);
 }
 
-std::string parse_remark(std::string_view text) {
-    constexpr std::size_t longest = 4096;
-    if (trim(text).empty() || text.size() > longest) {
-        throw InputError("give 1 to {} bytes of text", longest);
-    }
-    return std::string(text);
-}
-
 } // namespace agtsbx

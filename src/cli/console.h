@@ -48,7 +48,5 @@ enum class Urgency { ordinary, emergency };
 [[nodiscard]] std::optional<std::string> complete_run_id(const std::string& prefix, const Strings& ids);
 /// A duration above zero that can be added to a time.
 [[nodiscard]] std::int64_t parse_period(std::string_view text);
-/// Free text for the records, within a bound.
-[[nodiscard]] std::string parse_remark(std::string_view text);
 
 } // namespace agtsbx

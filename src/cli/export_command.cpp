@@ -49,12 +49,11 @@ Export export_of(const Preview& preview, ExportFormat format) {
 int export_command(const Strings& arguments) {
     Request request;
     bool help = false;
-    bool quiet = false;
+    LogLevel log_level = LogLevel::warning;
     std::vector<OptionGroup> options = {job_options(request.job)};
     append(options, sandbox_options(request));
-    options.push_back({"Reporting",
-                       {{"quiet", 'q', "", "says nothing but errors", turn_on(quiet)},
-                        {"help", 'h', "", "prints this text", turn_on(help)}}});
+    options.push_back(
+        {"Reporting", {quiet_option(log_level), {"help", 'h', "", "prints this text", turn_on(help)}}});
     ParsedArguments parsed = parse_arguments(arguments, options, false);
     if (help && !parsed.complaint) {
         print(std::string(export_usage) + describe_options(options));
@@ -74,7 +73,7 @@ int export_command(const Strings& arguments) {
         throw Refusal("refused", "{}", obstacle->message);
     }
     const Export exported = export_of(preview, format);
-    const Log log(quiet ? LogLevel::error : LogLevel::warning);
+    const Log log(log_level);
     for (const std::string& notice : preview.plan.notices) {
         log.warning(notice);
     }

@@ -1,6 +1,7 @@
 #include "cli/events.h"
 #include "govern/approvals.h"
 #include "govern/orders.h"
+#include "govern/views.h"
 #include "report/table.h"
 
 namespace agtsbx {
@@ -27,17 +28,6 @@ constexpr std::string_view verdict_usage = R"(Usage:
 
 ID is that of a run in `agtsbx approvals`. Exits with 1 if it is no longer waiting.
 )";
-
-Json json_of(const ListedRun& run) {
-    return {{"run_id", run.subject.run_id},
-            {"agent_id", run.subject.agent_id},
-            {"trace_id", run.subject.trace_id},
-            {"state", run.state},
-            {"since", iso_time(run.since)},
-            {"risk_level", run.level},
-            {"ring", run.ring},
-            {"command", run.command}};
-}
 
 bool is_named_by(const ListedRun& run, const Strings& operands) {
     return operands.empty() || run.subject.agent_id == operands.front() ||
@@ -138,13 +128,12 @@ int ps_command(const Strings& arguments) {
 }
 
 int kill_command(const Strings& arguments) {
-    constexpr std::string_view reasons =
-        "behavioral_drift rate_limit ring_breach manual quarantine_timeout session_timeout";
     std::optional<KillReason> reason;
     bool history = false;
     const std::vector<Option> options = {
-        {"reason", 0, "REASON", join(split(reasons), ", ") + "; the first three are violations",
-         [&](Text text) { reason = parse_enum<KillReason>(split(reasons).at(parse_choice(text, reasons))); }},
+        {"reason", 0, "REASON",
+         join(split(operators_kill_reasons), ", ") + "; the first three are violations",
+         [&](Text text) { reason = parse_kill_reason(text); }},
         {"history", 0, "", "lists earlier kills", turn_on(history)}};
     return at_console(
         arguments, kill_usage, options,
@@ -164,14 +153,11 @@ int approvals_command(const Strings& arguments) {
         console.expect(console.operands().size() <= 1);
         Json objects = Json::array();
         Strings pages;
-        for (const auto& [run, rule, plan, expires] : pending_approvals(console.state())) {
-            if (is_named_by(run, console.operands())) {
-                Json object = {{"id", run.subject.run_id}};
-                object.update(json_of(run));
-                object.update({{"rule", rule}, {"expires", iso_time(expires)}, {"plan", plan}});
-                objects.push_back(object);
-                pages.push_back(fmt::format("{}\nUntil {}: agtsbx approve {}\n", plan, iso_time(expires),
-                                            run.subject.run_id));
+        for (const PendingApproval& pending : pending_approvals(console.state())) {
+            if (is_named_by(pending.run, console.operands())) {
+                objects.push_back(json_of(pending));
+                pages.push_back(fmt::format("{}\nUntil {}: agtsbx approve {}\n", pending.plan,
+                                            iso_time(pending.expires), pending.run.subject.run_id));
             }
         }
         console.answer(objects, pages.empty() ? "Nothing waits for approval.\n" : join(pages, "\n\n"));

@@ -1,8 +1,10 @@
 #include "base/log.h"
+#include "base/version.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "guest/guest.h"
 #include "policy/result.h"
+#include "server/runner.h"
 
 #include <csignal>
 #include <fcntl.h>
@@ -26,11 +28,14 @@ int dispatch(const Strings& arguments) {
     const std::string first = arguments.empty() ? "" : arguments.front();
     const Strings rest(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
     if (first == "--version") {
-        print("agtsbx " AGTSBX_VERSION "\n");
+        print(fmt::format("agtsbx {}\n", version()));
         return 0;
     }
     if (first == guest_argument) {
         return run_guest();
+    }
+    if (first == runner_argument) {
+        return runner_command(rest);
     }
     if (Command* subcommand = find_subcommand(first)) {
         return subcommand(rest);

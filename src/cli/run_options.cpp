@@ -40,13 +40,6 @@ VariableRequest parse_variable(Text text) {
     return {parse_variable_name(text.substr(0, equals), false), text.substr(equals + 1)};
 }
 
-Language parse_language(Text text) {
-    const std::string word = lowercase(text);
-    const std::map<std::string, std::string> aliases = {
-        {"python3", "python"}, {"javascript", "node"}, {"js", "node"}, {"sh", "bash"}};
-    return parse_enum<Language>(aliases.contains(word) ? aliases.at(word) : text);
-}
-
 Strings comma_separated(Text text) {
     Strings items = split(text, ", ");
     if (items.empty()) {
@@ -193,13 +186,8 @@ OptionGroup reporting_options(RunArguments& arguments) {
             {"log-dir", 0, "DIR", "where the summary goes (also $AGTSBX_LOG_DIR)", set(reporting.log_folder)},
             {"fail-on-denial", 0, "", "exits with 126 if anything was denied",
              turn_on(reporting.fail_on_denial)},
-            {"quiet", 'q', "", "says nothing but errors",
-             [&](Text /*none*/) { arguments.log_level = LogLevel::error; }},
-            {"log-level", 0, "LEVEL", "error, warning (the default), info or debug",
-             [&](Text text) {
-                 const std::string word = lowercase(text) == "warn" ? "warning" : text;
-                 arguments.log_level = static_cast<LogLevel>(parse_choice(word, "error warning info debug"));
-             }},
+            quiet_option(arguments.log_level),
+            log_level_option(arguments.log_level),
             {"debug", 0, "", "also prints the time of each step",
              [&](Text /*none*/) { arguments.log_level = LogLevel::debug; }},
             {"help", 'h', "", "prints this text", turn_on(arguments.help)},
@@ -226,6 +214,17 @@ OptionGroup host_options(Request& request) {
 }
 
 } // namespace
+
+Option quiet_option(LogLevel& level) {
+    return {"quiet", 'q', "", "says nothing but errors", [&](Text /*none*/) { level = LogLevel::error; }};
+}
+
+Option log_level_option(LogLevel& level) {
+    return {"log-level", 0, "LEVEL", "error, warning (the default), info or debug", [&](Text text) {
+                level = static_cast<LogLevel>(
+                    parse_choice(lowercase(text) == "warn" ? "warning" : text, "error warning info debug"));
+            }};
+}
 
 OptionGroup job_options(Job& job) {
     return {"What to run",

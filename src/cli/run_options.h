@@ -19,6 +19,8 @@ struct RunArguments {
 // Options are bound to what they fill in, which must outlive them.
 [[nodiscard]] std::vector<OptionGroup> run_options(RunArguments& arguments);
 [[nodiscard]] OptionGroup job_options(Job& job);
+[[nodiscard]] Option quiet_option(LogLevel& level);
+[[nodiscard]] Option log_level_option(LogLevel& level);
 /// Those that say what a command may do.
 [[nodiscard]] std::vector<OptionGroup> sandbox_options(Request& request);
 

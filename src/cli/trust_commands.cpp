@@ -1,5 +1,6 @@
 #include "cli/events.h"
 #include "govern/agents.h"
+#include "govern/views.h"
 #include "report/table.h"
 
 namespace agtsbx {
@@ -26,28 +27,14 @@ Ends the agent's quarantine, forgets its violations and resets its quotas. Its s
 
 void show_agents(Console& console, const Strings& ids, bool as_list) {
     const State& state = console.state();
-    const Thresholds& thresholds = state.config().trust.thresholds;
     Json objects = Json::array();
     std::vector<Strings> rows;
     for (const std::string& id : ids) {
         const Agent agent = read_agent(state, id);
         const std::optional<Elevation>& elevation = agent.elevation;
-        const std::string level = word_for(level_for(agent.score, thresholds));
-        const int ring = number_of(ring_of(agent, thresholds));
-        const std::int64_t violations = count_violations(state, id);
-        objects.push_back({{"agent_id", id},
-                           {"score", score_json(agent.score)},
-                           {"consensus", agent.consensus},
-                           {"risk_level", level},
-                           {"ring", ring},
-                           {"violations", violations},
-                           {"quarantined", agent.quarantine.has_value()},
-                           {"quarantine_reason", or_null(agent.quarantine)},
-                           {"elevation", elevation ? Json{{"ring", number_of(elevation->ring)},
-                                                          {"until", iso_time(elevation->until)},
-                                                          {"reason", elevation->reason}}
-                                                   : Json()}});
-        rows.push_back({id, text_of(agent.score), level, std::to_string(ring), std::to_string(violations),
+        const Json& shown = objects.emplace_back(json_of(agent, state));
+        rows.push_back({id, text_of(agent.score), shown["risk_level"], shown["ring"].dump(),
+                        shown["violations"].dump(),
                         agent.quarantine  ? "quarantined: " + *agent.quarantine
                         : elevation       ? "elevated until " + iso_time(elevation->until)
                         : agent.consensus ? "with consensus"

@@ -31,7 +31,8 @@ std::uint16_t errno_in(const Json& object, const char* number_key, const char* n
     return static_cast<std::uint16_t>(number.value_or(usual));
 }
 
-std::uint32_t action_in(const Json& object, const char* key, std::uint16_t error) {
+std::uint32_t action_in(const Json& object, const char* key, std::uint16_t error,
+                        const FilterTarget& target) {
     const std::map<std::string, std::uint32_t> actions = {{"SCMP_ACT_ALLOW", SCMP_ACT_ALLOW},
                                                           {"SCMP_ACT_LOG", SCMP_ACT_LOG},
                                                           {"SCMP_ACT_ERRNO", SCMP_ACT_ERRNO(error)},
@@ -47,6 +48,9 @@ std::uint32_t action_in(const Json& object, const char* key, std::uint16_t error
         throw InputError(
             "{} {} is not one of SCMP_ACT_ALLOW, _LOG, _ERRNO, _TRAP, _KILL, _KILL_THREAD and _KILL_PROCESS",
             key, quote(*word));
+    }
+    if (target.is_gvisor && (word == "SCMP_ACT_LOG" || word == "SCMP_ACT_KILL_PROCESS")) {
+        throw InputError("gVisor does not have {}, and would kill the thread instead", *word);
     }
     return actions.at(*word);
 }
@@ -124,8 +128,8 @@ public:
         expect_keys(
             profile,
             "defaultAction defaultErrnoRet defaultErrno architectures archMap flags syscalls comment");
-        default_action_ =
-            action_in(profile, "defaultAction", errno_in(profile, "defaultErrnoRet", "defaultErrno", EPERM));
+        default_action_ = action_in(profile, "defaultAction",
+                                    errno_in(profile, "defaultErrnoRet", "defaultErrno", EPERM), target);
         // These list further ABIs to allow, and no sandbox allows any.
         std::ignore = texts_at(profile, "architectures");
         std::ignore = list_at(profile, "archMap");
@@ -162,7 +166,8 @@ public:
 private:
     void read_rule(const Json& rule) {
         expect_keys(rule, "name names action errnoRet errno args includes excludes comment");
-        const std::uint32_t action = action_in(rule, "action", errno_in(rule, "errnoRet", "errno", EPERM));
+        const std::uint32_t action =
+            action_in(rule, "action", errno_in(rule, "errnoRet", "errno", EPERM), target_);
         Strings names = texts_at(rule, "names").value_or(Strings());
         if (const std::optional<std::string> name = text_at(rule, "name")) {
             names.push_back(*name);
@@ -202,10 +207,10 @@ private:
 
 } // namespace
 
-FilterTarget FilterTarget::this_host() {
+FilterTarget FilterTarget::this_host(bool is_gvisor) {
     utsname names{};
     check(uname(&names), "ask for the kernel's version");
-    return {seccomp_arch_native(), names.release};
+    return {seccomp_arch_native(), names.release, is_gvisor};
 }
 
 BpfProgram compile_docker_profile(std::string_view text, FilterVariant variant, const FilterTarget& target) {

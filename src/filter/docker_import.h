@@ -10,8 +10,9 @@ namespace agtsbx {
 struct FilterTarget {
     std::uint32_t architecture; ///< As libseccomp's SCMP_ARCH_*.
     std::string kernel_release;
+    bool is_gvisor = false;
 
-    [[nodiscard]] static FilterTarget this_host();
+    [[nodiscard]] static FilterTarget this_host(bool is_gvisor);
 };
 
 /// Compiles a profile in Docker's format, to be stacked on compile_guards. Where two of its rules match a

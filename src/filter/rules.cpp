@@ -104,7 +104,7 @@ std::map<CallGroup, SyscallRules> refused_calls(FilterVariant variant) {
                                                 {CallGroup::set_id, set_id_rules()},
                                                 {CallGroup::hazard, hazard_rules()}};
     if (!variant.debugging) {
-        groups[CallGroup::debugging] = {{debugging_calls}};
+        groups[CallGroup::debugging] = {{debugging_calls}, {"clone", {has_bit(0, CLONE_UNTRACED)}}};
     }
     if (!variant.namespaces) {
         groups[CallGroup::host_reach] = {

@@ -17,11 +17,12 @@ namespace {
 constexpr Milliseconds report_interval(1000);
 
 Ending ending_for(KillReason reason) {
-    const std::string cause = reason == KillReason::elevation_ended
-                                  ? "the elevation that its ring rested on has ended"
-                              : reason == KillReason::quarantine_timeout ? "its agent is quarantined"
-                              : reason == KillReason::session_timeout    ? "its session is over"
-                                                                         : "by `agtsbx kill`";
+    const std::string cause =
+        reason == KillReason::elevation_ended      ? "the elevation that its ring rested on has ended"
+        : reason == KillReason::quarantine_timeout ? "its agent is quarantined"
+        : reason == KillReason::session_timeout    ? "its session is over"
+        : reason == KillReason::cancelled          ? "its client has gone, or its server is stopping"
+                                                   : "by `agtsbx kill`";
     return {Outcome::killed, exit_status::killed, word_for(reason),
             fmt::format("killed: {} ({})", cause, word_for(reason)), SIGKILL};
 }
@@ -85,6 +86,12 @@ std::optional<Agent> Governor::look_up_agent() {
     return agent;
 }
 
+void Governor::announce(RunState run_state) const {
+    if (on_state_) {
+        on_state_(word_for(run_state));
+    }
+}
+
 void Governor::check_barriers(const Standing& standing) {
     if (is_anonymous()) {
         return;
@@ -106,6 +113,7 @@ void Governor::await_stage(const Standing& standing, const SignalWatcher& signal
             });
         });
         log_.warning("waiting for a turn: another run is working on the same staged writes");
+        announce(RunState::awaiting_stage);
         wait_until(take_it, signals);
     }
 }
@@ -120,6 +128,7 @@ void Governor::await_approval(const Policy& policy, const std::string& page, con
         request_approval(state(), subject, policy.approval_rule, page);
     });
     const Instant deadline = Clock::now() + Milliseconds(rules.timeout_ms);
+    announce(RunState::awaiting_approval);
     const bool prompts = rules.prompt && can_prompt();
     std::ignore = write_unless_stuck(STDERR_FILENO, prompts ? page + "\n" : "");
     log_.warning(fmt::format("waiting up to {0} for `agtsbx approve {1}` or `agtsbx reject {1}`: {2}",
@@ -201,6 +210,7 @@ bool Governor::admit(const Policy& policy, const SignalWatcher& signals) {
     }
     log_.warning(fmt::format("waiting for a turn: limits.max_concurrent is {}",
                              host_.config.caps.concurrent.value_or(0)));
+    announce(RunState::queued);
     await_slot(standing, signals);
     return false;
 }
@@ -255,6 +265,7 @@ void Governor::forking_is_over() {
     } else if (!is_anonymous()) {
         std::ignore = state();
     }
+    announce(RunState::running);
 }
 
 void Governor::watch_orders(PollSet& round, const std::function<void(const Ending&)>& end) {

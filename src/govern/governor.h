@@ -1,6 +1,7 @@
 #pragma once
 
 #include "govern/agents.h"
+#include "govern/runs.h"
 #include "policy/policy.h"
 #include "sandbox/overseer.h"
 #include "sandbox/signals.h"
@@ -12,8 +13,9 @@ namespace agtsbx {
 class Governor : public Overseer {
 public:
     /// `result` has its ids already, and is read as it fills.
-    Governor(const Host& host, const Result& result, const Log& log)
-        : host_(host), result_(result), log_(log) {}
+    Governor(const Host& host, const Result& result, const Log& log,
+             std::function<void(const std::string&)> on_state)
+        : host_(host), result_(result), log_(log), on_state_(std::move(on_state)) {}
 
     /// Nothing for an anonymous run. Throws Refusal if the agent is quarantined.
     [[nodiscard]] std::optional<Agent> look_up_agent();
@@ -44,6 +46,7 @@ private:
     void change(const std::function<void()>& work);
     void tolerate_if_anonymous(const std::function<void()>& work);
 
+    void announce(RunState run_state) const;
     void check_barriers(const Standing& standing);
     void start(const Standing& standing);
     void await_slot(const Standing& standing, const SignalWatcher& signals);
@@ -57,6 +60,7 @@ private:
     const Host& host_;
     const Result& result_;
     const Log& log_;
+    std::function<void(const std::string&)> on_state_;
     std::optional<State> state_;
     std::optional<Mailbox> mailbox_;
     const Standing* unrecorded_start_ = nullptr; ///< An anonymous run's, which waits for forking_is_over.

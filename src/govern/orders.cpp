@@ -39,6 +39,11 @@ void remove_if_abandoned(const std::string& path) {
 
 } // namespace
 
+KillReason parse_kill_reason(std::string_view text) {
+    return parse_enum<KillReason>(
+        split(operators_kill_reasons).at(parse_choice(text, operators_kill_reasons)));
+}
+
 Mailbox::Mailbox(const std::string& state_folder, const std::string& run_id, const std::string& agent_id) {
     const std::string unnamed = join_path(folder_of(state_folder), run_id);
     if (mkfifo(unnamed.c_str(), 0600) != 0) {

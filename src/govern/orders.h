@@ -16,11 +16,18 @@ enum class KillReason {
     manual,
     quarantine_timeout,
     session_timeout,
-    elevation_ended
+    elevation_ended,
+    cancelled
 };
 template <>
 inline constexpr std::string_view enum_words<KillReason> =
-    "behavioral_drift rate_limit ring_breach manual quarantine_timeout session_timeout elevation_ended";
+    "behavioral_drift rate_limit ring_breach manual quarantine_timeout session_timeout elevation_ended "
+    "cancelled";
+
+/// One that an operator may give. The first three make the run a violation.
+constexpr std::string_view operators_kill_reasons =
+    "behavioral_drift rate_limit ring_breach manual quarantine_timeout session_timeout";
+[[nodiscard]] KillReason parse_kill_reason(std::string_view text);
 
 /// Tells a run to end after a delay. Without one, it takes back the earlier orders with that reason.
 struct Order {

@@ -93,7 +93,8 @@ public:
             signal_descendants(SIGTERM);
             signal_descendants(SIGCONT);
         } else if (message.type == freeze || message.type == thaw) {
-            signal_descendants(message.type == freeze ? SIGSTOP : SIGCONT);
+            is_frozen_ = message.type == freeze;
+            signal_descendants(is_frozen_ ? SIGSTOP : SIGCONT);
         } else if (command_ > 0) {
             asked_to_end_ = asked_to_end_ || contains(std::array{SIGTERM, SIGINT, SIGHUP}, message.value);
             kill(message.type == signal_group ? -command_ : command_, message.value);
@@ -187,9 +188,13 @@ private:
         pid_t pid = 0;
         // Traced threads can stop as fast as they are resumed, and must not crowd out the rest.
         constexpr int most_at_once = 64;
-        for (int count = 0; count < most_at_once && (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;
+        for (int count = 0;
+             count < most_at_once && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;
              ++count) {
             if (WIFSTOPPED(status)) {
+                if (pid == command_ && is_job_stop(status) && !is_frozen_) {
+                    link_.send({Message::Type::stopped, WSTOPSIG(status)});
+                }
                 resume_traced(pid, status, gatekeeper_);
             } else if (pid == command_) {
                 status_ = status;
@@ -238,6 +243,7 @@ private:
     int status_ = 0;
     bool has_children_ = false;
     bool asked_to_end_ = false;
+    bool is_frozen_ = false;
     bool must_end_ = false;
 };
 

@@ -89,6 +89,8 @@ private:
         using enum Message::Type;
         if (message.type == alone) {
             usage_ = message.usage;
+        } else if (message.type == stopped && poll_now(channel_.descriptor(), POLLOUT) != 0) {
+            channel_.send(message);
         } else if (contains(std::array{booted, setup_failed, exec_failed, finished}, message.type)) {
             has_answered_ = true;
             has_finished_ = message.type != booted;

@@ -88,7 +88,12 @@ void GuestLink::take(Kind kind, std::uint32_t stream, std::string_view payload) 
     Sink& sink = sinks_.at(stream);
     Source& source = sources_.at(stream);
     if (kind == Kind::data || kind == Kind::data_ends) {
-        sink.pending += sink.file ? payload : "";
+        std::string piece(sink.file ? payload : "");
+        if (sink.filter) {
+            sink.filter(piece);
+            send(Kind::taken, payload_of(payload.size() - piece.size()), stream);
+        }
+        sink.pending += piece;
         sink.has_ended = kind == Kind::data_ends;
         expect_sense(sink.pending.size() <= window + longest_piece &&
                      (unsent_.size() < longest_frame_ + 16 * mib));

@@ -34,7 +34,10 @@ public:
 
     // Each of the three standard streams has a source on one side, and a sink on the other.
     void carry_from(int stream, Fd source) { sources_.at(stream).file = std::move(source); }
-    void carry_to(int stream, Fd sink) { sinks_.at(stream).file = std::move(sink); }
+    /// `filter` may take bytes out.
+    void carry_to(int stream, Fd sink, std::function<void(std::string&)> filter = {}) {
+        sinks_.at(stream) = {std::move(sink), std::move(filter)};
+    }
 
     void watch(PollSet& round);
     /// Sends what the sources have ready. Returns whether one has more.
@@ -51,7 +54,8 @@ private:
     };
     struct Sink {
         Fd file;
-        std::string pending;
+        std::function<void(std::string&)> filter;
+        std::string pending = {};
         bool has_ended = false;
     };
 

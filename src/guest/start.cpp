@@ -5,12 +5,31 @@
 #include "sandbox/relay.h"
 #include "sandbox/spawn.h"
 
+#include <csignal>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <termios.h>
 
 namespace agtsbx {
 namespace {
+
+/// gVisor's terminals leave this undone. Returns whether the key was one that sends a signal.
+bool signal_for_key(int terminal, char key) {
+    termios modes{};
+    if (std::iscntrl(static_cast<unsigned char>(key)) == 0 || key == 0 ||
+        ioctl(terminal, TCGETS, &modes) != 0 || (modes.c_lflag & ISIG) == 0) {
+        return false;
+    }
+    for (const auto& [index, number] : {std::pair(VINTR, SIGINT), {VQUIT, SIGQUIT}, {VSUSP, SIGTSTP}}) {
+        if (const pid_t group = tcgetpgrp(terminal);
+            modes.c_cc[index] == static_cast<cc_t>(key) && group > 1) {
+            kill(-group, number);
+            return true;
+        }
+    }
+    return false;
+}
 
 [[noreturn]] void become_step(const Plan& plan, const Step& step, const CommandStreams& streams,
                               bool has_cpu_cgroup, const Channel& channel) {
@@ -27,7 +46,7 @@ namespace {
             install_traced_filter(plan);
         }
         if (channel.send({Message::Type::ready}, &handles) && channel.receive()) {
-            const int error = exec_step(plan, step, {Fd(), false, !has_cpu_cgroup});
+            const int error = exec_step(plan, step, {Fd(), streams.has_terminal(), !has_cpu_cgroup});
             channel.send(Message::with_text(Message::Type::exec_failed, error, step.program));
         }
     } catch (const std::exception& error) {
@@ -68,14 +87,22 @@ CommandStreams::CommandStreams(const Brief& brief, GuestLink& link) {
     };
     if (brief.has_terminal) {
         constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-        terminal_ = Fd(check(open("/dev/ptmx", flags | O_NONBLOCK), "make a terminal"));
+        Fd master(check(open("/dev/ptmx", flags | O_NONBLOCK), "make a terminal"));
         unsigned number = 0;
-        check(unlockpt(terminal_.get()) == 0 ? ioctl(terminal_.get(), TIOCGPTN, &number) : -1,
+        check(unlockpt(master.get()) == 0 ? ioctl(master.get(), TIOCGPTN, &number) : -1,
               "unlock the terminal");
-        input = Fd(check(open(fmt::format("/dev/pts/{}", number).c_str(), flags), "open the terminal"));
-        output = duplicate(input.get());
-        link.carry_to(STDIN_FILENO, duplicate(terminal_.get()));
-        link.carry_from(STDOUT_FILENO, duplicate(terminal_.get()));
+        terminal_ = Fd(check(open(fmt::format("/dev/pts/{}", number).c_str(), flags), "open the terminal"));
+        setsid(); // It fails if the engine has done this.
+        check(ioctl(terminal_.get(), TIOCSCTTY, 0), "take the terminal");
+        input = duplicate(terminal_.get());
+        output = duplicate(terminal_.get());
+        link.carry_to(STDIN_FILENO, duplicate(master.get()),
+                      [this, is_needed = brief.plan.engine.is_gvisor](std::string& typed) {
+                          std::erase_if(typed, [&](char key) {
+                              return is_needed && signal_for_key(terminal_.get(), key);
+                          });
+                      });
+        link.carry_from(STDOUT_FILENO, std::move(master));
     } else {
         auto [read_end, write_end] = make_pipe();
         input = std::move(read_end);
@@ -87,11 +114,10 @@ CommandStreams::CommandStreams(const Brief& brief, GuestLink& link) {
 }
 
 void CommandStreams::install() const {
-    check(setsid(), "start a session");
+    check(setpgid(0, 0), "start a process group");
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
         check(dup2(ends_.at(stream).get(), stream), "set up a standard stream");
     }
-    check(terminal_ ? ioctl(STDIN_FILENO, TIOCSCTTY, 0) : 0, "take the terminal");
 }
 
 void CommandStreams::resize(std::string_view window_size) const {

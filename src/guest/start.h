@@ -15,8 +15,9 @@ class CommandStreams {
 public:
     CommandStreams(const Brief& brief, GuestLink& link);
 
-    /// In the command's process, which also gets a session of its own.
+    /// In the command's process, which also gets a process group of its own.
     void install() const;
+    [[nodiscard]] bool has_terminal() const { return static_cast<bool>(terminal_); }
     /// Once the last step has them, so that the other ends see them close.
     void let_go() { ends_ = {}; }
     void resize(std::string_view window_size) const;
@@ -24,7 +25,7 @@ public:
 
 private:
     std::array<Fd, 3> ends_;
-    Fd terminal_;
+    Fd terminal_; ///< The command's side of it.
     FileId standard_error_;
 };
 

@@ -34,7 +34,8 @@ bool settle_call(pid_t thread, Gatekeeper& gatekeeper) {
 
 bool kernel_can_notify() {
     const std::uint32_t action = SECCOMP_RET_USER_NOTIF;
-    return syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0;
+    static const bool can = syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0;
+    return can;
 }
 
 void mend_stat_calls() {
@@ -53,14 +54,17 @@ void start_tracing(pid_t process) {
     check(ptrace(PTRACE_SEIZE, process, 0L, options), "trace the command");
 }
 
+bool is_job_stop(int status) {
+    return kernel_can_notify() || (status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP);
+}
+
 void resume_traced(pid_t thread, int status, Gatekeeper& gatekeeper) {
     const int event = status >> 16;
     const long signal = WSTOPSIG(status);
     if (event == PTRACE_EVENT_SECCOMP && !settle_call(thread, gatekeeper)) {
         return;
     }
-    const bool is_job_stop = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
-    ptrace(is_job_stop ? PTRACE_LISTEN : PTRACE_CONT, thread, 0L, event == 0 ? signal : 0L);
+    ptrace(is_job_stop(status) ? PTRACE_LISTEN : PTRACE_CONT, thread, 0L, event == 0 ? signal : 0L);
 }
 
 } // namespace agtsbx

@@ -16,6 +16,9 @@ void mend_stat_calls();
 /// fails in any process that has slipped away.
 void start_tracing(pid_t process);
 
+/// Whether a status that waitpid reports as a stop is one of job control, and not only the tracer's.
+[[nodiscard]] bool is_job_stop(int status);
+
 /// Lets a thread go on that waitpid has reported stopped, once the gatekeeper has decided on its call.
 void resume_traced(pid_t thread, int status, Gatekeeper& gatekeeper);
 

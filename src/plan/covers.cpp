@@ -69,6 +69,12 @@ void hide_patterns(Draft& draft) {
     std::map<std::string, std::string> origins;
     for (const auto& [text, origin] : draft.rules().hidden_patterns) {
         const bool spares = text.starts_with('!');
+        if (draft.has_image() && text.starts_with('/') && !draft.plan.view.source_of(text) &&
+            draft.plan.view.places_of(text).empty()) {
+            throw Refusal("backend_unsupported",
+                          "{} ({}) is not in a folder of the host's, and nothing in an image can be hidden",
+                          text, origin);
+        }
         for (const std::string& pattern :
              absolute_patterns(draft, text.substr(spares ? 1 : 0), origin == "--hide")) {
             if (spares) {
@@ -134,7 +140,7 @@ void block(Draft& draft, const std::string& path, const std::string& origin) {
     const View before = view;
     const std::string place = view.resolve(path).path;
     if (is_engine(draft.plan.backend) &&
-        (place == "/proc" || place == "/dev" || (draft.has_image() && !view.has(place)))) {
+        (is_within(place, "/proc") || place == "/dev" || (draft.has_image() && !view.has(place)))) {
         draft.plan.not_held.push_back(fmt::format("the block on {} ({}): it is the engine's", place, origin));
         return;
     }

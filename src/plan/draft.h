@@ -34,6 +34,7 @@ void refuse_what_the_backend_lacks(const Draft& draft); // engines.cpp
 void plan_places(Draft& draft);                         // private_space.cpp: /tmp, HOME, --out
 void plan_system(Draft& draft);                         // system_view.cpp: /usr, /etc, /dev, /proc
 void plan_host_paths(Draft& draft);                     // host_paths.cpp: the workspace, named paths, devices
+void plan_job_files(Draft& draft);                      // private_space.cpp
 void plan_network(Draft& draft);                        // network_plan.cpp
 void plan_git(Draft& draft);                            // git.cpp: worktrees, identity, hooks
 void plan_toolchains(Draft& draft);                     // toolchains.cpp: PATH and what it leads to

@@ -24,7 +24,7 @@ void plan_seccomp(Draft& draft) {
         const std::string path =
             resolve_named(*file, "--seccomp", PathUse::read, draft.request(), draft.host).path;
         const std::string text = read_named_file(*file, "--seccomp", mib);
-        const FilterTarget target = FilterTarget::this_host();
+        const FilterTarget target = FilterTarget::this_host(plan.engine.is_gvisor);
         plan.custom_filter = {*file, bytes_of(compile_guards(plan.filter, target.architecture)),
                               at_place("--seccomp " + *file, [&] {
                                   return bytes_of(compile_docker_profile(text, plan.filter, target));

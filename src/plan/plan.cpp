@@ -73,6 +73,7 @@ Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs) 
         plan_system(draft);
     }
     plan_host_paths(draft);
+    plan_job_files(draft);
     plan_network(draft);
     plan_monitors(draft);
     plan_git(draft);

@@ -14,9 +14,10 @@ struct Places {
     std::string own = "/.agtsbx"; ///< What agtsbx provides: shims, module guards, code from standard input.
     std::string temp = "/tmp";
     std::string home = "/home/sandbox";
-    std::string out;       ///< Empty without --out.
-    std::string workspace; ///< Empty without one.
-    std::string start;     ///< The command's first folder.
+    std::string job = "/job"; ///< Holds a request's files, if it has any.
+    std::string out;          ///< Empty without --out.
+    std::string workspace;    ///< Empty without one.
+    std::string start;        ///< The command's first folder.
     /// A host folder that is made for the run. Without namespaces it holds the first four, and for Docker
     /// what is mounted in.
     std::string run_folder;

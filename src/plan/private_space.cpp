@@ -65,6 +65,25 @@ void plan_var_tmp(Draft& draft) {
     }
 }
 
+void plan_job_files(Draft& draft) {
+    Places& places = draft.plan.places;
+    if (draft.request().job.files.empty()) {
+        return;
+    }
+    places.job = draft.has_namespaces() ? places.job : places.run_folder + places.job;
+    if (draft.plan.view.has(places.job)) {
+        throw Refusal("backend_unsupported", "files would go to {}, which the operator has taken",
+                      places.job);
+    }
+    add_temporary(draft, places.job, "job", "the request's files");
+    for (const auto& [name, content] : draft.request().job.files) {
+        Node file = file_node(content, "the request's files");
+        file.status.st_mode = content.starts_with("#!") && !draft.rules().only_commands ? S_IXUSR : 0;
+        draft.plan.view.put(join_path(places.job, name), file);
+    }
+    draft.plan.environment["PWD"] = places.start = places.job;
+}
+
 void plan_places(Draft& draft) {
     Places& places = draft.plan.places;
     std::string out = places.own + "/out";

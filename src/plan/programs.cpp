@@ -12,8 +12,16 @@ namespace {
 
 constexpr int most_interpreters = 5; // The kernel's own bound.
 
+const Node* generated_file(const View& view, const std::string& path) {
+    const Node* node = view.find(view.resolve(path).path);
+    return node != nullptr && node->kind == Node::Kind::file ? node : nullptr;
+}
+
 std::string first_page(const View& view, const std::string& program) {
     constexpr std::size_t page = 4096;
+    if (const Node* generated = generated_file(view, program)) {
+        return generated->source.substr(0, page);
+    }
     const std::optional<std::string> source = view.content_at(view.resolve(program).path);
     return source ? peek_file(*source, AT_FDCWD, page).value_or("") : "";
 }
@@ -52,6 +60,9 @@ void note_needed(Draft& draft, const std::string& path) {
 }
 
 bool is_file_inside(const View& view, const std::string& path, mode_t wanted_bits) {
+    if (const Node* generated = generated_file(view, path)) {
+        return wanted_bits == 0 || (generated->status.st_mode & wanted_bits) != 0;
+    }
     const std::optional<std::string> source = view.content_at(view.resolve(path).path);
     const std::optional<FileStatus> status = source ? status_of(*source) : std::nullopt;
     return status && (wanted_bits == 0 || (S_ISREG(status->st_mode) && (status->st_mode & wanted_bits) != 0));
@@ -62,7 +73,8 @@ std::optional<std::string> locate(Draft& draft, const std::string& name, bool tr
     const bool is_path = contains(name, '/');
     for (const std::string& folder : is_path ? Strings{""} : draft.path) {
         const std::string candidate = join_path(join_path(draft.plan.places.start, folder), name);
-        if (access(candidate.c_str(), X_OK) == 0) {
+        // A request to a server names no host path, not even as its command.
+        if (!(is_path && draft.request().narrowing) && access(candidate.c_str(), X_OK) == 0) {
             expose_program(draft, candidate, trusted);
         }
         // A path that is there but cannot be run is left for exec to complain about.

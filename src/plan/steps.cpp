@@ -40,7 +40,7 @@ void add_step(Draft& draft, const Strings& names, Strings argv, bool own_choice)
         plan.steps.push_back({names.front(), std::move(argv), names});
     } else if (!program) {
         const std::string path = join_path(plan.places.start, argv.front());
-        const bool out_of_sight = contains(argv.front(), '/') && exists(path);
+        const bool out_of_sight = contains(argv.front(), '/') && !draft.request().narrowing && exists(path);
         const std::string cause =
             out_of_sight ? "it is not in the sandbox; add --ro " + resolve(path).path : "command not found";
         plan.obstacle = {Outcome::setup_failed,
@@ -57,7 +57,13 @@ void add_step(Draft& draft, const Strings& names, Strings argv, bool own_choice)
 std::string place_code(Draft& draft, const std::string& file, Language language) {
     Plan& plan = draft.plan;
     const std::array<const char*, 5> names = {"main.py", "main.js", "main.sh", "main.go", "main.rs"};
-    std::string path = join_path(plan.places.own + "/code", names.at(static_cast<std::size_t>(language)));
+    const std::map<std::string, std::string>& files = draft.request().job.files;
+    const char* name = names.at(static_cast<std::size_t>(language));
+    // Beside a request's files, so that it can import them.
+    std::string path = join_path(files.empty() ? plan.places.own + "/code" : plan.places.job, name);
+    if (plan.view.has(path)) {
+        throw InputError("files: {} is the name that the code gets", name);
+    }
     Node node = file_node(draft.inputs.code, "--code");
     node.essential = true;
     if (file != "-") {

@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "base/units.h"
+#include "policy/ceiling.h"
 #include "policy/network_options.h"
 #include "policy/operator_rules.h"
 
@@ -214,6 +215,7 @@ Policy make_policy(const Request& request, const Standing& standing, const Confi
     Policy policy{request, standing};
     policy.request.job = completed(request.job);
     check_staging(request);
+    trim_options(policy.request, policy.ring());
     apply_action(policy, config);
     if (policy.ring() == Ring::confined) {
         refuse_beyond_ring_3(policy.request);
@@ -228,6 +230,7 @@ Policy make_policy(const Request& request, const Standing& standing, const Confi
     if (policy.ring() == Ring::confined) {
         cut_down_to_ring_3(policy);
     }
+    narrow_policy(policy);
     return policy;
 }
 

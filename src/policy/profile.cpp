@@ -27,6 +27,13 @@ std::string parse_image_name(std::string_view text) {
     return std::string(text);
 }
 
+Language parse_language(std::string_view text) {
+    const std::string word = lowercase(text);
+    const std::map<std::string, std::string> aliases = {
+        {"python3", "python"}, {"javascript", "node"}, {"js", "node"}, {"sh", "bash"}};
+    return parse_enum<Language>(aliases.contains(word) ? aliases.at(word) : std::string(text));
+}
+
 void allow_module(LanguageRules& rules, const std::string& name) {
     std::erase(rules.blocked_modules, name);
     if (rules.allowed_modules) {

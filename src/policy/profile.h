@@ -105,6 +105,8 @@ struct Profile {
     std::vector<InertKey> inert_keys;
 };
 
+/// Also by a usual other name, such as python3.
+[[nodiscard]] Language parse_language(std::string_view text);
 /// A variable's name; with `wildcard`, also a prefix followed by "*".
 [[nodiscard]] std::string parse_variable_name(std::string_view text, bool wildcard);
 [[nodiscard]] std::string parse_module_name(std::string_view text);

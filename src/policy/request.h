@@ -2,6 +2,8 @@
 
 #include "policy/profile.h"
 
+#include <map>
+
 namespace agtsbx {
 
 enum class Backend { native, landlock, oci, gvisor, docker };
@@ -42,6 +44,9 @@ struct Job {
     std::optional<std::string> shell_string;
     std::optional<std::string> code_file; ///< "-" for standard input.
     std::optional<Language> language;
+    // These come with a request to a server.
+    std::optional<std::string> code = {};          ///< In place of standard input, for a code file of "-".
+    std::map<std::string, std::string> files = {}; ///< By relative path.
 };
 
 struct LimitOverride {
@@ -55,9 +60,19 @@ struct VariableRequest {
     std::optional<std::string> value;
 };
 
+/// What an agent asks of a server. The rest of the request is the operator's, and is a ceiling for this.
+struct Narrowing {
+    std::optional<RiskLevel> level;
+    std::optional<Ring> ring;
+    std::optional<NetworkMode> network;
+    std::optional<WorkspaceMode> workspace_mode;
+    std::vector<LimitOverride> limits;
+};
+
 /// What the caller asks for, before any profile or ring is consulted. Paths are as the caller wrote them.
 struct Request {
     Job job;
+    std::optional<Narrowing> narrowing;
 
     std::optional<RiskLevel> level;
     bool level_from_score = false;

@@ -1,5 +1,7 @@
 #include "policy/standing.h"
 
+#include "policy/ceiling.h"
+
 namespace agtsbx {
 namespace {
 
@@ -23,6 +25,28 @@ Sourced<std::string> choose_profile(const Request& request, const Standing& stan
             lowered == *standing.score
                 ? "the trust score"
                 : "the trust score, less " + text_of(standing.scan.penalty) + " for the code scan"};
+}
+
+void choose_ring(Standing& standing, const Request& request, const TrustRules& rules, const Agent& known,
+                 bool uses_stored) {
+    standing.ring = standing.profile.ring;
+    if (request.ring) {
+        standing.ring = {*request.ring, "--ring"};
+        return;
+    }
+    if (standing.score) {
+        standing.ring = {
+            ring_for(*standing.score, uses_stored ? known.consensus : request.consensus, rules.thresholds),
+            "the trust score " + text_of(*standing.score)};
+    }
+    if (known.elevation && known.elevation->ring < standing.ring.value) {
+        standing.elevation = known.elevation;
+        standing.ring = {known.elevation->ring, "an elevation until " + iso_time(known.elevation->until)};
+    }
+    if (uses_stored && request.agent_id && standing.ring.value == Ring::confined) {
+        standing.way_up = fmt::format("an operator raises the agent with `agtsbx trust set {} {}`", known.id,
+                                      text_of(rules.thresholds.ring_2));
+    }
 }
 
 } // namespace
@@ -51,24 +75,8 @@ Standing find_standing(const Request& request, const ProfileSearch& search, cons
                          word_for(standing.profile.level));
     }
 
-    standing.ring = standing.profile.ring;
-    if (request.ring) {
-        standing.ring = {*request.ring, "--ring"};
-        return standing;
-    }
-    if (standing.score) {
-        standing.ring = {
-            ring_for(*standing.score, uses_stored ? known.consensus : request.consensus, rules.thresholds),
-            "the trust score " + text_of(*standing.score)};
-    }
-    if (known.elevation && known.elevation->ring < standing.ring.value) {
-        standing.elevation = known.elevation;
-        standing.ring = {known.elevation->ring, "an elevation until " + iso_time(known.elevation->until)};
-    }
-    if (uses_stored && request.agent_id && standing.ring.value == Ring::confined) {
-        standing.way_up = fmt::format("an operator raises the agent with `agtsbx trust set {} {}`", known.id,
-                                      text_of(rules.thresholds.ring_2));
-    }
+    choose_ring(standing, request, rules, known, uses_stored);
+    narrow_standing(standing, request, search);
     return standing;
 }
 

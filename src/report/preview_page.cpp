@@ -21,7 +21,10 @@ std::string access_to(const std::string& path, const Node& node, const Places& p
     case Kind::veil: return "hidden";
     case Kind::pinned: return node.writable ? "" : "read-only";
     case Kind::shim: return is_within(path, places.own) ? "" : "covered";
-    case Kind::file: return node.why == "--code" ? "read-only" : is_within(path, "/etc") ? "generated" : "";
+    case Kind::file:
+        return node.why == "--code" || is_within(path, places.job) ? "read-only"
+               : is_within(path, "/etc")                           ? "generated"
+                                                                   : "";
     case Kind::folder:
     case Kind::link:
     case Kind::fifo: break;

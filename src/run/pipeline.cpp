@@ -34,7 +34,7 @@ public:
 
     Result carry_out(const std::optional<Error>& complaint) {
         try {
-            result_.run_id = random_id();
+            result_.run_id = reporting_.run_id.value_or(random_id());
             host_ = inspect_host(reporting_.log_folder);
             result_.trace_id = trace_id_from(host_.environment);
             if (reporting_.result_file) {
@@ -82,7 +82,7 @@ private:
             take_code();
         }
         make_policy_anew();
-        const Vault& vault = vault_.emplace(request_.secrets, host_.environment);
+        const Vault& vault = vault_.emplace(policy_.request.secrets, host_.environment);
         inputs_.placeholders = vault.placeholders();
         inputs_.certificates = vault.certificates_for_sandbox();
 
@@ -163,7 +163,7 @@ private:
             plan_.command = request_.job.arguments;
             return;
         }
-        if (request_.kept_home) {
+        if (policy_.request.kept_home) {
             const std::string home = kept_home_folder(policy_, host_);
             make_folders(home, 0700);
             utimensat(AT_FDCWD, home.c_str(), nullptr, 0); // gc goes by the time of last use.
@@ -298,7 +298,7 @@ private:
     Errand errand_;
     Host host_;
     Result result_;
-    Governor governor_{host_, result_, log_};
+    Governor governor_{host_, result_, log_, reporting_.on_state};
     RunInputs inputs_;
     Policy policy_;
     Plan plan_;

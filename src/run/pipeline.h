@@ -15,6 +15,9 @@ struct Reporting {
     std::optional<std::string> output_file;
     bool capture_output = false;
     bool fail_on_denial = false;
+    std::optional<std::string> run_id = {}; ///< For a caller that has to know it beforehand.
+    /// Hears when the run begins to wait or to run, by the word that `agtsbx ps` has for that.
+    std::function<void(const std::string&)> on_state = {};
 };
 
 /// Runs a request to its end, whatever that is, and writes its records. It does not throw: a refusal or

@@ -11,6 +11,9 @@ std::string read_code(const Request& request, const Host& host, const std::optio
     if (!file) {
         return "";
     }
+    if (request.job.code) {
+        return *request.job.code;
+    }
     if (*file != "-") {
         const std::string path = resolve_named(*file, "--code", PathUse::run, request, host).path;
         const auto content = staging ? staged_content(staging->layers(), staging->workspace, path) : path;

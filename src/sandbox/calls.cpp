@@ -4,14 +4,21 @@
 
 #include <cstring>
 #include <netinet/in.h>
+#include <sched.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 
 namespace agtsbx {
 
-Denial denial_for_call(int number, FilterVariant variant) {
+Denial denial_for_call(const seccomp_data& call, FilterVariant variant) {
+    const int number = call.nr;
+    const bool leaves_tracer = number == SYS_clone && !variant.debugging &&
+                               (call.args[0] & (CLONE_UNTRACED | CLONE_NEWUSER)) == CLONE_UNTRACED;
     const Strings table = split(embedded_file(variant.name() + ".calls"), " \n");
     const auto row = std::ranges::find(table, std::to_string(number));
-    const CallGroup group = row == table.end() ? CallGroup::hazard : parse_enum<CallGroup>(row[2]);
+    const CallGroup group = leaves_tracer        ? CallGroup::debugging
+                            : row == table.end() ? CallGroup::hazard
+                                                 : parse_enum<CallGroup>(row[2]);
     Denial denial{DenialKind::syscall,
                   row == table.end() ? fmt::format("number {}", number) : row[1],
                   {},

@@ -5,10 +5,12 @@
 #include "plan/plan.h"
 #include "sandbox/caller.h"
 
+#include <linux/seccomp.h>
+
 namespace agtsbx {
 
 /// The record of a system call that the filter has handed over to be refused.
-[[nodiscard]] Denial denial_for_call(int number, FilterVariant variant);
+[[nodiscard]] Denial denial_for_call(const seccomp_data& call, FilterVariant variant);
 
 /// What sysinfo(2) returns, as bytes, on a machine with no more memory than the limit and no swap.
 [[nodiscard]] std::string system_information(std::uint64_t memory_limit);

@@ -52,6 +52,10 @@ private:
 /// Where the caller may make none, the result holds nothing and says why.
 [[nodiscard]] std::unique_ptr<Cgroup> make_cgroup(const Limits& limits, const std::string& run_id);
 
+/// On version 2, a cgroup with processes can have none beneath it. So a server that has one to itself moves
+/// into a leaf, and its runs make theirs beside that.
+void make_room_for_runs_cgroups();
+
 /// True where a process is best cloned into its cgroup, which then has to be made first.
 [[nodiscard]] bool host_has_cgroup_v2();
 

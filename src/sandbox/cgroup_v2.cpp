@@ -13,6 +13,8 @@
 namespace agtsbx {
 namespace {
 
+constexpr const char* servers_leaf = "agtsbx-server";
+
 struct Site {
     std::string parent;
     Strings controllers;        ///< Those of memory, cpu and pids that a child can have.
@@ -28,12 +30,15 @@ Strings words_in(const std::string& file) {
 Site find_site() {
     Site site;
     site.parent = own_cgroup_folder("").value_or("");
+    const bool is_servers = name_of(site.parent) == servers_leaf;
+    site.parent = is_servers ? parent_of(site.parent) : site.parent;
     if (site.parent.empty() || access(site.parent.c_str(), W_OK) != 0 ||
         access((site.parent + "/cgroup.procs").c_str(), W_OK) != 0) {
         site.abilities.note = "the caller's cgroup (version 2) is not delegated to it";
         return site;
     }
-    site.must_move_out = exists(site.parent + "/cgroup.type"); // Only the very top has no type.
+    site.must_move_out =
+        !is_servers && exists(site.parent + "/cgroup.type"); // Only the very top has no type.
     if (site.must_move_out && words_in(site.parent + "/cgroup.procs").size() > 1) {
         site.abilities.note = "the caller shares its cgroup (version 2) with other processes";
         return site;
@@ -140,6 +145,15 @@ private:
 };
 
 } // namespace
+
+void make_room_for_runs_cgroups() {
+    const Site site = host_has_cgroup_v2() ? find_site() : Site();
+    if (site.must_move_out && !site.controllers.empty()) {
+        const std::string leaf = join_path(site.parent, servers_leaf);
+        mkdir(leaf.c_str(), 0755);
+        check(write_setting(AT_FDCWD, leaf + "/cgroup.procs", "0") ? 0 : -1, "move into the cgroup {}", leaf);
+    }
+}
 
 CgroupAbilities probe_cgroup_v2() {
     return find_site().abilities;

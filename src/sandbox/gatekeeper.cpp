@@ -94,7 +94,7 @@ void Gatekeeper::record(const Denial& denial) {
 }
 
 Gatekeeper::Answer Gatekeeper::refuse_call(const seccomp_notif& call) {
-    const Denial denial = denial_for_call(call.data.nr, plan_.filter);
+    const Denial denial = denial_for_call(call.data, plan_.filter);
     // Without namespaces root's command stays root, and may say so again.
     if (plan_.identity.inside.uid == 0 && denial.subject.starts_with("set") &&
         denial.subject.ends_with("id")) {

@@ -191,7 +191,6 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
             require_layers(plan, layers);
         }
         cgroup->limit_cpu(plan.limits.cpu_thousandths.value);
-        channel.send({Message::Type::begin, cgroup->abilities().cpu ? 1 : 0});
     }
     result.layers = layers;
     result.network = plan.network.mode;

@@ -26,7 +26,7 @@ void RunFolder::fill(const View& view) {
         }
         make_folders(node.is_folder ? path : parent_of(path), 0700);
         if (node.kind == Node::Kind::file) {
-            create_file(AT_FDCWD, path, node.source, 0400);
+            create_file(AT_FDCWD, path, node.source, 0400 | (node.status.st_mode & S_IXUSR));
         } else if (node.kind == Node::Kind::shim) {
             check(link(shim.c_str(), path.c_str()), "make {}", path);
         } else if (node.kind == Node::Kind::fifo) {

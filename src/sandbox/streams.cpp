@@ -98,7 +98,10 @@ void Streams::route_input() {
 
 void Streams::route_output(int stream) {
     Stream& output = streams_.at(stream);
-    const bool observed = options_.capture || options_.copy >= 0 || plan_.record_output;
+    // Under an engine the command would not hear that a device has failed, so the relay has to.
+    const bool may_fail_unheard =
+        is_engine(plan_.backend) && output.way == Way::direct && S_ISCHR(output.status.st_mode);
+    const bool observed = options_.capture || options_.copy >= 0 || plan_.record_output || may_fail_unheard;
     if (output.way == Way::terminal ? !options_.capture
                                     : !observed && is_only_a_stream(stream, output.status)) {
         open_to_host_user(stream, S_IWOTH);
@@ -201,7 +204,8 @@ void Streams::attach(const Handles& handles, const ProcessTable& processes) {
                                                    : error.status);
     if (terminal_) {
         const bool observed = !options_.capture && (options_.copy >= 0 || plan_.record_output);
-        terminal_->attach(handles.terminal_master.get(), handles.terminal_slave.get(), processes,
+        terminal_->attach(handles.terminal_master.get(), handles.terminal_slave.get(),
+                          is_engine(plan_.backend) ? nullptr : &processes,
                           observed ? observer(kept_[0]) : nullptr);
         voice_ = error.way == Way::terminal ? &terminal_->output() : voice_;
     }

@@ -59,6 +59,10 @@ public:
                                                       sandbox.handles, !is_engine(sandbox.plan.backend)) {
         gatekeeper_.listen_on(sandbox.handles.listener.get());
         sandbox.streams.attach(sandbox.handles, processes_);
+        if (is_engine(sandbox.plan.backend)) {
+            sandbox.channel.send(
+                {Type::begin, sandbox.cgroup.abilities().cpu ? 1 : 0}); // Only now may the terminal change.
+        }
         if (const Limit timeout = sandbox.plan.limits.timeout_ms.value) {
             deadline_ = started_ + Milliseconds(*timeout);
         }

@@ -43,10 +43,10 @@ void Terminal::imitate(int slave) const {
     }
 }
 
-void Terminal::attach(int master, int slave, const ProcessTable& processes, const Relay::Filter& observe) {
+void Terminal::attach(int master, int slave, const ProcessTable* processes, const Relay::Filter& observe) {
     master_ = master;
     slave_ = slave;
-    processes_ = &processes;
+    processes_ = processes;
     first_modes_ = modes_of(slave); // The command has not started: it waits for its exec to be answered.
     output_.emplace(duplicate(master), duplicate(screen_), [this, observe](std::string& piece) {
         follow_modes();
@@ -140,7 +140,8 @@ bool Terminal::command_wants_input() const {
         return true;
     }
     const bool pager_has_it = shared_ && (modes_of(keyboard_).c_lflag & ICANON) == 0;
-    return !pager_has_it && poll_now(slave_, POLLIN) == 0 && processes_->any_is_polling();
+    return !pager_has_it && poll_now(slave_, POLLIN) == 0 &&
+           (processes_ == nullptr || processes_->any_is_polling());
 }
 
 void Terminal::undo_line_endings(std::string& piece) const {

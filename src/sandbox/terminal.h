@@ -24,7 +24,8 @@ public:
 
     /// In init: gives the private terminal the caller's modes and size.
     void imitate(int slave) const;
-    void attach(int master, int slave, const ProcessTable& processes, const Relay::Filter& observe);
+    /// Without `processes`, the command is taken always to be polling, as an engine is.
+    void attach(int master, int slave, const ProcessTable* processes, const Relay::Filter& observe);
 
     void watch(PollSet& round);
     [[nodiscard]] Relay& output() { return *output_; }

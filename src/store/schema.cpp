@@ -27,7 +27,11 @@ constexpr const char* version_1 = R"(
     CREATE TABLE alerts (agent TEXT, kind TEXT, time INT NOT NULL, PRIMARY KEY (agent, kind)) WITHOUT ROWID;
 )";
 
-constexpr std::array all = {version_1};
+constexpr const char* version_2 = R"(
+CREATE TABLE tokens (hash TEXT PRIMARY KEY, agent TEXT NOT NULL, admin INT NOT NULL, created INT NOT NULL) WITHOUT ROWID;
+)";
+
+constexpr std::array all = {version_1, version_2};
 
 } // namespace
 

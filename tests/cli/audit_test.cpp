@@ -173,7 +173,7 @@ TEST_CASE("a locked, damaged, newer or lost database refuses an agent, and is le
         try() { local before; before=$(cksum <"$database"); refused "$1" --agent-id a -- touch ran
           agtsbx -- echo ran 2>&1 | sed 's/:[^:]*$//' | xargs; [ "$before" = "$(cksum <"$database")" ] || echo changed; }
         exec 3<"$AGTSBX_STATE_DIR/head"; flock 3; try locked; exec 3<&-
-        sqlite3 "$database" 'PRAGMA user_version = 99'; try 'newer agtsbx' | head -1; sqlite3 "$database" 'PRAGMA user_version = 1'
+        sqlite3 "$database" 'PRAGMA user_version = 99'; try 'newer agtsbx' | head -1; sqlite3 "$database" 'PRAGMA user_version = 2'
         cp "$database" "$T/good"; dd if=/dev/zero of="$database" bs=64 count=1 conv=notrunc status=none; try damaged | head -1
         : >"$database"; try 'empty or gone' | head -1; cp "$T/good" "$database"; agent a .score; ls
     )sh",

@@ -176,3 +176,36 @@ TEST_CASE("without a supervisor, the shim writes a line of JSON") {
         126
         ["command_denied","az","\u00e9\n\"\u00ff","[cut]",true])");
 }
+
+TEST_CASE("a child cannot slip away from the guest that traces it") {
+    EXPECT_OUTPUT(R"sh(
+        needs runsc
+        run --backend gvisor -r low -- python3 -c 'import ctypes, os
+clone = {"x86_64": 56, "aarch64": 220}[os.uname().machine]
+print(ctypes.CDLL(None).syscall(clone, 0x800000 | 17, 0, 0, 0, 0))'
+        result '.denials[].subject'
+    )sh",
+                  "-1\nclone");
+}
+
+TEST_CASE("output that an engine cannot write is not a success") {
+    EXPECT_OUTPUT(R"sh(
+        needs runc
+        run --backend oci -- echo lost >/dev/full; result '.exit_code, .reason'
+    )sh",
+                  "125 output_lost");
+}
+
+TEST_CASE("under an engine a password is not echoed, and Ctrl-C and Ctrl-Z work") {
+    EXPECT_OUTPUT(R"sh(
+        needs runc runsc
+        open_terminal
+        for backend in oci gvisor; do
+          enter "clear; agtsbx --backend $backend -c 'stty -echo; echo ask\\ed; read x; echo got \${#x}; sleep 30; echo la\\te'"
+          await shows '^asked'; enter secret; see 'got [0-9]+'
+          keys C-z; see Stopped; enter fg; await shows 'fg$'; sleep 0.5
+          keys C-c; await listed running 0; works shows 'secret|^late'
+        done
+    )sh",
+                  "got 6\nStopped\nno\ngot 6\nStopped\nno");
+}

@@ -1,0 +1,143 @@
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/run_options.h"
+#include "run/rehearsal.h"
+#include "sandbox/cgroup.h"
+#include "server/api.h"
+#include "server/listener.h"
+#include "server/mcp.h"
+
+namespace agtsbx {
+namespace {
+
+constexpr std::string_view serve_usage = R"(Usage: agtsbx serve [OPTIONS]
+
+Serves the REST API, the audit page and /metrics. Clients need a token from `agtsbx token create`.
+)";
+constexpr std::string_view mcp_usage = R"(Usage: agtsbx mcp [OPTIONS]
+
+Serves the tools run_command and run_code by the Model Context Protocol, on standard input and output.
+)";
+constexpr std::string_view ceiling_note =
+    "The options are those of each run, and a request can only narrow them.\n";
+
+struct ServerArguments {
+    Request ceiling;
+    Reporting reporting;
+    ListenAddress address;
+    bool has_tcp_option = false;
+    Milliseconds grace = std::chrono::seconds(25);
+    LogLevel log_level = LogLevel::warning;
+    bool help = false;
+};
+
+OptionGroup listening_options(ServerArguments& server) {
+    return {"Server",
+            {{"host", 0, "ADDRESS", "the address to listen on (default: 127.0.0.1)",
+              [&](Text text) {
+                  server.address.host = text;
+                  server.has_tcp_option = true;
+              }},
+             {"port", 0, "PORT", "the port (default: 8000; 0 takes a free one)",
+              [&](Text text) {
+                  server.address.port = text == "0" ? 0 : parse_port(text);
+                  server.has_tcp_option = true;
+              }},
+             {"socket", 0, "PATH", "a Unix socket in their place", set(server.address.socket_path)},
+             {"drain-timeout", 0, "TIME", "how long runs get to end after SIGTERM (default: 25)",
+              [&](Text text) { server.grace = Milliseconds(parse_period(text)); }}}};
+}
+
+/// `name` is that of the subcommand. Prints the help if that is asked for.
+ServerArguments parse_server_arguments(const std::string& name, const Strings& arguments) {
+    ServerArguments server;
+    std::vector<OptionGroup> options = sandbox_options(server.ceiling);
+    if (name == "serve") {
+        options.insert(options.begin(), listening_options(server));
+    }
+    options.push_back({"Reporting",
+                       {{"log-dir", 0, "DIR", "where the summaries go (also $AGTSBX_LOG_DIR)",
+                         set(server.reporting.log_folder)},
+                        quiet_option(server.log_level),
+                        log_level_option(server.log_level),
+                        {"help", 'h', "", "prints this text", turn_on(server.help)}}});
+    ParsedArguments parsed = parse_arguments(arguments, options, false);
+    if (parsed.complaint) {
+        throw Error(*parsed.complaint);
+    }
+    if (!parsed.operands.empty() || !parsed.after_dashes.empty()) {
+        throw InputError("{} takes options and no command; its clients bring those", name);
+    }
+    if (server.help) {
+        print(fmt::format("{}{}{}", name == "serve" ? serve_usage : mcp_usage, ceiling_note,
+                          describe_options(options)));
+    }
+    complete_request(server.ceiling, parsed);
+    return server;
+}
+
+/// A mistake in the options shows now, and not with each request.
+ServerSetup prepare_server(const std::string& name, const Strings& arguments, const ServerArguments& server,
+                           const Host& host) {
+    Request sample = server.ceiling;
+    sample.job.arguments = {"true"};
+    // Where an agent's score decides, the options have to suit a trusted one.
+    if (!sample.level && !sample.profile && !sample.score && !sample.ring) {
+        sample.ring = Ring::privileged;
+    }
+    if (sample.session && !sample.agent_id) {
+        throw InputError("--session takes one agent, so it goes with `agtsbx mcp --agent-id`");
+    }
+    for (const std::string& notice : preview_request(sample, server.reporting).plan.notices) {
+        Log(server.log_level).warning(notice);
+    }
+    make_room_for_runs_cgroups();
+    ServerSetup setup{{name}, make_state_folder(host)};
+    append(setup.arguments, arguments);
+    return setup;
+}
+
+} // namespace
+
+int serve_command(const Strings& arguments) {
+    const ServerArguments server = parse_server_arguments("serve", arguments);
+    if (server.help) {
+        return 0;
+    }
+    if (server.ceiling.agent_id) {
+        throw InputError("--agent-id does not go with serve: each token names its agent");
+    }
+    if (server.address.socket_path && server.has_tcp_option) {
+        throw InputError("--socket takes the place of --host and --port; give one");
+    }
+    Host host = inspect_host(server.reporting.log_folder);
+    load_config(host, server.ceiling.config_file);
+    const ServerSetup setup = prepare_server("serve", arguments, server, host);
+    State state(host, trace_id_from(host.environment));
+    Listener listener = listen_at(server.address);
+    const Log log(server.log_level);
+    log.warning(fmt::format("listening on {}{}", listener.url,
+                            listener.is_local ? "" : ", without TLS: tokens cross the network in the clear"));
+    Api(std::move(listener.socket), state, setup, log).serve(server.grace);
+    if (server.address.socket_path) {
+        unlink(server.address.socket_path->c_str());
+    }
+    return 0;
+}
+
+int mcp_command(const Strings& arguments) {
+    const ServerArguments server = parse_server_arguments("mcp", arguments);
+    if (!server.help) {
+        serve_mcp(prepare_server("mcp", arguments, server, inspect_host(server.reporting.log_folder)));
+    }
+    return 0;
+}
+
+int runner_command(const Strings& arguments) {
+    const ServerArguments server =
+        parse_server_arguments(arguments.at(0), {arguments.begin() + 1, arguments.end()});
+    return act_as_runner(server.ceiling, server.reporting, Log(server.log_level));
+}
+
+} // namespace agtsbx

@@ -1,0 +1,13 @@
+#pragma once
+
+// The state as JSON, the same from the command line and from the server.
+
+#include "govern/approvals.h"
+
+namespace agtsbx {
+
+[[nodiscard]] Json json_of(const ListedRun& run);
+[[nodiscard]] Json json_of(const PendingApproval& pending);
+[[nodiscard]] Json json_of(const Agent& agent, const State& state);
+
+} // namespace agtsbx

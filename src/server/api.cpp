@@ -1,0 +1,221 @@
+#include "server/api.h"
+
+#include "base/embedded.h"
+#include "base/environment.h"
+#include "base/escape.h"
+#include "base/units.h"
+#include "sandbox/signals.h"
+
+namespace agtsbx {
+namespace {
+
+bool fits(std::string_view pattern, const Strings& path) {
+    return std::ranges::equal(
+        split(pattern, "/"), path,
+        [](const std::string& part, const std::string& given) { return part == "*" || part == given; });
+}
+
+} // namespace
+
+const Api::Route& Api::route_for(const HttpRequest& request) {
+    using enum Access;
+    static constexpr auto routes = std::to_array<Route>({
+        {"GET", "/", anyone, &Api::get_file},
+        {"GET", "/page.js", anyone, &Api::get_file},
+        {"GET", "/page.css", anyone, &Api::get_file},
+        {"GET", "/openapi.json", anyone, &Api::get_file},
+        {"GET", "/health", anyone, &Api::get_health},
+        {"GET", "/metrics", anyone, &Api::get_metrics},
+        {"GET", "/v1/token", agent, &Api::get_bearer},
+        {"POST", "/v1/runs", agent, &Api::post_run},
+        {"GET", "/v1/runs", agent, &Api::get_runs, "agent_id limit"},
+        {"GET", "/v1/runs/*", agent, &Api::get_run},
+        {"DELETE", "/v1/runs/*", agent, &Api::kill_run},
+        {"POST", "/v1/runs/*/kill", agent, &Api::kill_run},
+        {"GET", "/v1/agents", agent, &Api::get_agents},
+        {"GET", "/v1/agents/*", agent, &Api::get_agent},
+        {"POST", "/v1/agents/*/kill", agent, &Api::kill_agent},
+        {"POST", "/v1/agents/*/quarantine", admin, &Api::change_agent},
+        {"POST", "/v1/agents/*/release", admin, &Api::change_agent},
+        {"GET", "/v1/approvals", agent, &Api::get_approvals},
+        {"POST", "/v1/approvals/*/approve", admin, &Api::decide},
+        {"POST", "/v1/approvals/*/reject", admin, &Api::decide},
+        {"GET", "/v1/audit", agent, &Api::get_audit, "agent_id run_id trace_id type after limit"},
+        {"GET", "/v1/events", agent, &Api::get_events, "agent_id run_id trace_id type after"},
+    });
+    Strings methods;
+    for (const Route& route : routes) {
+        if (!fits(route.path, request.path)) {
+            continue;
+        }
+        if (route.method == request.method || (request.method == "HEAD" && route.access == anyone)) {
+            return route;
+        }
+        methods.emplace_back(route.method);
+    }
+    if (methods.empty()) {
+        throw HttpError(404, "not_found", "there is no such route; /openapi.json has those that are");
+    }
+    throw HttpError(405, "wrong_method", "this route takes " + join(methods, " and "));
+}
+
+Api::Api(Fd listener, State& state, const ServerSetup& setup, const Log& log)
+    : state_(state), log_(log), board_(setup, log), metrics_(state), server_(std::move(listener), *this) {}
+
+void Api::serve(Milliseconds grace) {
+    const SignalWatcher signals;
+    Instant kill_time = Instant::max();
+    Instant next_count = Clock::now();
+    bool has_killed = false;
+    while (!is_draining_ || !board_.is_empty() || (server_.is_sending() && !has_killed)) {
+        PollSet round;
+        round.on_ready(signals.descriptor(), POLLIN, [&] {
+            if (signals.take_order_to_end()) {
+                kill_time = Clock::now() + (std::exchange(is_draining_, true) ? Milliseconds(0) : grace);
+                log_.info("stopping, once the runs are over");
+            }
+        });
+        round.at(has_killed ? Instant::max() : kill_time, [&] {
+            has_killed = true;
+            board_.cancel_all();
+        });
+        round.at(next_count, [&] {
+            next_count = Clock::now() + std::chrono::seconds(5);
+            sequels_.emplace_back([this] {
+                metrics_.catch_up();
+                return true;
+            });
+        });
+        round.at(sequels_.empty() ? Instant::max() : Clock::now() + Milliseconds(20), [] {});
+        server_.watch(round);
+        board_.watch(round);
+        round.wait();
+        advance();
+    }
+}
+
+void Api::advance() {
+    if (is_draining_) {
+        server_.stop_listening();
+        board_.cancel_unapproved();
+    }
+    board_.settle();
+    sequels_.remove_if([this](const Sequel& sequel) {
+        try {
+            return sequel();
+        } catch (const std::exception& error) {
+            log_.warning(error.what());
+            return true;
+        }
+    });
+}
+
+Bearer Api::authorise(const HttpRequest& request, Access access) const {
+    if (access == Access::anyone) {
+        return {};
+    }
+    const Strings words = split(value_of(request.headers, "authorization"));
+    const std::optional<Bearer> bearer =
+        words.size() == 2 && lowercase(words[0]) == "bearer" ? find_bearer(state_, words[1]) : std::nullopt;
+    if (!bearer) {
+        throw HttpError(401, "unauthorized",
+                        "send `Authorization: Bearer TOKEN`, with a token from `agtsbx token create`");
+    }
+    if (access == Access::admin && !bearer->is_admin) {
+        throw HttpError(403, "not_admin", "this takes an operator's token");
+    }
+    return *bearer;
+}
+
+void Api::screen(const HttpRequest& request) {
+    const Route& route = route_for(request);
+    std::ignore = authorise(request, route.access);
+    const std::string length = value_of(request.headers, "content-length");
+    if (route.method == "GET" &&
+        (request.headers.contains("transfer-encoding") || (!length.empty() && length != "0"))) {
+        throw InputError("this route takes no body");
+    }
+    for (const auto& [name, value] : request.query) {
+        if (route.access != Access::anyone && !contains(split(route.parameters), name)) {
+            throw InputError("this route has no parameter {}", quote(name));
+        }
+    }
+}
+
+void Api::handle(const HttpRequest& request, const Reply& reply) {
+    if (is_draining_) {
+        throw HttpError(503, "stopping", "the server is stopping");
+    }
+    const Route& route = route_for(request);
+    constexpr std::size_t id_part = 2;
+    (this->*route.answer)({request, reply, authorise(request, route.access),
+                           request.path.size() > id_part ? request.path[id_part] : ""});
+}
+
+void Api::get_health(const Call& call) {
+    std::ignore = last_seq(state_.database()); // No agent's run starts without the database.
+    call.reply.send(json_response({{"status", "ok"}}));
+}
+
+void Api::get_metrics(const Call& call) {
+    metrics_.catch_up();
+    call.reply.send({200,
+                     metrics_.page(server_.responses_by_status()),
+                     {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}});
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the routes' table holds members.
+void Api::get_file(const Call& call) {
+    const std::string name = call.request.path.empty() ? "page.html" : call.request.path.front();
+    const Environment types = {{"html", "text/html; charset=utf-8"},
+                               {"js", "text/javascript"},
+                               {"css", "text/css"},
+                               {"json", "application/json"}};
+    call.reply.send({200,
+                     std::string(embedded_file(name)),
+                     {{"Content-Type", types.at(split(name, ".").back())},
+                      // With this the browser itself refuses to take any text for markup.
+                      {"Content-Security-Policy",
+                       "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src "
+                       "data:; base-uri 'none'; "
+                       "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"}}});
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): as above.
+void Api::get_bearer(const Call& call) {
+    call.reply.send(json_response({{"token_id", call.bearer.token_id},
+                                   {"agent_id", call.bearer.agent_id},
+                                   {"admin", call.bearer.is_admin}}));
+}
+
+EventFilter Api::filter_for(const Call& call) {
+    const auto& query = call.request.query;
+    EventFilter filter{split(value_of(query, "type"), ","), value_of(query, "agent_id"),
+                       value_of(query, "run_id"), value_of(query, "trace_id")};
+    if (!filter.agent_id.empty() && !call.bearer.may_see(filter.agent_id)) {
+        throw HttpError(403, "not_admin", "an agent sees only what is its own");
+    }
+    filter.agent_id = call.bearer.is_admin ? filter.agent_id : call.bearer.agent_id;
+    return filter;
+}
+
+std::size_t Api::limit_for(const Call& call) {
+    constexpr std::uint64_t most = 1000;
+    const std::optional<std::uint64_t> limit =
+        call.request.query.contains("limit") ? to_unsigned(call.request.query.at("limit")) : 100;
+    if (!limit || *limit == 0 || *limit > most) {
+        throw InputError("limit has to be from 1 to {}", most);
+    }
+    return *limit;
+}
+
+std::optional<std::string> Api::reason_in(const Call& call) {
+    const Json body = trim(call.request.body).empty()
+                          ? Json::object()
+                          : at_place("the body", [&] { return parse_json(call.request.body); });
+    expect_keys(body, "reason");
+    const std::optional<std::string> reason = text_at(body, "reason");
+    return reason ? std::optional(parse_remark(*reason)) : std::nullopt;
+}
+
+} // namespace agtsbx

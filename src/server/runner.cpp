@@ -1,0 +1,136 @@
+#include "server/runner.h"
+
+#include "base/program.h"
+#include "base/units.h"
+#include "govern/orders.h"
+#include "server/submission.h"
+#include "store/result_json.h"
+
+#include <csignal>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+namespace agtsbx {
+namespace {
+
+pid_t spawn_self(Strings arguments, int input, int output) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    // In a session of its own, Ctrl-C reaches only the server, which then drains.
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
+    pid_t pid = 0;
+    const int error =
+        posix_spawn(&pid, "/proc/self/exe", &actions, &attributes, pointers_to(arguments).data(), environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error != 0) {
+        throw SystemError(error, "start a run");
+    }
+    return pid;
+}
+
+/// The command cannot write to it, even by opening it anew.
+void take_as_input(const std::string& text) {
+    const Fd file = memory_file(text);
+    check(fcntl(file.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL),
+          "seal the input");
+    check(dup2(file.get(), STDIN_FILENO), "set up the input");
+}
+
+} // namespace
+
+Runner::Runner(const ServerSetup& setup, const RunOrder& order) : setup_(setup), run_id_(order.run_id) {
+    Strings arguments = {"agtsbx", std::string(runner_argument)};
+    append(arguments, setup.arguments);
+    const Fd input = memory_file(
+        Json::array({order.run_id, or_null(order.agent_id), order.body, order.trace_parent, getpid()})
+            .dump(-1, ' ', false, Json::error_handler_t::replace));
+    auto [answers, output] = make_pipe();
+    answers_ = std::move(answers);
+    pid_ = spawn_self(arguments, input.get(), output.get());
+}
+
+Runner::~Runner() {
+    if (pid_ > 0) {
+        kill(pid_, SIGKILL);
+        waitpid(pid_, nullptr, 0);
+    }
+}
+
+void Runner::watch(PollSet& round) {
+    round.on_ready(answers_.get(), POLLIN, [this] { hear(); });
+    // A run that is only just starting has no mailbox yet, so the order is repeated.
+    round.at(next_order_, [this] {
+        next_order_ = Clock::now() + Milliseconds(50);
+        for (const LiveRun& run : LiveRun::list(setup_.state_folder)) {
+            if (run.run_id() == run_id_) {
+                run.send({KillReason::cancelled, Milliseconds(0)});
+            }
+        }
+    });
+}
+
+void Runner::cancel() {
+    next_order_ = std::min(next_order_, Clock::now());
+}
+
+/// Each line is a state, but for the last, which is the result.
+void Runner::hear() {
+    std::array<char, 64 * kib> buffer;
+    const ssize_t count = read(answers_.get(), buffer.data(), buffer.size());
+    heard_.append(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    while (!heard_.starts_with('{') && contains(heard_, '\n')) {
+        state_ = heard_.substr(0, heard_.find('\n'));
+        heard_.erase(0, state_.size() + 1);
+    }
+    if (count != 0) {
+        return;
+    }
+    answers_.reset();
+    waitpid(std::exchange(pid_, 0), nullptr, 0);
+    next_order_ = Instant::max();
+    result_ = Json::parse(heard_, nullptr, false);
+    if (!result_->is_object()) {
+        Result lost;
+        lost.run_id = run_id_;
+        lost.ending = {
+            Outcome::setup_failed, exit_status::not_run, "host_error", "the run's supervisor was ended", {}};
+        result_ = Json::parse(result_json(lost, true));
+    }
+}
+
+int act_as_runner(Request ceiling, Reporting reporting, const Log& log) {
+    check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the run to its server");
+    const Json order = Json::parse(read_up_to(STDIN_FILENO, gib));
+    if (order.at(4) != getppid()) {
+        throw Error("host_error", "the server has gone");
+    }
+    if (const std::string trace_parent = order.at(3); !trace_parent.empty()) {
+        setenv("TRACEPARENT", trace_parent.c_str(), 1);
+    }
+    ceiling.agent_id = order.at(1).is_null() ? ceiling.agent_id : order.at(1).get<std::string>();
+    reporting.run_id = order.at(0);
+    reporting.capture_output = true;
+    reporting.on_state = [](const std::string& state) {
+        std::ignore = write_all(STDOUT_FILENO, state + "\n");
+    };
+
+    const Submission submission = parse_submission(order.at(2));
+    take_as_input(submission.input);
+    std::optional<Error> complaint;
+    try {
+        ceiling = request_for(ceiling, submission);
+    } catch (const Refusal& refusal) {
+        complaint = refusal;
+    }
+    return write_all(STDOUT_FILENO, result_json(run_request(ceiling, reporting, log, complaint), true))
+               ? 0
+               : exit_status::not_run;
+}
+
+} // namespace agtsbx

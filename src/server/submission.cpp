@@ -1,0 +1,161 @@
+#include "server/submission.h"
+
+#include "base/paths.h"
+#include "policy/ceiling.h"
+
+namespace agtsbx {
+namespace {
+
+constexpr std::string_view operators_keys = "profile trust_score score consensus config workspace workdir "
+                                            "cwd out home stage session ro rw volume volumes mounts "
+                                            "hide device allow_command allow_commands allow_module only deny "
+                                            "allow_net host_port publish secret secrets env backend runtime "
+                                            "image seccomp require log_dir result output_file code_file";
+
+/// As the preview spells them. Each limit also goes by its option's name, with "_" for "-".
+const std::map<std::string_view, std::string_view> names_in_preview = {{"timeout", "timeout_seconds"},
+                                                                       {"memory", "memory_bytes"},
+                                                                       {"tmp-size", "tmp_bytes"},
+                                                                       {"max-file-size", "max_file_bytes"},
+                                                                       {"storage", "storage_bytes"}};
+
+Strings keys_for(const LimitKind& kind) {
+    Strings keys = {join(split(kind.option, "-"), "_")};
+    if (const auto other = names_in_preview.find(kind.option); other != names_in_preview.end()) {
+        keys.emplace_back(other->second);
+    }
+    return keys;
+}
+
+std::string limit_keys() {
+    Strings keys;
+    for (const LimitKind& kind : limit_kinds()) {
+        append(keys, keys_for(kind));
+    }
+    return join(keys, " ");
+}
+
+/// Reads a member that may be a number or a string, by the parser that its option has.
+template <typename Parse>
+auto scalar_at(const Json& object, const std::string& key, Parse parse)
+    -> std::optional<decltype(parse(""))> {
+    const Json value = object.value(key, Json());
+    if (value.is_null()) {
+        return std::nullopt;
+    }
+    return at_place(key, [&] { return parse(value.is_string() ? value.get<std::string>() : value.dump()); });
+}
+
+void read_limits(const Json& object, Narrowing& narrowing) {
+    for (const LimitKind& kind : limit_kinds()) {
+        for (const std::string& key : keys_for(kind)) {
+            if (const auto value =
+                    scalar_at(object, key, [&](std::string_view text) { return parse_limit(kind, text); })) {
+                if (std::ranges::count(narrowing.limits, &kind, &LimitOverride::kind) > 0) {
+                    throw InputError("the limit on {} is given twice", kind.title);
+                }
+                narrowing.limits.push_back({&kind, *value});
+            }
+        }
+    }
+}
+
+void check_file_name(const std::string& name) {
+    constexpr std::size_t longest = 255;
+    if (name.empty() || name.size() > longest || escape(name) != name ||
+        normalise("/" + name) != "/" + name) {
+        throw InputError("files: {} is not a plain relative path of up to {} bytes", quote(name), longest);
+    }
+}
+
+std::map<std::string, std::string> files_in(const Json& body) {
+    constexpr std::size_t most_files = 200;
+    const Json given = body.value("files", Json());
+    if (!given.is_null() &&
+        (!given.is_object() || given.size() > most_files || !std::ranges::all_of(given, &Json::is_string))) {
+        throw InputError("files has to map up to {} relative paths to their text", most_files);
+    }
+    std::map<std::string, std::string> files;
+    for (const auto& file : given.items()) {
+        check_file_name(file.key());
+        for (std::string folder = parent_of("/" + file.key()); folder != "/"; folder = parent_of(folder)) {
+            if (given.contains(folder.substr(1))) {
+                throw InputError("files: {} is both a file and a folder", quote(folder.substr(1)));
+            }
+        }
+        files.emplace(file.key(), file.value());
+    }
+    return files;
+}
+
+Job job_in(const Json& body) {
+    Job job;
+    const bool is_shell_string = body.value("command", Json()).is_string();
+    job.shell_string = is_shell_string ? text_at(body, "command") : std::nullopt;
+    const std::optional<Strings> command = is_shell_string ? std::nullopt : texts_at(body, "command");
+    job.code = text_at(body, "code");
+    job.language = scalar_at(body, "language", parse_language);
+    if (job.code.has_value() != job.language.has_value() ||
+        job.code.has_value() == (is_shell_string || !command.value_or(Strings()).empty())) {
+        throw InputError("give either command, or language and code");
+    }
+    if (command && texts_at(body, "args")) {
+        throw InputError("args is for code or a shell string; a list in command has its own");
+    }
+    job.arguments = command ? *command : texts_at(body, "args").value_or(Strings());
+    job.code_file = job.code ? std::optional("-") : std::nullopt;
+    constexpr std::size_t longest_argument = 128 * 1024 - 1; // The kernel's own limit.
+    Strings words = job.arguments;
+    words.push_back(job.shell_string.value_or(""));
+    if (std::ranges::any_of(words, [](const std::string& word) {
+            return contains(word, '\0') || word.size() > longest_argument;
+        })) {
+        throw InputError("an argument holds a NUL, or is longer than 128 KiB");
+    }
+    job.files = files_in(body);
+    return job;
+}
+
+} // namespace
+
+Submission parse_submission(const Json& body) {
+    for (const std::string& key : split(operators_keys)) {
+        if (body.contains(key)) {
+            throw BeyondCeiling("{} is refused: only the operator can set that", key);
+        }
+    }
+    expect_keys(body, "command language code args stdin files action agent_id wait risk_level ring network "
+                      "workspace_mode limits " +
+                          limit_keys());
+    Submission submission{job_in(body),
+                          {scalar_at(body, "risk_level", parse_enum<RiskLevel>),
+                           scalar_at(body, "ring", parse_ring),
+                           scalar_at(body, "network", parse_enum<NetworkMode>),
+                           scalar_at(body, "workspace_mode", parse_enum<WorkspaceMode>),
+                           {}},
+                          text_at(body, "stdin").value_or(""),
+                          scalar_at(body, "action", parse_action_id),
+                          scalar_at(body, "agent_id", parse_agent_id),
+                          flag_at(body, "wait").value_or(true)};
+    read_limits(body, submission.narrowing);
+    if (const Json limits = body.value("limits", Json()); !limits.is_null()) {
+        at_place("limits", [&] {
+            expect_keys(limits, limit_keys());
+            read_limits(limits, submission.narrowing);
+        });
+    }
+    return submission;
+}
+
+Request request_for(Request ceiling, const Submission& submission) {
+    if (ceiling.action && submission.action && ceiling.action != submission.action) {
+        throw BeyondCeiling("action {} is refused: the operator has set it to {}", *submission.action,
+                            *ceiling.action);
+    }
+    ceiling.action = submission.action ? submission.action : ceiling.action;
+    ceiling.job = submission.job;
+    ceiling.narrowing = submission.narrowing;
+    return ceiling;
+}
+
+} // namespace agtsbx
