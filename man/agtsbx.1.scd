@@ -284,7 +284,7 @@ written through one. Name its target instead.
 
 # SUBCOMMANDS
 
-Each takes *--json* and *--help*, and exits with 0, with 1 for a negative answer,
+Each takes *--help*, and *--json* if it prints state, and exits with 0, with 1 for a negative answer,
 or with 125 for an error. Those from *stage* on also take *--config*. A run's id
 may be cut to its first six characters or more.
 
@@ -327,6 +327,19 @@ may be cut to its first six characters or more.
 
 *saga resume* _id_ | *show* _id_ | *list*
 	An id stands for that saga's latest run.
+
+*serve* [*--host* _address_] [*--port* _port_] [*--socket* _path_] [*--drain-timeout* _time_] [_options_]
+	Serves the REST API, the audit page and metrics, on 127.0.0.1:8000 unless
+	told. The options of a run are the ceiling for each request. On SIGTERM, runs
+	get 25 seconds to end. See docs/server.md.
+
+*token create* _id_ [*--admin*] | *list* | *revoke* _name_
+	A token is bound to one agent, and printed once. *revoke* takes a token, its
+	id, or an agent's id.
+
+*mcp* [_options_]
+	Serves the tools run_command and run_code on standard input and output, under
+	the same ceiling.
 
 *trust show* _id_ | *list* | *history* _id_ | *set* _id_ _score_ [*--consensus*]
 	Agents' scores, with the level and ring that they give.
@@ -435,4 +448,4 @@ Build with a warm cache, and keep the checkout clean:
 # SEE ALSO
 
 *agtsbx-profile*(5), *agtsbx-config*(5), *agtsbx-saga*(5). In the source:
-SECURITY.md, docs/backends.md, docs/workspaces.md, docs/network.md, docs/governance.md, and docs/records.md for the result and the summary.
+SECURITY.md, docs/backends.md, docs/server.md, docs/workspaces.md, docs/network.md, docs/governance.md, and docs/records.md for the result and the summary.

@@ -118,3 +118,20 @@ write_saga() {
 }
 # The states of a saga and its steps: saga_states ARGUMENT...
 saga_states() { agtsbx saga "$@" --json | jq -r '[.state, .steps[].state] | join(" ")'; }
+
+# Starts a server for the rest of the case, with the tokens $a, $b and $admin. $server is its process id.
+serve() {
+  needs curl
+  # shellcheck disable=SC2034 # The cases use them.
+  a=$(agtsbx token create a) b=$(agtsbx token create b) admin=$(agtsbx token create operator --admin)
+  agtsbx serve --port 0 "$@" 2>"$T/server.log" &
+  server=$!
+  trap 'kill -KILL $server 2>/dev/null' EXIT
+  await grep -q listening "$T/server.log"
+  url=$(grep -o 'http://.*' "$T/server.log")
+}
+# ask TOKEN PATH OPTION...: prints the status, and leaves the body in $R.
+ask() { curl -s -o "$R" -D "$T/headers" -w '%{http_code}\n' -H "Authorization: Bearer $1" "$url$2" "${@:3}"; }
+# submit TOKEN BODY FILTER: the status, and fields of the answer.
+submit() { echo "$(ask "$1" /v1/runs -d "$2") $(result "$3")"; }
+has_finished() { quietly ask "$admin" "/v1/runs/$1"; [ "$(result .state)" = finished ]; }
