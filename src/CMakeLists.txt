@@ -70,7 +70,7 @@ add_custom_command(OUTPUT embedded.cpp
 add_library(agtsbx_embedded STATIC embedded.cpp)
 target_link_libraries(agtsbx_embedded PUBLIC agtsbx_base)
 
-sources_in(core_sources plan network sandbox guest backend store report govern workspace run saga server cli)
+sources_in(core_sources plan network sandbox guest backend explain store report govern workspace run saga server cli)
 add_library(agtsbx_core STATIC ${core_sources})
 target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_filter agtsbx_embedded ${CAP_LIBRARY} ${CARES_LIBRARY}
                                          ${SQLITE_LIBRARY})

@@ -14,6 +14,8 @@ struct Subcommand {
 constexpr auto subcommands = std::to_array<Subcommand>({
     {"doctor", doctor_command, "tries each layer on this host"},
     {"profile", profile_command, "lists, shows and checks profiles"},
+    {"why", why_command, "says whether a path, command or host is allowed, and by which rule"},
+    {"learn", learn_command, "writes the tightest profile under which a command works"},
     {"export", export_command, "prints the plan for runc, Kubernetes, seccomp or AppArmor"},
     {"stage", stage_command, "lists, shows, commits and discards writes that wait"},
     {"session", session_command, "a workspace that several agents share"},

@@ -7,7 +7,7 @@ namespace agtsbx {
 // Each subcommand takes the arguments after its name, and returns the exit status.
 using Command = int(const Strings& arguments);
 
-Command run_command, profile_command, doctor_command, export_command;
+Command run_command, profile_command, doctor_command, export_command, why_command, learn_command;
 Command trust_command, quarantine_command, release_command, elevate_command, attest_command;
 Command ps_command, kill_command, approvals_command, approve_command, reject_command;
 Command stage_command, session_command, saga_command;

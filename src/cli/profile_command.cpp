@@ -53,6 +53,7 @@ Json profile_json(const Profile& profile) {
                    {"hide", values_of(profile.hidden_patterns)},
                    {"blocked_paths", values_of(profile.blocked_paths)},
                    {"only_commands", or_null(profile.only_commands)},
+                   {"only_paths", profile.only_paths},
                    {"shell_tools", profile.shell_tools},
                    {"passed_variables", profile.passed_variables},
                    {"set_variables", set_variable_names(profile)},
@@ -100,6 +101,7 @@ std::string profile_page(const Profile& profile) {
     page.heading("Programs and modules");
     page.denied_commands(profile.denied_commands);
     page.list("only", profile.only_commands.value_or(Strings()));
+    page.list("only, by path", profile.only_paths);
     page.list("ring 3's tools", profile.shell_tools);
     for (const auto& [language, rules] : profile.languages) {
         page.list(word_for(language) + " blocks",

@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 #include "cli/run_options.h"
+#include "explain/learning.h"
+#include "plan/named_paths.h"
 #include "report/preview.h"
 #include "run/rehearsal.h"
 #include "sandbox/signals.h"
@@ -26,6 +28,27 @@ Exit status: the command's own; 124 timed out; 125 not run; 126 denied; 127 not 
 See agtsbx(1) and agtsbx-profile(5).
 )";
 
+constexpr std::string_view learn_usage = R"(Usage: agtsbx learn [OPTIONS] -o FILE -- COMMAND [ARG...]
+
+Runs the command in a sandbox under those options, and writes the tightest profile under which it works.
+If the file is there, the two are merged. What was denied is only suggested, in comments.
+)";
+
+int run_and_report(RunArguments& run, const ParsedArguments& parsed) {
+    run.reporting.capture_output = run.json;
+    const Result result = run_request(run.request, run.reporting, Log(run.log_level), parsed.complaint);
+    if (run.summary && !result.log_file.empty()) {
+        std::ignore = write_all(STDERR_FILENO, join(summary_block(result), "\n") + "\n");
+    }
+    if (run.json) {
+        print(result_json(result, true));
+    }
+    if (result.interrupted) {
+        die_of_interrupt();
+    }
+    return result.ending.exit_code;
+}
+
 } // namespace
 
 int run_command(const Strings& arguments) {
@@ -48,18 +71,44 @@ int run_command(const Strings& arguments) {
         return 0;
     }
 
-    run.reporting.capture_output = run.json;
-    const Result result = run_request(run.request, run.reporting, Log(run.log_level), parsed.complaint);
-    if (run.summary && !result.log_file.empty()) {
-        std::ignore = write_all(STDERR_FILENO, join(summary_block(result), "\n") + "\n");
+    return run_and_report(run, parsed);
+}
+
+int learn_command(const Strings& arguments) {
+    RunArguments run;
+    std::optional<std::string> output;
+    std::vector<OptionGroup> options = run_options(run);
+    options.insert(
+        options.begin(),
+        {"Learning", {{"output", 'o', "FILE", "the profile to write, or to merge with", set(output)}}});
+    ParsedArguments parsed = parse_arguments(arguments, options, true);
+    if (run.help && !parsed.complaint) {
+        print(std::string(learn_usage) + describe_options(options));
+        return 0;
     }
-    if (run.json) {
-        print(result_json(result, true));
+    complete_request(run.request, parsed);
+    if (parsed.complaint) {
+        throw Error(*parsed.complaint);
     }
-    if (result.interrupted) {
-        die_of_interrupt();
+    if (!output || run.dry_run) {
+        throw InputError("learn needs -o FILE, and a real run; see agtsbx learn --help");
     }
-    return result.ending.exit_code;
+    const Host host = inspect_host(run.reporting.log_folder);
+    const std::string file = resolve_named(*output, "-o", PathUse::write, run.request, host).path;
+    LearnedProfile profile(file, host);
+    run.request.tracing = Tracing::all;
+    run.request.protected_files.push_back(file);
+    run.reporting.on_footprint = [&](const PlannedRun& planned, const Footprint& footprint,
+                                     const Result& result) {
+        profile.take(planned, needs_of(planned, footprint, result), result);
+        profile.save();
+        Log(run.log_level)
+            .warning(fmt::format(
+                "wrote {0}; read it, and use it with --profile {1}", *output,
+                command_line(
+                    {contains(*output, '/') || output->ends_with(".yaml") ? *output : "./" + *output})));
+    };
+    return run_and_report(run, parsed);
 }
 
 } // namespace agtsbx

@@ -184,6 +184,8 @@ OptionGroup reporting_options(RunArguments& arguments) {
             {"output-file", 0, "FILE", "also copies the command's output to a file",
              set(reporting.output_file)},
             {"log-dir", 0, "DIR", "where the summary goes (also $AGTSBX_LOG_DIR)", set(reporting.log_folder)},
+            {"trace", 0, "", "records the files that the policy kept out of reach",
+             [&](Text /*none*/) { arguments.request.tracing = Tracing::failures; }},
             {"fail-on-denial", 0, "", "exits with 126 if anything was denied",
              turn_on(reporting.fail_on_denial)},
             quiet_option(arguments.log_level),

@@ -25,8 +25,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NetworkPlan, mode, loopback)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FilterVariant, debugging, namespaces, connections)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CustomFilter, file, guards, allowlist)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CommandRule, name, arguments, key, origin, hint)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExecRules, mode, denied, listed_names, listed_files, list_fixed_by,
-                                   confined, ring_cure, shims)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExecRules, mode, denied, listed_names, listed_files, listed_paths,
+                                   list_fixed_by, confined, ring_cure, shims)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Monitoring, execs, network_attempts, privilege_calls, anomalies, patterns,
                                    kill_switches)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LanguageRules, blocked_modules, allowed_modules)

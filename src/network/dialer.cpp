@@ -35,10 +35,18 @@ bool Dialer::uses_proxy(const Destination& destination) const {
 }
 
 std::optional<std::vector<Address>> Dialer::vet(const Destination& destination) {
+    std::vector<Address> vetted;
+    if (const std::optional<Denial> denial = judge(destination, vetted)) {
+        ledger_.deny(*denial);
+        return std::nullopt;
+    }
+    return vetted;
+}
+
+std::optional<Denial> Dialer::judge(const Destination& destination, std::vector<Address>& vetted) {
     const std::vector<Address> candidates = destination.name.empty()
                                                 ? std::vector{destination.address}
                                                 : resolver_.known_addresses(destination.name);
-    std::vector<Address> vetted;
     std::optional<Denial> denial =
         candidates.empty() ? judge_unresolved(plan_.rules, destination) : std::nullopt;
     for (const Address& address : candidates) {
@@ -50,11 +58,7 @@ std::optional<std::vector<Address>> Dialer::vet(const Destination& destination) 
         }
     }
     // A proxy picks among a name's addresses by itself, so for it all must pass.
-    if (denial && (vetted.empty() || uses_proxy(destination))) {
-        ledger_.deny(*denial);
-        return std::nullopt;
-    }
-    return vetted;
+    return vetted.empty() || uses_proxy(destination) ? denial : std::nullopt;
 }
 
 Fd Dialer::dial(const Destination& destination, const std::vector<Address>& vetted) {

@@ -15,6 +15,9 @@ public:
     /// The addresses that the rules let a destination be reached at; none if only a proxy can tell.
     /// Nothing, and a denial in the ledger, if it is not allowed. It never waits for the network.
     [[nodiscard]] std::optional<std::vector<Address>> vet(const Destination& destination);
+    /// The same judgement without a record: fills in the addresses, and returns the denial if there is one.
+    [[nodiscard]] std::optional<Denial> judge(const Destination& destination, std::vector<Address>& vetted);
+
     /// Connects to vetted addresses, or through the proxy. Throws if that fails.
     [[nodiscard]] Fd dial(const Destination& destination, const std::vector<Address>& vetted);
 

@@ -144,6 +144,15 @@ void list_programs(Draft& draft, const Strings& names) {
     // A blocked folder keeps what the command needs, and not what it may go on to start.
     const Strings needed = draft.needed;
     Strings folders;
+    for (const std::string& path : exec.confined ? Strings() : draft.rules().only_paths) {
+        if (!draft.has_image() && !is_within_any(path, draft.untrusted) && !is_folder(path) &&
+            find_program(draft, path)) {
+            std::ignore = prepare_step(draft, path, {path});
+            exec.listed_paths.push_back(draft.plan.view.resolve(path).path);
+        }
+        // Not resolved: an earlier run could have made a link of it, to programs that are not listed.
+        exec.listed_paths.push_back(normalise(path));
+    }
     if (draft.has_image()) {
         std::ranges::copy_if(names, std::back_inserter(exec.listed_names), [&](const std::string& name) {
             return rule_for_name(exec.denied, name) == nullptr;
@@ -161,7 +170,9 @@ void list_programs(Draft& draft, const Strings& names) {
     }
     draft.needed = needed;
     if (draft.rules().only_commands) {
-        std::erase_if(draft.path, [&](const std::string& entry) { return !contains(folders, entry); });
+        std::erase_if(draft.path, [&](const std::string& entry) {
+            return !contains(folders, entry) && !is_within_any(entry, exec.listed_paths);
+        });
     }
 }
 

@@ -118,6 +118,8 @@ void refuse_what_the_backend_lacks(const Draft& draft) {
     refuse_if(draft.rules().workspace.value == WorkspaceMode::scratch &&
                   (!builds_root(request.backend) || is_export),
               "a scratch workspace", "a mount namespace of agtsbx's own");
+    refuse_if(request.tracing != Tracing::off && request.backend != Backend::native, "tracing",
+              "an init of agtsbx's own in its namespaces");
     if (is_export) {
         constexpr std::string_view agtsbx_itself = "agtsbx at the launch";
         refuse_if(request.out_folder.has_value(), "--out", agtsbx_itself);

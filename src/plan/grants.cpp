@@ -107,6 +107,14 @@ void plan_grants(Draft& draft) {
             plan.grants.push_back({.path = program, .execute = true});
         }
     }
+    for (std::string path : plan.exec.listed_paths) {
+        // The run may make it or replace it, so within a writable mount the rule is for all of that.
+        if (const auto* provider = plan.view.provider_of(path);
+            provider != nullptr && provider->second.writable) {
+            path = provider->first;
+        }
+        plan.grants.push_back({.path = path, .execute = true});
+    }
     if (!plan.exec.shims.empty()) {
         plan.grants.push_back(
             {.path = plan.exec.shims.begin()->first, .execute = true}); // They are one file.

@@ -24,6 +24,10 @@ void plan_limits(Draft& draft) {
 void plan_monitors(Draft& draft) {
     Plan& plan = draft.plan;
     plan.monitoring = draft.rules().monitoring;
+    if (plan.monitoring.files && plan.backend != Backend::native) {
+        plan.monitoring.files = false;
+        plan.not_held.emplace_back("monitoring.file_access_monitoring, which takes the native back end");
+    }
     const bool wanted = plan.monitoring.watches_connections();
     plan.filter.connections = wanted && draft.has_namespaces() && plan.network.mode == NetworkMode::none;
     if (wanted && !draft.has_namespaces()) {

@@ -52,6 +52,7 @@ struct ExecRules {
     CommandRules denied;
     Strings listed_names;
     Strings listed_files; ///< What those names lead to, inside.
+    Strings listed_paths; ///< Programs, and folders of them, that need not exist yet.
     std::string list_fixed_by;
     bool confined = false; ///< Ring 3.
     std::string ring_cure; ///< What would take the run out of it.

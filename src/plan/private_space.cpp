@@ -8,7 +8,8 @@ namespace {
 
 void add_temporary(Draft& draft, const std::string& path, const std::string& name, const std::string& why) {
     // Where only listed programs may run, none may be written and then run either.
-    const bool executable = !draft.rules().noexec_temp && !draft.rules().only_commands;
+    const bool executable = !draft.rules().noexec_temp &&
+                            (!draft.rules().only_commands || is_within_any(path, draft.rules().only_paths));
     draft.plan.view.put(path, {.kind = Node::Kind::temporary,
                                .source = name,
                                .why = why,

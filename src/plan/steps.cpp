@@ -31,10 +31,12 @@ void add_step(Draft& draft, const Strings& names, Strings argv, bool own_choice)
     const std::string real_name = program ? name_of(plan.view.resolve(*program).path) : name;
     const std::optional<Strings>& only = draft.rules().only_commands;
     const std::string& fixed_by = draft.rules().only_fixed_by;
+    const bool is_listed_by_path =
+        program && is_within_any(plan.view.resolve(*program).path, draft.rules().only_paths);
     if (const std::optional<Denial> denial =
             judge_command(draft.rules().denied_commands, {name, real_name}, argv)) {
         stop_at_denial(plan, *denial);
-    } else if ((own_choice || !fixed_by.empty()) && only && !contains(*only, name)) {
+    } else if ((own_choice || !fixed_by.empty()) && only && !contains(*only, name) && !is_listed_by_path) {
         stop_at_denial(plan, denial_by_only(name, argv, fixed_by));
     } else if (draft.has_image()) {
         plan.steps.push_back({names.front(), std::move(argv), names});

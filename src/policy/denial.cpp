@@ -14,7 +14,7 @@ std::string what_was_tried(const Denial& denial) {
     switch (denial.kind) {
     case DenialKind::syscall: return "the system call " + denial.subject;
     case DenialKind::module: return "the module " + denial.subject;
-    case DenialKind::path: return "writing " + denial.subject;
+    case DenialKind::path: return (denial.only_reads ? "reading " : "writing ") + denial.subject;
     case DenialKind::network: return "reaching " + denial.subject;
     case DenialKind::command:
     case DenialKind::subprocess: break;
@@ -67,7 +67,7 @@ void DenialTally::add(Denial denial) {
 bool DenialTally::count_as_repeat(const Denial& denial) {
     const auto same = std::ranges::find_if(entries_, [&](const Denial& entry) {
         return entry.kind == denial.kind && entry.subject == denial.subject && entry.rule == denial.rule &&
-               entry.argv == denial.argv;
+               entry.argv == denial.argv && entry.only_reads == denial.only_reads;
     });
     if (same != entries_.end()) {
         same->count += denial.count;

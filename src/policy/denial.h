@@ -20,6 +20,7 @@ struct Denial {
     std::string hint; ///< The option that would allow it; empty if none would.
     std::uint64_t count = 1;
     Sign sign = Sign::none;
+    bool only_reads = false; ///< Of a path.
 };
 
 /// Such as "reaching example.org:443".

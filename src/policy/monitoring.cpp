@@ -19,6 +19,7 @@ std::optional<KillSwitch> Monitoring::switch_for(const Denial& denial) const {
 
 Strings monitor_names(const Monitoring& monitoring) {
     Strings names = {monitoring.execs ? "syscall_monitoring" : "",
+                     monitoring.files ? "file_access_monitoring" : "",
                      monitoring.network_attempts ? "network_attempt_detection" : "",
                      monitoring.privilege_calls ? "privilege_escalation_detection" : "",
                      monitoring.anomalies ? "detect_anomalies" : ""};

@@ -29,6 +29,7 @@ inline constexpr std::string_view enum_words<ThreatPattern> =
 /// What a profile asks to be watched for.
 struct Monitoring {
     bool execs = false;
+    bool files = false;
     bool network_attempts = false;
     bool privilege_calls = false;
     bool anomalies = false;

@@ -83,6 +83,7 @@ void narrow_to(Policy& policy, const Strings& allowed, const std::string& key) {
     Strings names = profile.only_commands.value_or(allowed);
     std::erase_if(names, [&](const std::string& name) { return !contains(allowed, name); });
     profile.only_commands = names;
+    profile.only_paths.clear();
     profile.only_fixed_by += (profile.only_fixed_by.empty() ? "" : " and ") + key;
 }
 

@@ -34,6 +34,7 @@ void override_commands(Profile& profile, const Request& request) {
         Strings names = profile.only_commands.value_or(Strings());
         append(names, *request.only_commands);
         profile.only_commands = names;
+        profile.only_origin = "--only";
     }
     for (const CommandRule& rule : request.denied_commands) {
         add_rule(profile.denied_commands, rule);
@@ -83,6 +84,7 @@ void override_profile(Profile& profile, const Request& request) {
             allow_module(rules, name);
         }
     }
+    profile.monitoring.files = profile.monitoring.files || request.tracing != Tracing::off;
     spare_requested_shell(profile, request.job);
     override_commands(profile, request);
 }
@@ -143,7 +145,7 @@ void check_language(const Profile& profile, Language language, Ring ring) {
     if (ring == Ring::confined) {
         throw RingBreach(2, "{} is refused: a compiler starts other programs, and ring 3 starts none", word);
     }
-    if (profile.only_commands || profile.noexec_temp) {
+    if ((profile.only_commands && !contains(profile.only_paths, "/tmp")) || profile.noexec_temp) {
         throw Refusal("language_forbidden", "{} is refused: {} would keep the compiled program from running",
                       word, profile.only_commands ? "--only (commands.only)" : "filesystem.noexec_tmp");
     }

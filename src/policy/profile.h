@@ -92,6 +92,8 @@ struct Profile {
     CommandRules denied_commands;
     Strings allowed_commands; ///< Names whose denial was lifted.
     std::optional<Strings> only_commands;
+    Strings only_paths; ///< Further programs, and folders of them, by their paths inside.
+    std::string only_origin;
     std::string only_fixed_by; ///< The configuration key that no option can widen that list past; or empty.
     Strings shell_tools;
     Sourced<bool> compilation{true, ""};

@@ -179,6 +179,15 @@ void add_only(const SettingChange& change) {
     Strings names = change.profile.only_commands.value_or(Strings());
     add_names(names, change.setting, parse_command_name);
     change.profile.only_commands = names;
+    change.profile.only_origin = change.setting.origin();
+}
+
+void add_only_paths(const SettingChange& change) {
+    Profile& profile = change.profile;
+    profile.only_commands = profile.only_commands.value_or(Strings());
+    for (const std::string& path : change.setting.texts()) {
+        add_once(profile.only_paths, change.setting.host_path(path, change.home));
+    }
 }
 
 void add_passed(const SettingChange& change) {
@@ -259,6 +268,7 @@ std::vector<ProfileKey> core_keys() {
         {"commands.allow", allow_commands},
         {"commands.deny", deny_commands},
         {"commands.only", add_only},
+        {"commands.only_paths", add_only_paths},
         {"commands.shell_tools",
          [](const SettingChange& c) { add_names(c.profile.shell_tools, c.setting, parse_command_name); }},
         {"languages.bash.blocked_commands", deny_commands},
@@ -279,7 +289,6 @@ std::vector<ProfileKey> inert_keys() {
 
         {"logging.level", inert(&Setting::text, "the caller chooses it, with --log-level")},
         {"logging.output", inert(&Setting::text, "the caller chooses it, with --log-dir or $AGTSBX_LOG_DIR")},
-        {"monitoring.file_access_monitoring", inert(&Setting::flag, "this version traces no file access")},
     };
 }
 

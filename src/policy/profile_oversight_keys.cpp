@@ -57,6 +57,7 @@ std::vector<ProfileKey> oversight_keys() {
         {"rate_limits.max_cpu_time_per_hour", quota(&Quotas::cpu_ms_per_hour, parse_duration)},
         {"rate_limits.cooldown_period", set_cooldown},
         {"monitoring.syscall_monitoring", monitor(&Monitoring::execs)},
+        {"monitoring.file_access_monitoring", monitor(&Monitoring::files)},
         {"monitoring.network_attempt_detection", monitor(&Monitoring::network_attempts)},
         {"monitoring.privilege_escalation_detection", monitor(&Monitoring::privilege_calls)},
         {"monitoring.detect_anomalies", monitor(&Monitoring::anomalies)},

@@ -38,6 +38,9 @@ template <>
 inline constexpr std::string_view enum_words<Layer> =
     "namespaces seccomp capabilities no_new_privileges landlock cgroup apparmor non_root";
 
+/// `all` also keeps what succeeded, to learn from.
+enum class Tracing { off, failures, all };
+
 /// What is to run. Exactly one of a command, a shell string and a code file is given.
 struct Job {
     Strings arguments; ///< The command, or the arguments of the shell string or the code.
@@ -110,6 +113,8 @@ struct Request {
     std::vector<Port> host_ports;
     std::vector<Port> published_ports;
     std::vector<SecretRule> secrets;
+
+    Tracing tracing = Tracing::off;
 
     Backend backend = Backend::native;
     std::optional<ExportFormat> export_format; ///< Set if the plan is only to be written down.

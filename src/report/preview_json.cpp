@@ -101,6 +101,7 @@ Json preview_object(const Preview& preview) {
             {{"name", secret.variable}, {"host", secret.host}, {"port", secret.tls_port}});
     }
     object["only_commands"] = plan.exec.mode == ExecRules::Mode::any ? Json() : Json(plan.exec.listed_names);
+    object["only_paths"] = plan.exec.listed_paths;
     object["blocked_modules"] = plan.module_guard ? plan.module_guard->rules.blocked_modules : Strings();
     object["environment"] = Json::array();
     for (const auto& [name, value] : plan.environment) {

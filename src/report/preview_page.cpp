@@ -58,6 +58,7 @@ void add_commands(Page& page, const Plan& plan) {
     if (exec.mode == ExecRules::Mode::listed) {
         page.list("only", exec.listed_names,
                   exec.confined ? "ring 3: commands.shell_tools" : "--only (commands.only)");
+        page.list("only, by path", exec.listed_paths, "commands.only_paths");
     } else {
         page.row("allowed", exec.mode == ExecRules::Mode::none ? "none" : "any but the denied",
                  exec.confined ? "ring 3" : "");

@@ -146,6 +146,7 @@ private:
         const std::optional<Agent> agent = governor_.look_up_agent();
         const Standing standing =
             find_standing(request_, host_.profile_search, host_.config.trust, agent, result_.scan);
+        standing_ = standing;
         policy_.standing = standing; // For the records, if the rest is refused.
         result_.level = standing.profile.level;
         result_.ring = standing.ring.value;
@@ -196,6 +197,12 @@ private:
             staged_->begin(plan_, host_, inputs_.output_files);
             overseers.push_back(&*staged_);
         }
+        const PlannedRun planned{policy_, plan_, host_};
+        std::optional<FileWatch> file_watch;
+        if (plan_.monitoring.files) {
+            overseers.push_back(&file_watch.emplace(
+                planned, PlanSources{request_, standing_, host_for(plan_, host_), inputs_}));
+        }
         const std::unique_ptr<Engine> engine = make_engine(plan_, result_.run_id);
         remains_.emplace(launch(plan_, std::move(mounts_),
                                 {log_,
@@ -209,6 +216,9 @@ private:
         if (staged_) {
             remains_.reset(); // A layer must not change while it is mounted.
             attempt([&] { staged_->finish(result_); });
+        }
+        if (file_watch && reporting_.on_footprint) {
+            attempt([&] { reporting_.on_footprint(planned, file_watch->footprint(), result_); });
         }
         remark_on_workspace();
     }
@@ -300,6 +310,7 @@ private:
     Result result_;
     Governor governor_{host_, result_, log_, reporting_.on_state};
     RunInputs inputs_;
+    Standing standing_; ///< Without the options.
     Policy policy_;
     Plan plan_;
     OwnedMounts mounts_;

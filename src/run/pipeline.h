@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/poll_set.h"
+#include "explain/file_watch.h"
 #include "plan/plan.h"
 
 namespace agtsbx {
@@ -18,6 +19,8 @@ struct Reporting {
     std::optional<std::string> run_id = {}; ///< For a caller that has to know it beforehand.
     /// Hears when the run begins to wait or to run, by the word that `agtsbx ps` has for that.
     std::function<void(const std::string&)> on_state = {};
+    /// Is given what a traced command used, once it has ended. It may throw an Error.
+    std::function<void(const PlannedRun&, const Footprint&, const Result&)> on_footprint = {};
 };
 
 /// Runs a request to its end, whatever that is, and writes its records. It does not throw: a refusal or

@@ -43,6 +43,11 @@ std::pair<Plan, OwnedMounts> plan_with_mounts(const Policy& policy, Host host, c
     return {make_plan(policy, host, inputs), OwnedMounts()};
 }
 
+Host host_for(const Plan& plan, Host host) {
+    host.can_idmap = plan.identity.idmapped || !plan.identity.switched;
+    return host;
+}
+
 Ending ending_for(const Error& error) {
     const bool host_failed = std::string_view(error.reason()) == "host_error";
     return {host_failed ? Outcome::setup_failed : Outcome::refused,

@@ -17,6 +17,9 @@ namespace agtsbx {
 [[nodiscard]] std::pair<Plan, OwnedMounts> plan_with_mounts(const Policy& policy, Host host,
                                                             const RunInputs& inputs);
 
+/// The host, with what making that plan found out about it.
+[[nodiscard]] Host host_for(const Plan& plan, Host host);
+
 [[nodiscard]] Ending ending_for(const Error& error);
 
 } // namespace agtsbx

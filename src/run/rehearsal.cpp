@@ -10,7 +10,7 @@
 
 namespace agtsbx {
 
-Preview preview_request(Request request, const Reporting& reporting) {
+Preview preview_request(Request request, const Reporting& reporting, PlanSources* sources) {
     Host host = inspect_host(reporting.log_folder);
     load_config(host, request.config_file);
     std::optional<Database> database;
@@ -33,7 +33,11 @@ Preview preview_request(Request request, const Reporting& reporting) {
                                             scan_if_code(request, code, host.config));
     Policy policy = make_policy(request, standing, host.config);
     const Vault vault(request.secrets, host.environment);
-    Plan plan = plan_with_mounts(policy, host, {"ID", code, {}, vault.placeholders(), "", staging}).first;
+    const RunInputs inputs{"ID", code, {}, vault.placeholders(), "", staging};
+    Plan plan = plan_with_mounts(policy, host, inputs).first;
+    if (sources != nullptr) {
+        *sources = {request, standing, host_for(plan, host), inputs};
+    }
     std::vector<LayerState> layers = layers_of(plan, probe_cgroup(plan.backend));
     require_layers(plan, layers);
     try {

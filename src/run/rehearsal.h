@@ -8,8 +8,9 @@
 namespace agtsbx {
 
 /// Changes nothing. Throws what the run would be refused with, but a quarantine or a quota, which pass,
-/// is the plan's obstacle.
-[[nodiscard]] Preview preview_request(Request request, const Reporting& reporting);
+/// is the plan's obstacle. `sources` gets what the plan was made from.
+[[nodiscard]] Preview preview_request(Request request, const Reporting& reporting,
+                                      PlanSources* sources = nullptr);
 
 /// The host paths that a run which may write the workspace would be kept from now.
 [[nodiscard]] Strings protected_paths_in(const std::string& workspace, const Host& host);

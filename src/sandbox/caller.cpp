@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+#include <elf.h>
 #include <fmt/core.h>
 #include <sys/ptrace.h>
 
@@ -127,29 +128,47 @@ std::optional<std::string> Caller::find_program(int folder, const std::string& p
     if (const std::string parent = parent_of(path); parent == "/proc/self/fd" || parent == "/dev/fd") {
         return read_link(in_proc("fd/" + name_of(path)));
     }
-    std::optional<std::string> base = "/";
-    if (!path.starts_with('/')) {
-        base = read_link(in_proc(folder == AT_FDCWD ? "cwd" : fmt::format("fd/{}", folder)));
-    }
-    if (!base || path.empty()) {
-        return base;
+    std::optional<std::string> whole = whole_path(folder, path);
+    if (!whole || path.empty()) {
+        return whole;
     }
     const Fd root(open(in_proc("root").c_str(), O_PATH | O_CLOEXEC));
     open_how how{};
     how.flags = O_PATH | O_CLOEXEC;
     how.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS;
-    const std::string whole = join_path(*base, path);
     Fd file;
     // EAGAIN: some rename on the host raced with a ".." in the path.
     constexpr int most_tries = 8;
     for (int tries = 0; root && !file && (tries == 0 || (errno == EAGAIN && tries < most_tries)); ++tries) {
-        file = Fd(syscall(SYS_openat2, root.get(), whole.c_str(), &how, sizeof how));
+        file = Fd(syscall(SYS_openat2, root.get(), whole->c_str(), &how, sizeof how));
     }
     if (!file && errno == ENOSYS) {
-        file = Fd(open(whole.c_str(),
+        file = Fd(open(whole->c_str(),
                        O_PATH | O_CLOEXEC)); // Only a guest lacks the call, and it has the same root.
     }
     return file ? read_link(path_of_descriptor(file.get())) : std::nullopt;
+}
+
+std::optional<std::string> Caller::whole_path(int folder, const std::string& path) const {
+    if (path.starts_with('/')) {
+        return path;
+    }
+    const std::optional<std::string> base =
+        read_link(in_proc(folder == AT_FDCWD ? "cwd" : fmt::format("fd/{}", folder)));
+    return base && !path.empty() ? join_path(*base, path) : base;
+}
+
+std::optional<std::string> Caller::started_by() {
+    const std::string vector = peek_file(in_proc("auxv")).value_or("");
+    std::array<std::uint64_t, 2> entry{};
+    for (std::size_t at = 0; at + sizeof entry <= vector.size(); at += sizeof entry) {
+        std::memcpy(entry.data(), &vector[at], sizeof entry);
+        if (entry[0] == AT_EXECFN) {
+            const std::optional<std::string> path = read_string(entry[1]);
+            return path ? whole_path(AT_FDCWD, *path) : std::nullopt;
+        }
+    }
+    return std::nullopt;
 }
 
 std::string Caller::own_program() const {

@@ -23,7 +23,11 @@ public:
     /// The link-free path, inside, of the file that execveat(folder, path) would open. Nothing
     /// if there is none.
     [[nodiscard]] std::optional<std::string> find_program(int folder, const std::string& path) const;
+    /// The path made absolute, as it is inside, with its links and ".." still in it.
+    [[nodiscard]] std::optional<std::string> whole_path(int folder, const std::string& path) const;
     [[nodiscard]] std::string own_program() const;
+    /// The path that the program was started by, which for a script is not the program's.
+    [[nodiscard]] std::optional<std::string> started_by();
     [[nodiscard]] std::optional<FileId> standard_error() const;
 
 private:

@@ -161,6 +161,9 @@ Gatekeeper::Answer Gatekeeper::decide_exec(const seccomp_notif& call, ExecCall e
         return refuse_exec(
             call, "", {DenialKind::subprocess, "(unreadable)", {}, "its arguments cannot be checked", ""});
     }
+    if (tell_of_missing_ && !caller.find_program(exec.folder, *path)) {
+        tell_of_missing_(caller.whole_path(exec.folder, *path).value_or(""));
+    }
     if (by_name_alone && !judge_command(rules_.denied, {name_of(*path)}, *argv)) {
         return let_through;
     }
@@ -186,7 +189,7 @@ Gatekeeper::Answer Gatekeeper::decide_exec(const seccomp_notif& call, ExecCall e
         return let_through;
     }
     // A search of PATH for a listed program passes through folders that do not have it.
-    if (!file && contains(rules_.listed_names, name)) {
+    if (!file && (contains(rules_.listed_names, name) || !rules_.listed_paths.empty())) {
         return -ENOENT;
     }
     return refuse_exec(call, *path, denial_for_unlisted(name, *argv));
@@ -195,7 +198,8 @@ Gatekeeper::Answer Gatekeeper::decide_exec(const seccomp_notif& call, ExecCall e
 bool Gatekeeper::is_listed(const std::string& file, const Strings& argv) const {
     // A multi-call binary is listed only under the names that lead to it.
     const bool named_as_listed = !argv.empty() && contains(rules_.listed_names, name_of(argv.front()));
-    return contains(rules_.listed_files, file) && (named_as_listed || !is_launcher(name_of(file)));
+    return (contains(rules_.listed_files, file) && (named_as_listed || !is_launcher(name_of(file)))) ||
+           is_within_any(file, rules_.listed_paths);
 }
 
 Denial Gatekeeper::denial_for_unlisted(const std::string& name, const Strings& argv) const {

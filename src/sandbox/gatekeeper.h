@@ -5,6 +5,7 @@
 #include "sandbox/recorder.h"
 
 #include <deque>
+#include <functional>
 #include <linux/seccomp.h>
 
 namespace agtsbx {
@@ -18,6 +19,9 @@ public:
     Gatekeeper(const Plan& plan, Recorder& recorder);
 
     void listen_on(int listener);
+    void on_missing_program(std::function<void(const std::string&)> tell) {
+        tell_of_missing_ = std::move(tell);
+    }
     /// What to wait on; -1 once no process is left to make a call.
     [[nodiscard]] int listener() const { return listener_; }
     /// Init is about to start a step, and nothing else is running.
@@ -64,6 +68,7 @@ private:
     const ExecRules& rules_;
     int listener_ = -1;
     Recorder& recorder_;
+    std::function<void(const std::string&)> tell_of_missing_;
     bool has_argument_rules_;
     bool planned_exec_is_next_ = false;
     bool is_fatal_ = false;

@@ -163,6 +163,9 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     const SideBySide side_by_side(cloned.pid);
     const Fd user_namespace =
         has_namespaces ? map_ids_and_open_user_namespace(cloned.pid, plan.identity) : Fd();
+    for (Overseer* overseer : options.overseers) {
+        overseer->init_is_cloned(cloned.pid);
+    }
     channel.send({Message::Type::begin});
     options.log.step("init started");
 

@@ -9,6 +9,7 @@ namespace agtsbx {
 struct RunControls {
     std::function<void(const Ending&)> end;
     std::function<double()> cpu_seconds;
+    std::function<void(const Denial&)> record = {};
 };
 
 /// Someone outside the sandbox who follows a run.
@@ -19,11 +20,16 @@ public:
     Overseer& operator=(const Overseer&) = delete;
     virtual ~Overseer() = default;
 
+    /// Init exists, and has done nothing yet.
+    virtual void init_is_cloned(pid_t /*init*/) {}
     /// No further process will be forked, so what is opened from now on reaches none. The command cannot
     /// start before this returns.
     virtual void forking_is_over() {}
     virtual void denied(const Denial& /*denial*/) {}
     virtual void watch(PollSet& round, const RunControls& controls) = 0;
+    /// An exec is about to fail, because the sandbox has nothing at that path.
+    virtual void program_is_missing(const std::string& /*path*/, const RunControls& /*controls*/) {}
+    virtual void run_is_over(const RunControls& /*controls*/) {}
 };
 
 } // namespace agtsbx

@@ -2,6 +2,7 @@
 
 #include "base/child_stack.h"
 #include "filter/compile.h"
+#include "filter/file_calls.h"
 #include "network/workers.h"
 #include "sandbox/processes.h"
 
@@ -34,6 +35,7 @@ struct Launch {
     Strings assignments = assignments_in(plan.environment);
     std::vector<char*> argv = pointers_to(step.argv);
     std::vector<char*> environment = pointers_to(assignments);
+    BpfProgram file_trace = plan.monitoring.files ? compile_file_trace() : BpfProgram();
     BpfProgram allowlist = program_from(plan.custom_filter.allowlist);
     Limit tasks = most_tasks(plan);
     const char* failed_attempt = nullptr;
@@ -100,6 +102,11 @@ void reset_signals() {
     sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
+bool stack_filter(BpfProgram& instructions) {
+    const sock_fprog program{static_cast<unsigned short>(instructions.size()), instructions.data()};
+    return instructions.empty() || syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) == 0;
+}
+
 /// Returns what could not be done, or null.
 const char* confine(Launch& launch) {
     const Limits& limits = launch.plan.limits;
@@ -121,9 +128,11 @@ const char* confine(Launch& launch) {
         return "enter the Landlock ruleset";
     }
     reset_signals();
+    if (!stack_filter(launch.file_trace)) {
+        return "load the filter for --trace";
+    }
     // Last, and for the command alone: a file's allowlist need not hold what agtsbx itself calls.
-    const sock_fprog allowlist{static_cast<unsigned short>(launch.allowlist.size()), launch.allowlist.data()};
-    if (allowlist.len > 0 && syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &allowlist) != 0) {
+    if (!stack_filter(launch.allowlist)) {
         return "load the --seccomp filter";
     }
     return nullptr;

@@ -58,6 +58,13 @@ public:
           gatekeeper_(sandbox.plan, desk_), watchdog_(sandbox.plan, sandbox.cgroup, processes_,
                                                       sandbox.handles, !is_engine(sandbox.plan.backend)) {
         gatekeeper_.listen_on(sandbox.handles.listener.get());
+        if (sandbox.plan.monitoring.files) {
+            gatekeeper_.on_missing_program([this](const std::string& path) {
+                for (Overseer* overseer : sandbox_.overseers) {
+                    overseer->program_is_missing(path, controls_);
+                }
+            });
+        }
         sandbox.streams.attach(sandbox.handles, processes_);
         if (is_engine(sandbox.plan.backend)) {
             sandbox.channel.send(
@@ -71,6 +78,9 @@ public:
     void run(Result& result) {
         while (!init_is_gone_) {
             wait_once();
+        }
+        for (Overseer* overseer : sandbox_.overseers) {
+            overseer->run_is_over(controls_);
         }
         result.usage = watchdog_.usage(reported_usage_ ? *reported_usage_ : sandbox_.init.reap());
         result.usage.wall_seconds = seconds_since(started_);
@@ -286,7 +296,8 @@ private:
     Gatekeeper gatekeeper_;
     Watchdog watchdog_;
     RunControls controls_{[this](const Ending& ending) { end_if(ending); },
-                          [this] { return watchdog_.usage({}).cpu_seconds; }};
+                          [this] { return watchdog_.usage({}).cpu_seconds; },
+                          [this](const Denial& denial) { desk_.record(denial); }};
     Instant started_ = Clock::now();
     Instant last_count_ = started_;
     Instant deadline_ = Instant::max();

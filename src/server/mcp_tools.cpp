@@ -55,8 +55,14 @@ std::string abridged(const std::string& output, bool was_cut) {
 }
 
 std::string advice_on(const Json& denial) {
-    const Denial tried{parse_enum<DenialKind>(denial.value("kind", "")), denial["subject"], denial["argv"],
-                       denial["rule"], ""};
+    const Denial tried{parse_enum<DenialKind>(denial.value("kind", "")),
+                       denial["subject"],
+                       denial["argv"],
+                       denial["rule"],
+                       "",
+                       1,
+                       Sign::none,
+                       denial["access"] == "read"};
     const std::map<DenialKind, const char*> other_ways = {
         {DenialKind::command, "Do without that program"},
         {DenialKind::subprocess,

@@ -15,9 +15,14 @@ double to_microseconds(double seconds) {
 }
 
 Json denial_json(const Denial& denial) {
-    return {{"kind", word_for(denial.kind)}, {"subject", denial.subject},
-            {"argv", denial.argv},           {"count", denial.count},
-            {"rule", denial.rule},           {"hint", text_or_null(denial.hint)}};
+    return {
+        {"kind", word_for(denial.kind)},
+        {"subject", denial.subject},
+        {"argv", denial.argv},
+        {"count", denial.count},
+        {"rule", denial.rule},
+        {"hint", text_or_null(denial.hint)},
+        {"access", denial.kind != DenialKind::path ? Json() : Json(denial.only_reads ? "read" : "write")}};
 }
 
 } // namespace

@@ -1,0 +1,112 @@
+#include "base/escape.h"
+#include "base/json.h"
+#include "base/paths.h"
+#include "cli/commands.h"
+#include "cli/run_options.h"
+#include "run/rehearsal.h"
+
+namespace agtsbx {
+namespace {
+
+constexpr std::string_view why_usage = R"(Usage: agtsbx why [OPTIONS] read|write PATH
+       agtsbx why [OPTIONS] exec COMMAND [ARG...]
+       agtsbx why [OPTIONS] connect HOST:PORT
+
+Says whether a run with those options could do that, by which rule, and which option changes it.
+Exits with 0 if it is allowed, and 1 if not. Nothing is run.
+)";
+
+Destination parse_destination(const std::string& text) {
+    const NetworkRule rule = parse_network_rule(text, "");
+    if (rule.kind != NetworkRule::Kind::name &&
+        (rule.kind != NetworkRule::Kind::range || rule.range.prefix_bits != 128)) {
+        throw InputError("{} is not one host", quote(text));
+    }
+    return {rule.name, rule.range.first, rule.ports.back()};
+}
+
+Act parse_act(Strings words) {
+    Act act{at_place("why", [&] { return parse_enum<Act::Kind>(words.empty() ? "" : words.front()); })};
+    words.erase(words.begin(), words.begin() + (words.size() > 1 && words[1] == "--" ? 2 : 1));
+    if (words.empty() || words.front().empty() || (act.kind != Act::Kind::exec && words.size() > 1)) {
+        throw InputError("why {} takes {}; see agtsbx why --help", word_for(act.kind),
+                         act.kind == Act::Kind::exec      ? "a command"
+                         : act.kind == Act::Kind::connect ? "one HOST:PORT"
+                                                          : "one path");
+    }
+    act.command = words;
+    if (act.kind == Act::Kind::connect) {
+        act.destination = at_place("why connect", [&] { return parse_destination(words.front()); });
+    }
+    return act;
+}
+
+std::string why_page(const Act& act, const std::string& subject, const Ruling& ruling,
+                     const std::string& hint) {
+    Strings lines = {
+        fmt::format("{}: {} {}", ruling.allowed ? "allowed" : "denied", word_for(act.kind), subject),
+        "  rule: " + ruling.rule};
+    const auto add = [&](const char* label, const std::string& text) {
+        if (!text.empty()) {
+            lines.push_back(fmt::format("  {} {}", label, text));
+        }
+    };
+    add("from:", ruling.origin);
+    add("note:", ruling.remark);
+    add(ruling.allowed ? "deny it with:" : "allow it with:", hint);
+    add("note:", hint.empty() && !ruling.allowed && ruling.is_policy ? "no further option allows it" : "");
+    std::ranges::transform(lines, lines.begin(), escape);
+    return join(lines, "\n") + "\n";
+}
+
+} // namespace
+
+int why_command(const Strings& arguments) {
+    Request request;
+    bool help = false;
+    bool json = false;
+    std::vector<OptionGroup> options = sandbox_options(request);
+    options.push_back({"Reporting",
+                       {{"json", 0, "", "prints JSON", turn_on(json)},
+                        {"help", 'h', "", "prints this text", turn_on(help)}}});
+    ParsedArguments parsed = parse_arguments(arguments, options, true);
+    // What follows a command is its own, but options may follow a path or a host.
+    if (!parsed.complaint && !parsed.operands.empty() && parsed.operands.front() != "exec") {
+        parsed = parse_arguments(Strings(parsed.operands), options, false);
+    }
+    if (parsed.complaint) {
+        throw Error(*parsed.complaint);
+    }
+    if (help) {
+        print(std::string(why_usage) + describe_options(options));
+        return 0;
+    }
+    append(parsed.operands, parsed.after_dashes);
+    Act act = parse_act(parsed.operands);
+    parsed = {{}, act.kind == Act::Kind::exec ? act.command : Strings{"true"}, {}};
+    complete_request(request, parsed);
+
+    PlanSources sources;
+    const Preview preview = preview_request(request, {}, &sources);
+    act.path = join_path(request.workdir ? preview.plan.places.start : sources.host.current_folder,
+                         act.command.front());
+    const PlannedRun run{preview.policy, preview.plan, sources.host};
+    const std::optional<Ending>& obstacle = preview.plan.obstacle;
+    const bool is_barred = obstacle && obstacle->exit_code == exit_status::not_run;
+    const Ruling ruling = is_barred ? Ruling{false, obstacle->message, "", "", false} : rule_on(act, run);
+    const std::string hint = option_that_changes(act, ruling, run, sources);
+    const std::string subject = act.kind == Act::Kind::exec      ? command_line(act.command)
+                                : act.kind == Act::Kind::connect ? act.destination.text()
+                                                                 : normalise(act.path);
+    print(json ? to_line({{"allowed", ruling.allowed},
+                          {"act", word_for(act.kind)},
+                          {"subject", subject},
+                          {"rule", ruling.rule},
+                          {"origin", text_or_null(ruling.origin)},
+                          {"note", text_or_null(ruling.remark)},
+                          {"hint", text_or_null(hint)}})
+               : why_page(act, subject, ruling, hint));
+    return ruling.allowed ? 0 : exit_status::negative_answer;
+}
+
+} // namespace agtsbx
