@@ -1,0 +1,184 @@
+"""Holds src/server/openapi.json against the server in $AGTSBX_TEST_BINARY."""
+
+import contextlib
+import http.client
+import json
+import re
+import sqlite3
+import unittest
+from urllib.parse import quote, urlencode, urlsplit
+
+import jsonschema
+from harness import NEEDS_APPROVAL, PROJECT, Case, agtsbx, eventually
+
+DOCUMENT = json.loads((PROJECT / "src/server/openapi.json").read_text())
+OPERATIONS = {operation["operationId"]: {**operation, "method": method.upper(), "path": path}
+              for path, methods in DOCUMENT["paths"].items() for method, operation in methods.items()}
+SCHEMAS = DOCUMENT["components"]["schemas"]
+PUBLIC = [name for name, operation in OPERATIONS.items() if operation.get("security") == []]
+GUARDED = [name for name in OPERATIONS if name not in PUBLIC]
+WRITING = [name for name in GUARDED if OPERATIONS[name]["method"] != "GET"]
+TRUE = {"command": ["true"]}
+
+
+def resolved(node):
+    if "$ref" not in node:
+        return node
+    kind, name = node["$ref"].split("/")[2:]
+    return DOCUMENT["components"][kind][name]
+
+
+def validate(value, schema):
+    jsonschema.Draft202012Validator({**schema, "components": DOCUMENT["components"]}).validate(value)
+
+
+def parameters_of(operation):
+    return {each["name"] for each in map(resolved, operation.get("parameters", [])) if each["in"] == "query"}
+
+
+class Document(unittest.TestCase):
+    def test_it_has_the_routes_and_parameters_of_the_source(self):
+        table = re.findall(r'\{"([A-Z]+)",\s*"(/v1[^"]*)",[^"}]*(?:"([^"]*)")?\}',
+                           (PROJECT / "src/server/api.cpp").read_text())
+        self.assertEqual({(method, path.replace("*", "{id}")): set(names.split()) for method, path, names in table},
+                         {(each["method"], each["path"]): parameters_of(each) for each in map(OPERATIONS.get, GUARDED)})
+
+    def test_its_schemas_are_well_formed(self):
+        for name, schema in SCHEMAS.items():
+            with self.subTest(name):
+                jsonschema.Draft202012Validator.check_schema(schema)
+
+
+class Server(Case):
+    def setUp(self):
+        super().setUp()
+        self.config = self.write("config.yaml", NEEDS_APPROVAL + "lock_timeout: 1s\n"
+                                 "limits: {ring_calls_per_minute: {3: 1}}")
+        self.address = urlsplit(self.serve("-r", "medium", "--config", self.config)).netloc
+        self.tokens = {name: agtsbx("token", "create", name) for name in ("a", "b")}
+        self.tokens.update(admin=agtsbx("token", "create", "admin", "--admin"), nobody="wrong")
+        self.seen = set()
+
+    def call(self, name, status, who="a", id="x", body=None, headers=(), **query):
+        """Checks an answer against the document. A stream stays open until the test ends."""
+        operation = OPERATIONS[name]
+        connection = http.client.HTTPConnection(self.address, timeout=60)
+        connection.request(operation["method"], operation["path"].format(id=quote(id)) + "?" + urlencode(query),
+                           None if body is None else json.dumps(body),
+                           {"Authorization": f"Bearer {self.tokens[who]}", **dict(headers)})
+        response = connection.getresponse()
+        kind = response.headers.get_content_type()
+        self.addCleanup(connection.close)
+        self.addCleanup(response.close)
+        if kind == "text/event-stream":
+            answer = response.readline().decode()
+        else:
+            with contextlib.closing(connection):
+                answer = json.load(response) if kind == "application/json" else response.read().decode()
+        self.assertEqual(response.status, status, f"{name}: {answer}")
+        self.assertIn(str(status), operation["responses"].keys(), f"{name} does not document it")
+        validate(answer, resolved(operation["responses"][str(status)])["content"][kind]["schema"])
+        if status < 300 and body is not None:
+            validate(body, operation["requestBody"]["content"]["application/json"]["schema"])
+        if status == 429:
+            self.assertGreater(int(response.headers["Retry-After"]), 0)
+        self.seen.add((name, str(status)))
+        return answer
+
+    def sleeper(self):
+        run_id = self.call("createRun", 202, body={"command": ["sleep", "100"], "wait": False})["id"]
+        eventually(lambda: self.call("getRun", 200, id=run_id)["state"] == "running")
+        return run_id
+
+    def test_the_document_is_served(self):
+        self.assertEqual(self.call("getOpenApi", 200, "nobody"), DOCUMENT)
+
+    def test_each_status_of_each_operation(self):
+        for step in (self.any_route, self.runs, self.approvals, self.agents, self.events, self.locked_state):
+            step()
+        documented = {(name, status) for name, operation in OPERATIONS.items() for status in operation["responses"]}
+        self.assertEqual(documented - self.seen, set())
+
+    def any_route(self):
+        for name in PUBLIC:
+            self.call(name, 200, "nobody")
+        self.assertEqual(self.call("getToken", 200)["agent_id"], "a")
+        for name in GUARDED:
+            self.call(name, 401, "nobody")
+            self.call(name, 400, "admin", unknown="1")
+        for name in WRITING:
+            self.call(name, 413, "admin", headers={"Content-Length": str((8 << 20) + 1)})
+
+    def runs(self):
+        ended = self.call("createRun", 200, body={"command": ["sudo"]})
+        self.assertEqual(self.call("getRun", 200, id=ended["id"])["denials"][0]["subject"], "sudo")
+        self.call("getRun", 404, "b", ended["id"])
+        self.call("createRun", 400, body={})
+        self.call("createRun", 403, body={**TRUE, "profile": "low"})
+        validate(self.call("createRun", 403, body={**TRUE, "memory": "1g"}), SCHEMAS["Run"])
+        self.call("createRun", 200, "b", body={**TRUE, "ring": 3})
+        self.call("createRun", 429, "b", body={**TRUE, "ring": 3})
+        for name in ("deleteRun", "killRun"):
+            run_id = self.sleeper()
+            self.assertEqual({run["state"] for run in self.call("listRuns", 200, agent_id="a", limit=9)["runs"]},
+                             {"running", "finished"})
+            self.call(name, 404, "b", run_id)
+            self.assertEqual(self.call(name, 200, id=run_id, body={"reason": "manual"})["killed"], [run_id])
+            self.call(name, 409, id=run_id)
+        self.call("listRuns", 400, limit=1001)
+        self.call("listRuns", 403, agent_id="b")
+
+    def approvals(self):
+        for name, outcome in (("approveRun", "exited"), ("rejectRun", "refused")):
+            run_id = self.call("createRun", 202, body={**TRUE, "action": "deploy.x"})["id"]
+            self.assertEqual([each["id"] for each in self.call("listApprovals", 200)["approvals"]], [run_id])
+            self.call(name, 403, id=run_id)
+            self.call(name, 200, "admin", run_id, {"reason": "seen"})
+            self.assertEqual(eventually(lambda: self.call("getRun", 200, id=run_id).get("outcome")), outcome)
+            self.call(name, 404, "admin", run_id)
+
+    def agents(self):
+        self.sleeper()
+        self.call("killAgent", 200, id="a")
+        self.call("killAgent", 409, id="a")
+        self.assertTrue(self.call("getAgent", 200, id="a")["history"])
+        self.assertTrue(self.call("quarantineAgent", 200, "admin", "a", {"reason": "seen"})["quarantined"])
+        self.assertTrue(self.call("listAgents", 200, "admin")["agents"])
+        self.assertFalse(self.call("releaseAgent", 200, "admin", "a")["quarantined"])
+        self.call("releaseAgent", 404, "admin", "unknown")
+        for name in ("getAgent", "killAgent", "quarantineAgent", "releaseAgent"):
+            self.call(name, 403, "b", "a")
+
+    def events(self):
+        self.assertTrue(self.call("listEvents", 200, "admin", after=0, limit=1000)["events"])
+        for name in ("listEvents", "streamEvents"):
+            self.call(name, 403, agent_id="b")
+        for _ in range(16):
+            self.call("streamEvents", 200)
+        self.call("streamEvents", 429)
+
+    def locked_state(self):
+        [file] = (self.folder / "state").glob("*.db")
+        with contextlib.closing(sqlite3.connect(file, timeout=60)) as database:
+            database.execute("BEGIN IMMEDIATE")
+            self.call("createRun", 503, body=TRUE)
+            for name in ("quarantineAgent", "releaseAgent", "approveRun", "rejectRun"):
+                self.call(name, 503, "admin", "a")
+
+    def test_each_key_of_a_submission_is_accepted(self):
+        limits = {"timeout": 50, "memory": "64m", "cpu": 0.25, "max_processes": 5, "max_open_files": 100,
+                  "tmp_size": "8m", "max_file_size": "1m", "storage": "1m"}
+        aliases = {"timeout_seconds": "50s", "memory_bytes": 64 << 20, "tmp_bytes": 8 << 20,
+                   "max_file_bytes": 1 << 20, "storage_bytes": 1 << 20}
+        bodies = [{**TRUE, **limits}, {**TRUE, **aliases}, {**TRUE, "limits": limits}, {"command": "true"},
+                  {"language": "bash", "code": 'test "$1$(cat - f)" = abc', "args": ["a"], "stdin": "b",
+                   "files": {"f": "c"}, "action": "file.read", "agent_id": "a", "wait": True, "risk_level": "medium",
+                   "ring": 2, "network": "none", "workspace_mode": "none"}]
+        self.assertEqual(set().union(*bodies), {*SCHEMAS["Submission"]["properties"], *SCHEMAS["Limits"]["properties"]})
+        for body in bodies:
+            with self.subTest(body):
+                self.assertEqual(self.call("createRun", 200, body=body)["exit_code"], 0)
+
+
+if __name__ == "__main__":
+    unittest.main()
