@@ -1,0 +1,3 @@
+{{- define "agtsbx.labels" -}}
+{app.kubernetes.io/name: agtsbx, app.kubernetes.io/instance: {{ quote .Release.Name }}}
+{{- end }}

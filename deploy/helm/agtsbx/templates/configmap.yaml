@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ quote .Release.Name }}
+  labels: {{ include "agtsbx.labels" . }}
+data:
+  config.yaml: {{ toYaml .Values.config | quote }}
