@@ -104,6 +104,10 @@ two keys, the stricter wins.
 *deny*, *allow*, *only*
 	As *--deny*, *--allow-command* and *--only*. *allow* lifts inherited denials.
 
+*only_paths*
+	As *only*, for programs by their path, or any program in a folder. They need
+	not exist yet. /tmp lets temporary files be run. Not at ring 3.
+
 *shell_tools*
 	What a shell may still run at ring 3.
 
@@ -190,6 +194,9 @@ What they find is a threat in the result and an event. It stops nothing.
 *syscall_monitoring*
 	Records every program that is started. Refused calls always are.
 
+*file_access_monitoring*
+	As *--trace*, on the native back end.
+
 *network_attempt_detection*
 	With no network, records attempts to reach an address beyond loopback.
 
@@ -251,7 +258,7 @@ These are understood, so that profiles written for other launchers load. "agtsbx
 profile check" lists those in a file, each with its reason.
 
 *network.dns*; *languages.*\**.image*, but for *--backend docker* and *export k8s*;
-*logging.level* and *logging.output*; *monitoring.file_access_monitoring*;
+*logging.level* and *logging.output*;
 *execution.shell_access: limited*; and false for
 *filesystem.readonly_root*, *execution.disable_fork_bomb*, *logging.enabled*,
 *logging.metrics* or *logging.audit_syscalls*.

@@ -243,6 +243,10 @@ written through one. Name its target instead.
 *--log-dir* _dir_
 	Where the summary goes.
 
+*--trace*
+	Records the file accesses that failed because of the policy, each with the
+	option that would allow it. No debugger can attach inside meanwhile.
+
 *--fail-on-denial*
 	Exits with 126 if anything was denied, unless a limit ended the run.
 
@@ -300,6 +304,14 @@ may be cut to its first six characters or more.
 *doctor*
 	Builds real sandboxes, says which layers they had, and gives the cure for
 	each that is missing. Exits with 1 if a run would be refused.
+
+*why* [_options_] *read*|*write* _path_ | *exec* _command_... | *connect* _host_:_port_
+	Whether a run with those options could do that, by which rule, and which
+	option changes it. Exits with 1 if it is denied.
+
+*learn* [_options_] *-o*, *--output* _file_ *--* _command_
+	Runs the command, and writes or adds to a profile with what it needed. It
+	exits as the command does. See docs/explain.md.
 
 *export* oci|k8s|seccomp|apparmor [_options_] [*--* _command_]
 	Prints the plan for another engine, and says what that will not hold. It

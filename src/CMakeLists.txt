@@ -8,7 +8,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(OPENSSL REQUIRED openssl>=3) # It knows what a static OpenSSL needs on this distribution.
 pkg_check_modules(RE2 REQUIRED re2)
 find_library(SQLITE_LIBRARY libsqlite3.a REQUIRED)
-find_library(SECCOMP_LIBRARY libseccomp.a REQUIRED)
+find_library(SECCOMP_ARCHIVE libseccomp.a REQUIRED)
 
 # Most of the compiler's time goes to the libraries' headers, so each folder is compiled as one unit.
 set(CMAKE_UNITY_BUILD ON)
@@ -34,7 +34,7 @@ target_compile_options(agtsbx_base PUBLIC -fPIE -fstack-protector-strong -fstack
 
 sources_in(filter_sources filter)
 add_library(agtsbx_filter STATIC ${filter_sources})
-target_link_libraries(agtsbx_filter PUBLIC agtsbx_base ${SECCOMP_LIBRARY})
+target_link_libraries(agtsbx_filter PUBLIC agtsbx_base ${SECCOMP_ARCHIVE})
 
 sources_in(policy_sources policy)
 add_library(agtsbx_policy STATIC ${policy_sources})

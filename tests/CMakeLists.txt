@@ -27,6 +27,8 @@ add_test(NAME cli COMMAND cli-tests)
 set(cli_environment AGTSBX_TEST_BINARY=$<TARGET_FILE:agtsbx> AGTSBX_TEST_SOURCE=${PROJECT_SOURCE_DIR})
 set_tests_properties(cli PROPERTIES ENVIRONMENT "${cli_environment}")
 
+add_test(NAME clients COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-clients --binary $<TARGET_FILE:agtsbx>)
+
 # Root and a plain user take different ways through the launcher, and root can test both.
 execute_process(COMMAND id -u OUTPUT_VARIABLE builder OUTPUT_STRIP_TRAILING_WHITESPACE)
 if(builder STREQUAL "0")

@@ -47,8 +47,10 @@ void FileWatch::take(const Sighting& sighting, const RunControls& controls) {
 
 void FileWatch::remember(const Sighting& sighting) {
     constexpr std::size_t most_kept = 200'000;
-    if (sighting.kind == Sighting::Kind::exec && footprint_.programs.size() < most_kept) {
-        footprint_.programs.insert(sighting.text);
+    const bool is_exec = sighting.kind > Sighting::Kind::write;
+    if (is_exec && footprint_.programs.size() + footprint_.interpreters.size() < most_kept) {
+        (sighting.kind == Sighting::Kind::started ? footprint_.programs : footprint_.interpreters)
+            .insert(sighting.text);
     }
     // Past the bound, a path counts as a use of the whole mount that it is in.
     const auto* provider = run_.plan.view.provider_of(sighting.text);
@@ -56,13 +58,13 @@ void FileWatch::remember(const Sighting& sighting) {
                               : provider != nullptr               ? provider->first
                                                                   : run_.plan.places.start;
     Sighting::Kind& most = footprint_.paths[path];
-    most = std::max(most, sighting.kind == Sighting::Kind::exec ? Sighting::Kind::read : sighting.kind);
+    most = std::max(most, is_exec ? Sighting::Kind::read : sighting.kind);
 }
 
 std::optional<Denial> FileWatch::denial_for(const std::string& path, bool writes) {
     const Ruling ruling = rule_on_path(path, writes, run_);
     const std::string subject = run_.plan.view.resolve(path).path;
-    if (ruling.allowed || !ruling.is_policy || is_routine_probe(normalise(path), writes, run_.plan)) {
+    if (ruling.allowed || !ruling.is_policy || is_routine_probe(subject, writes, run_.plan)) {
         return std::nullopt;
     }
     // A server's client is not to learn which files the host has.

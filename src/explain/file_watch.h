@@ -12,6 +12,7 @@ namespace agtsbx {
 /// What a run used. The paths are inside.
 struct Footprint {
     std::set<std::string> programs;
+    std::set<std::string> interpreters;          ///< And the programs that are their own.
     std::map<std::string, Sighting::Kind> paths; ///< Each with the most that was done to it.
     std::uint64_t most_processes = 0;
 };

@@ -114,7 +114,10 @@ public:
         }
     }
 
+    [[nodiscard]] bool has_name_for(const std::string& file) const { return named_files_.contains(file); }
+
     Needs finish() {
+        std::ranges::sort(needs_.programs);
         std::erase_if(unnamed_, [&](const std::string& path) { return named_files_.contains(path); });
         for (const std::string& path : unnamed_) {
             add_once(needs_.program_paths, *folded({path}).begin());
@@ -207,6 +210,11 @@ Needs needs_of(const PlannedRun& run, const Footprint& footprint, const Result& 
     finder.take_paths(footprint);
     for (const std::string& program : footprint.programs) {
         finder.take_program(program);
+    }
+    for (const std::string& interpreter : footprint.interpreters) {
+        if (!finder.has_name_for(interpreter)) {
+            finder.take_program(interpreter);
+        }
     }
     Needs needs = finder.finish();
     needs.limits = limits_with_headroom(run.policy.rules().limits, footprint, result);

@@ -45,8 +45,8 @@ private:
             judge_call(thread);
         } else if (event == PTRACE_EVENT_EXEC && keeps_all_) {
             Caller caller(thread);
-            tell({Sighting::Kind::exec, false, caller.started_by().value_or("")});
-            tell({Sighting::Kind::exec, false, caller.own_program()});
+            tell({Sighting::Kind::started, false, caller.started_by().value_or("")});
+            tell({Sighting::Kind::running, false, caller.own_program()});
         } else if ((event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK) && keeps_all_) {
             count_child_of(thread);
         }

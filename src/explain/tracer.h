@@ -9,7 +9,8 @@ namespace agtsbx {
 
 /// One thing that a traced run did.
 struct Sighting {
-    enum class Kind : char { look, read, write, exec, processes };
+    /// An exec is told twice: by the path that was started, and by the file that then runs.
+    enum class Kind : char { look, read, write, started, running, processes };
 
     Kind kind = Kind::look;
     bool failed = false;

@@ -48,7 +48,8 @@ struct Job {
     std::optional<std::string> code_file; ///< "-" for standard input.
     std::optional<Language> language;
     // These come with a request to a server.
-    std::optional<std::string> code = {};          ///< In place of standard input, for a code file of "-".
+    std::optional<std::string> code = {}; ///< In place of standard input, for a code file of "-".
+    std::string input = {};
     std::map<std::string, std::string> files = {}; ///< By relative path.
 };
 

@@ -110,6 +110,19 @@ void add_purpose(Page& page, const Policy& policy) {
     }
 }
 
+/// What came in a request is nowhere else for a person to read before approving it.
+void add_sent_text(Page& page, const std::string& title, const std::string& text) {
+    constexpr std::size_t most_shown = 16'000;
+    if (!text.empty()) {
+        page.heading(text.size() > most_shown ? fmt::format("{} (only the first {} of its {} bytes)", title,
+                                                            most_shown, text.size())
+                                              : title);
+    }
+    for (const std::string& line : split(text.substr(0, most_shown), "\n")) {
+        page.line("| " + line);
+    }
+}
+
 void add_remarks(Page& page, const char* title, const Strings& remarks) {
     if (!remarks.empty()) {
         page.heading(title);
@@ -156,6 +169,12 @@ std::string preview_page(const Preview& preview) {
     }
     page.list("variables", variables);
 
+    const Job& job = preview.policy.request.job;
+    add_sent_text(page, "The code", job.code.value_or(""));
+    add_sent_text(page, "Standard input", job.input);
+    for (const auto& [name, content] : job.files) {
+        add_sent_text(page, "The file " + name, content);
+    }
     page.limits(plan.limits);
     page.oversight(standing.profile);
     add_network(page, plan.network, standing.profile);

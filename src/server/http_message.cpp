@@ -29,10 +29,10 @@ unsigned status_for(const Error& error) {
         return of_http->status();
     }
     const std::string_view reason = error.reason();
-    return reason == "bad_input"           ? 400
-           : reason == "host_error"        ? 500
-           : reason == "state_unavailable" ? 503
-                                           : 403;
+    return reason == "bad_input"                                                               ? 400
+           : reason == "host_error" || reason == "missing_layer" || reason == "missing_engine" ? 500
+           : reason == "state_unavailable"                                                     ? 503
+                                                                                               : 403;
 }
 
 } // namespace

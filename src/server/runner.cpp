@@ -121,7 +121,7 @@ int act_as_runner(Request ceiling, Reporting reporting, const Log& log) {
     };
 
     const Submission submission = parse_submission(order.at(2));
-    take_as_input(submission.input);
+    take_as_input(submission.job.input);
     std::optional<Error> complaint;
     try {
         ceiling = request_for(ceiling, submission);

@@ -113,6 +113,7 @@ Job job_in(const Json& body) {
         throw InputError("an argument holds a NUL, or is longer than 128 KiB");
     }
     job.files = files_in(body);
+    job.input = text_at(body, "stdin").value_or("");
     return job;
 }
 
@@ -133,7 +134,7 @@ Submission parse_submission(const Json& body) {
                            scalar_at(body, "network", parse_enum<NetworkMode>),
                            scalar_at(body, "workspace_mode", parse_enum<WorkspaceMode>),
                            {}},
-                          text_at(body, "stdin").value_or(""),
+
                           scalar_at(body, "action", parse_action_id),
                           scalar_at(body, "agent_id", parse_agent_id),
                           flag_at(body, "wait").value_or(true)};

@@ -9,7 +9,6 @@ namespace agtsbx {
 struct Submission {
     Job job;
     Narrowing narrowing;
-    std::string input;
     std::optional<std::string> action;
     std::optional<std::string> agent_id;
     bool waits = true;

@@ -170,12 +170,13 @@ TEST_CASE("a run that needs approval is 202, and only an operator decides") {
         configure 'actions: {deploy: {ring: 2, approval: true}}'
         serve -r medium
         for verdict in approve reject; do
-          submit "$a" '{"command": ["echo", "-n", "done"], "action": "deploy"}' .state; id=$(result .id)
+          submit "$a" '{"command": ["echo", "-n", "done"], "action": "deploy", "stdin": "for the approver"}' .state; id=$(result .id)
+          quietly ask "$admin" /v1/approvals; grep -c '| for the approver' "$R"
           ask "$a" "/v1/approvals/$id/$verdict" -X POST; ask "$admin" "/v1/approvals/$id/$verdict" -X POST
           await has_finished "$id"; result '.reason // .stdout'
         done | xargs
     )sh",
-                  "202 awaiting_approval 403 200 done 202 awaiting_approval 403 200 approval_rejected");
+                  "202 awaiting_approval 1 403 200 done 202 awaiting_approval 1 403 200 approval_rejected");
 }
 
 TEST_CASE("the stream has an agent's own events, resumes, and ends with its token") {
