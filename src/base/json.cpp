@@ -21,6 +21,60 @@ std::optional<Value> member_at(const Json& object, const char* key, bool (*has_t
     return found->get<Value>();
 }
 
+/// A first pass that builds nothing, so that what would be slow to build is refused quickly.
+class JsonInspector : public Json::json_sax_t {
+public:
+    bool null() override { return count_value(); }
+    bool boolean(bool /*value*/) override { return count_value(); }
+    bool number_integer(number_integer_t /*value*/) override { return count_value(); }
+    bool number_unsigned(number_unsigned_t /*value*/) override { return count_value(); }
+    bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return count_value(); }
+    bool string(string_t& /*value*/) override { return count_value(); }
+    bool binary(binary_t& /*value*/) override { return count_value(); }
+    bool start_object(std::size_t /*size*/) override { return enter(); }
+    bool start_array(std::size_t /*size*/) override { return enter(); }
+    bool end_object() override { return leave(); }
+    bool end_array() override { return leave(); }
+
+    bool key(string_t& name) override {
+        constexpr std::size_t most_keys = 500; // An ordered object is searched from its start for each.
+        if (!keys_.back().insert(name).second) {
+            throw InputError("the key {} is given twice", quote(name));
+        }
+        return within(keys_.back().size(), most_keys, "keys in one object");
+    }
+
+    bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                     const Json::exception& error) override {
+        constexpr std::size_t longest = 200;
+        const std::string_view cause = error.what();
+        throw InputError("it is not JSON: {}", escape(cause.substr(cause.find("] ") + 2, longest)));
+    }
+
+private:
+    static bool within(std::size_t count, std::size_t most, const char* what) {
+        if (count > most) {
+            throw InputError("the JSON has more than {} {}", most, what);
+        }
+        return true;
+    }
+
+    bool count_value() { return within(++values_, 100'000, "values"); }
+
+    bool enter() {
+        keys_.emplace_back();
+        return count_value() && within(keys_.size(), 64, "levels");
+    }
+
+    bool leave() {
+        keys_.pop_back();
+        return true;
+    }
+
+    std::vector<std::set<std::string>> keys_;
+    std::size_t values_ = 0;
+};
+
 } // namespace
 
 std::string to_line(const Json& value) {
@@ -28,38 +82,15 @@ std::string to_line(const Json& value) {
 }
 
 Json parse_json(std::string_view text) {
-    constexpr int deepest = 64;
-    constexpr std::size_t most_keys = 10'000; // An ordered object is searched from its start for each.
-    std::vector<std::set<std::string>> keys;
-    const auto inspect = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-        if (depth > deepest) {
-            throw InputError("the JSON is nested more than {} deep", deepest);
-        }
-        if (event == Json::parse_event_t::object_start) {
-            keys.emplace_back();
-        } else if (event == Json::parse_event_t::object_end) {
-            keys.pop_back();
-        } else if (event == Json::parse_event_t::key &&
-                   !keys.back().insert(parsed.get<std::string>()).second) {
-            throw InputError("the key {} is given twice", quote(parsed.get<std::string>()));
-        } else if (event == Json::parse_event_t::key && keys.back().size() > most_keys) {
-            throw InputError("an object has more than {} keys", most_keys);
-        }
-        return true;
-    };
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
         throw InputError("it is UTF-16, and JSON has to be saved as UTF-8");
     }
     if (contains(text, '\0')) {
         throw InputError("it holds a NUL byte, so it is not JSON"); // The parser would take that for the end.
     }
-    try {
-        return Json::parse(text, inspect);
-    } catch (const Json::exception& error) {
-        constexpr std::size_t longest = 200;
-        const std::string_view cause = error.what();
-        throw InputError("it is not JSON: {}", escape(cause.substr(cause.find("] ") + 2, longest)));
-    }
+    JsonInspector inspector;
+    Json::sax_parse(text, &inspector);
+    return Json::parse(text);
 }
 
 void expect_keys(const Json& object, std::string_view known_keys) {

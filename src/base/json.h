@@ -14,7 +14,7 @@ using Json = nlohmann::ordered_json;
 [[nodiscard]] std::string to_line(const Json& value);
 
 /// Parses what somebody else wrote. Throws InputError for a syntax error, a key that is given twice, or
-/// nesting beyond reason.
+/// a size beyond reason.
 [[nodiscard]] Json parse_json(std::string_view text);
 
 /// Throws InputError unless the value is an object with no key but these, which are separated by spaces.

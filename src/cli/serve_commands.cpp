@@ -86,9 +86,6 @@ ServerSetup prepare_server(const std::string& name, const Strings& arguments, co
     if (!sample.level && !sample.profile && !sample.score && !sample.ring) {
         sample.ring = Ring::privileged;
     }
-    if (sample.session && !sample.agent_id) {
-        throw InputError("--session takes one agent, so it goes with `agtsbx mcp --agent-id`");
-    }
     for (const std::string& notice : preview_request(sample, server.reporting).plan.notices) {
         Log(server.log_level).warning(notice);
     }
@@ -107,6 +104,10 @@ int serve_command(const Strings& arguments) {
     }
     if (server.ceiling.agent_id) {
         throw InputError("--agent-id does not go with serve: each token names its agent");
+    }
+    if (server.ceiling.is_staged()) {
+        throw InputError(
+            "--stage and --session hold one agent's writes, so they go with mcp, and not with serve");
     }
     if (server.address.socket_path && server.has_tcp_option) {
         throw InputError("--socket takes the place of --host and --port; give one");

@@ -53,19 +53,19 @@ Remedies remedies_for_path(const Act& act, bool is_allowed, const PlannedRun& ru
             {command_line({"--device", path}), [=](Request& request) { request.devices.push_back(path); }}};
 }
 
-Remedies remedies_for_command(const Act& act, bool is_allowed, const Plan& plan) {
+Remedies remedies_for_command(const Act& act, const Ruling& ruling, const Plan& plan) {
     const std::string name = name_of(act.command.front());
-    if (is_allowed) {
+    if (ruling.allowed) {
         return {{command_line({"--deny", name}), [=](Request& request) {
                      request.denied_commands.push_back(parse_command_rule(name, "commands.deny", "--deny"));
                  }}};
     }
-    if (!plan.obstacle_denial) {
+    if (plan.obstacle && !plan.obstacle_denial) {
         return {showing(resolve(join_path(plan.places.start, act.command.front())).path, false)};
     }
-    const std::string& stated = plan.obstacle_denial->rule;
+    const std::string& stated = ruling.rule;
     const std::string rule =
-        stated.ends_with(": not in the list") ? name : stated.substr(stated.find(": ") + 2);
+        stated.ends_with(": not in the list") ? name : stated.substr(stated.rfind(": ") + 2);
     return {{command_line({"--allow-command", rule}), [=](Request& request) {
                  request.allowed_commands.push_back(parse_command_rule(rule, "", "--allow-command"));
              }}};
@@ -99,11 +99,11 @@ bool would_change(const Act& act, bool is_allowed, const Remedy& remedy, Ring ri
 
 std::string option_that_changes(const Act& act, const Ruling& ruling, const PlannedRun& run,
                                 const PlanSources& sources) {
-    const Remedies remedies =
-        !ruling.is_policy                ? Remedies()
-        : act.kind == Act::Kind::exec    ? remedies_for_command(act, ruling.allowed, run.plan)
-        : act.kind == Act::Kind::connect ? remedies_for_connection(act.destination, ruling.allowed)
-                                         : remedies_for_path(act, ruling.allowed, run);
+    const Remedies remedies = !ruling.is_policy             ? Remedies()
+                              : act.kind == Act::Kind::exec ? remedies_for_command(act, ruling, run.plan)
+                              : act.kind == Act::Kind::connect
+                                  ? remedies_for_connection(act.destination, ruling.allowed)
+                                  : remedies_for_path(act, ruling.allowed, run);
     for (int ring = number_of(run.policy.ring()); ring >= 1; --ring) {
         const bool is_wider = ring < number_of(run.policy.ring());
         for (const Remedy& remedy : remedies) {

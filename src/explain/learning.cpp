@@ -47,6 +47,9 @@ Strings options_still_needed(const Request& request) {
     for (const Port port : request.host_ports) {
         options.push_back(fmt::format("--host-port {}", port));
     }
+    for (const Layer layer : request.required_layers) {
+        options.push_back("--require " + word_for(layer));
+    }
     for (const std::string& device : request.devices) {
         options.push_back(command_line({"--device", device}));
     }
@@ -55,7 +58,10 @@ Strings options_still_needed(const Request& request) {
                                       {"--out", &request.out_folder},
                                       {"--home", &request.kept_home},
                                       {"--seccomp", &request.seccomp_file},
-                                      {"--stage", &request.stage}}) {
+                                      {"--stage", &request.stage},
+                                      {"--session", &request.session},
+                                      {"--action", &request.action},
+                                      {"--config", &request.config_file}}) {
         if (*value) {
             options.push_back(command_line({name, value->value_or("")}));
         }
@@ -136,7 +142,9 @@ void LearnedProfile::take_limits(const Needs& needs, const Policy& policy) {
     for (const LimitKind& kind : limit_kinds()) {
         const bool is_measured = contains(split("timeout memory max-processes"), kind.option);
         Limit value = (needs.limits.*kind.member).value;
-        if (const Limit before = earlier_ ? (earlier_->limits.*kind.member).value : value;
+        if (const Limit before = earlier_ && is_files_own(earlier_->limits.*kind.member)
+                                     ? (earlier_->limits.*kind.member).value
+                                     : value;
             stricter(before, value) == value) {
             value = before;
         }
@@ -148,7 +156,8 @@ void LearnedProfile::take_limits(const Needs& needs, const Policy& policy) {
 }
 
 void LearnedProfile::take_network(const Needs& needs, const PlannedRun& run) {
-    const NetworkMode before = earlier_ ? earlier_->network.value : NetworkMode::none;
+    const NetworkMode before =
+        earlier_ && is_files_own(earlier_->network) ? earlier_->network.value : NetworkMode::none;
     Json& network = text_.keys["network"];
     if (before == NetworkMode::host || run.plan.network.mode == NetworkMode::host) {
         network = {{"mode", "host"}};
@@ -164,10 +173,20 @@ void LearnedProfile::take_network(const Needs& needs, const PlannedRun& run) {
 }
 
 void LearnedProfile::take_files(const Needs& needs, const PlannedRun& run) {
-    text_.keys["filesystem"]["workspace"] =
-        word_for(std::max(needs.workspace, earlier_ ? earlier_->workspace.value : WorkspaceMode::none));
+    const WorkspaceMode mode =
+        std::max(needs.workspace, earlier_ && is_files_own(earlier_->workspace) ? earlier_->workspace.value
+                                                                                : WorkspaceMode::none);
+    text_.keys["filesystem"]["workspace"] = word_for(mode);
     add("filesystem", "read_only", as_written(needs.read_only, run));
     add("filesystem", "writable_paths", as_written(needs.writable, run));
+    // A part of a writable workspace adds nothing, and would stop a run that lacks it.
+    if (Json& files = text_.keys["filesystem"];
+        mode == WorkspaceMode::read_write && files.value("writable_paths", Json()).is_array()) {
+        std::erase_if(files["writable_paths"].get_ref<Json::array_t&>(), [&](const Json& path) {
+            return parent_of(normalise(join_path(parent_of(file_), path.get<std::string>()))) ==
+                   run.plan.places.workspace;
+        });
+    }
     add("filesystem", "hide", run.policy.request.hidden_patterns);
 }
 

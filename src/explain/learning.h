@@ -19,6 +19,11 @@ public:
     void save() const;
 
 private:
+    /// What the file only inherits was not learned, and need not be kept.
+    template <typename Value>
+    [[nodiscard]] bool is_files_own(const Sourced<Value>& value) const {
+        return value.origin.starts_with(file_ + ":");
+    }
     void take_base(const Policy& policy);
     void take_limits(const Needs& needs, const Policy& policy);
     void take_network(const Needs& needs, const PlannedRun& run);

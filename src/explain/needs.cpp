@@ -25,9 +25,8 @@ Folders outermost(const Folders& folders) {
     return outer;
 }
 
-/// Takes the deepest to their parents until only a few are left, and each can be written in a profile.
-Folders folded(Folders folders) {
-    constexpr std::size_t few = 4;
+/// Takes the deepest to their parents until only `few` are left, and each can be written in a profile.
+Folders folded(Folders folders, std::size_t few) {
     const auto depth_of = [](const std::string& path) {
         return escape(path) == path ? std::ranges::count(path, '/') : PTRDIFF_MAX;
     };
@@ -81,7 +80,9 @@ public:
             const bool is_on_the_way =
                 passed_through.contains(resolution.path) || resolution.path == run_.plan.places.start;
             if (kind != Sighting::Kind::look || !is_on_the_way) {
-                take_use(resolution.path, kind == Sighting::Kind::write,
+                // Python does without its cache, and it would make each source folder writable.
+                take_use(resolution.path,
+                         kind == Sighting::Kind::write && !contains(split(path, "/"), "__pycache__"),
                          is_folder(view_.content_at(resolution.path).value_or("")));
             }
         }
@@ -108,7 +109,7 @@ public:
             unnamed_.insert(provider->first);
         } else if (!workspace.empty() && is_within(file, workspace)) {
             // What a build makes there is not the same each time.
-            unnamed_.insert(join_path(workspace, split(file.substr(workspace.size()), "/").front()));
+            unnamed_.insert(view_.has(top_entry_for(file)) ? top_entry_for(file) : workspace);
         } else {
             unnamed_.insert(file);
         }
@@ -120,17 +121,28 @@ public:
         std::ranges::sort(needs_.programs);
         std::erase_if(unnamed_, [&](const std::string& path) { return named_files_.contains(path); });
         for (const std::string& path : unnamed_) {
-            add_once(needs_.program_paths, *folded({path}).begin());
+            add_once(needs_.program_paths, *folded({path}, 1).begin());
         }
         for (const auto& [top, use] : uses_) {
-            const Folders written = folded(use.written);
-            if (top != run_.plan.places.workspace) {
-                std::ranges::copy(written, std::back_inserter(needs_.writable));
-                std::ranges::copy_if(
-                    folded(use.read), std::back_inserter(needs_.read_only),
-                    [&](const std::string& path) { return !is_within_any(path, needs_.writable); });
-            } else {
+            // One folder, since a file cannot be renamed from one mount to another.
+            const Folders written = folded(use.written, 1);
+            if (top == run_.plan.places.workspace) {
                 take_workspace(top, written);
+                continue;
+            }
+            // A repository's hooks are guarded only where all of it is named.
+            std::ranges::copy(!written.empty() && link_status_of(top + "/.git") ? Folders{top} : written,
+                              std::back_inserter(needs_.writable));
+            constexpr std::size_t few = 4;
+            std::ranges::copy_if(
+                folded(use.read, few), std::back_inserter(needs_.read_only),
+                [&](const std::string& path) { return !is_within_any(path, needs_.writable); });
+        }
+        // These were named to take something away.
+        for (const std::string& path : named_) {
+            if (!view_.is_writable(path) && view_.source_of(parent_of(path)) &&
+                view_.is_writable(parent_of(path))) {
+                add_once(needs_.read_only, path);
             }
         }
         return needs_;
@@ -165,19 +177,20 @@ private:
         (writes ? use.written : use.read).insert(folder);
     }
 
-    /// A file cannot be renamed from one writable folder to another, so it takes one of them or the whole.
     void take_workspace(const std::string& top, const Folders& written) {
         const WorkspaceMode given = run_.policy.rules().workspace.value;
-        Folders parts;
-        for (const std::string& folder : written) {
-            parts.insert(folder == top ? top : join_path(top, split(folder.substr(top.size()), "/").front()));
-        }
         const bool takes_a_part =
-            parts.size() == 1 && !parts.contains(top) && given == WorkspaceMode::read_write;
-        needs_.workspace = parts.empty() || takes_a_part ? WorkspaceMode::read_only : given;
+            !written.empty() && !written.contains(top) && given == WorkspaceMode::read_write;
+        needs_.workspace = written.empty() || takes_a_part ? WorkspaceMode::read_only : given;
         if (takes_a_part) {
-            needs_.writable.push_back(*parts.begin());
+            needs_.writable.push_back(top_entry_for(*written.begin()));
         }
+    }
+
+    /// The entry of the workspace that the path is in.
+    [[nodiscard]] std::string top_entry_for(const std::string& path) const {
+        const std::string& top = run_.plan.places.workspace;
+        return join_path(top, split(path.substr(top.size()), "/").front());
     }
 
     const PlannedRun& run_;

@@ -64,6 +64,13 @@ public:
         case Node::Kind::temporary: return rule_in_private_space(provider->first, node);
         case Node::Kind::file:
             return ruling_by(node, !writes_ && provider->first == path_, "it is a read-only copy");
+        case Node::Kind::processes:
+            // Apart from the processes, it has what the host's has.
+            if ((status_of(path_).value_or(FileStatus{}).st_mode & (writes_ ? S_IWOTH : S_IROTH)) == 0 &&
+                !is_within_any(path_, {"/proc/self", "/proc/thread-self"})) {
+                return {false, "it does not exist, or is closed to the sandbox's user", "", "", false};
+            }
+            [[fallthrough]];
         default:
             return node.is_from_host()
                        ? rule_on_host_file(node)

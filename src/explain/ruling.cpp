@@ -15,6 +15,24 @@ Ruling ruling_for_denied(const Denial& denial, const Profile& rules) {
     return {false, denial.rule, rules.only_fixed_by.empty() ? rules.only_origin : ""};
 }
 
+std::optional<Ruling> objection_to_interpreter(const std::string& program, const PlannedRun& run) {
+    constexpr std::size_t longest_line = 256;
+    const View& view = run.plan.view;
+    const std::string start =
+        peek_file(view.content_at(program).value_or(""), AT_FDCWD, longest_line).value_or("");
+    Strings words = start.starts_with("#!") ? split(start.substr(2, start.find('\n') - 2)) : Strings();
+    if (words.empty() || run.plan.backend == Backend::docker) {
+        return std::nullopt;
+    }
+    if (!view.has(view.resolve(join_path(run.plan.places.start, words.front())).path)) {
+        return Ruling{false, fmt::format("its interpreter {} is not in the sandbox", words.front()), "", "",
+                      false};
+    }
+    words.erase(words.begin(), words.begin() + (name_of(words.front()) == "env" && words.size() > 1 ? 1 : 0));
+    const std::optional<Denial> denial = judge_command(run.plan.exec.denied, {name_of(words.front())}, words);
+    return denial ? std::optional(ruling_for_denied(*denial, run.policy.rules())) : std::nullopt;
+}
+
 Ruling rule_on_command(const PlannedRun& run) {
     const Plan& plan = run.plan;
     const Profile& rules = run.policy.rules();
@@ -23,9 +41,9 @@ Ruling rule_on_command(const PlannedRun& run) {
     }
     if (plan.obstacle) {
         const std::string path = join_path(plan.places.start, plan.command.front());
-        return contains(plan.command.front(), '/')
-                   ? rule_on_path(path, false, run)
-                   : Ruling{false, "it is not on the sandbox's PATH", "", "", false};
+        const Ruling file =
+            contains(plan.command.front(), '/') ? rule_on_path(path, false, run) : Ruling{true, ""};
+        return file.allowed ? Ruling{false, "the sandbox has no such program", "", "", false} : file;
     }
     const std::string program =
         plan.view.resolve(join_path(plan.places.start, plan.steps.back().program)).path;
@@ -36,6 +54,9 @@ Ruling rule_on_command(const PlannedRun& run) {
     if (Ruling file = plan.backend == Backend::docker ? Ruling{true, ""} : rule_on_path(program, false, run);
         !file.allowed) {
         return file;
+    }
+    if (std::optional<Ruling> objection = objection_to_interpreter(program, run)) {
+        return *objection;
     }
     const std::string remark =
         !run.policy.approval_rule.empty() ? "once a person has approved it: " + run.policy.approval_rule

@@ -17,6 +17,13 @@
 namespace agtsbx {
 namespace {
 
+std::optional<std::string> socket_path(Caller& caller, std::uint64_t address) {
+    const sa_family_t family = AF_UNIX;
+    const bool is_local = caller.read_bytes(address, sizeof family) ==
+                          std::string_view(reinterpret_cast<const char*>(&family), sizeof family);
+    return is_local ? caller.read_string(address + sizeof family) : std::nullopt;
+}
+
 class Follower {
 public:
     Follower(int socket, bool keeps_all) : socket_(socket), keeps_all_(keeps_all) {}
@@ -63,7 +70,8 @@ private:
 
     void judge_call(pid_t thread) {
         const __ptrace_syscall_info end = details_of(thread);
-        const bool failed = end.exit.is_error != 0;
+        // Next time the folder may not be there yet, so trying to make it counts as making it.
+        const bool failed = end.exit.is_error != 0 && end.exit.rval != -EEXIST;
         if (failed ? !contains(std::array<long, 4>{ENOENT, EACCES, EROFS, EBUSY}, -end.exit.rval)
                    : !keeps_all_) {
             return;
@@ -73,9 +81,11 @@ private:
         for (const FileCall& use : file_calls_numbered(static_cast<int>(call.nr))) {
             const std::uint64_t flags = use.flags < 0 ? 0 : call.args[use.flags];
             const bool writes =
-                use.use == FileCall::Use::change || (flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)) != 0;
+                use.use >= FileCall::Use::change || (flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)) != 0;
             const bool only_looks = use.use == FileCall::Use::look || (flags & O_PATH) != 0;
-            const std::optional<std::string> path = caller.read_string(call.args[use.path]);
+            const std::optional<std::string> path = use.use == FileCall::Use::bind
+                                                        ? socket_path(caller, call.args[use.path])
+                                                        : caller.read_string(call.args[use.path]);
             const int folder = use.folder < 0 ? AT_FDCWD : static_cast<int>(call.args[use.folder]);
             if (const auto whole = path && !path->empty() ? caller.whole_path(folder, *path) : std::nullopt) {
                 // Changing to a folder is told afterwards, when a relative path no longer starts from the

@@ -8,7 +8,7 @@ namespace agtsbx {
 
 /// A system call that names a file.
 struct FileCall {
-    enum class Use { look, open, change };
+    enum class Use { look, open, change, bind };
 
     const char* name;
     Use use;

@@ -9,12 +9,8 @@ namespace {
 /// Returns what went wrong, if anything.
 std::string send(const std::string& line, const AlertRules& rules,
                  const std::function<void(PollSet&)>& meanwhile) {
-    const Fd input = memory_file(line + "\n"); // A program that does not read it holds nothing up.
-    HostProgram program(rules.command,
-                        {.input = input.get(),
-                         .passed_variables = "HOME LANG TZ HTTPS_PROXY NO_PROXY DBUS_SESSION_BUS_ADDRESS"});
     const std::optional<int> status =
-        program.wait(Clock::now() + Milliseconds(rules.command_timeout_ms), meanwhile);
+        start_notifier(line, rules)->wait(Clock::now() + Milliseconds(rules.command_timeout_ms), meanwhile);
     if (!status) {
         return "it took longer than notify.timeout, " + format_duration(rules.command_timeout_ms);
     }
@@ -22,6 +18,14 @@ std::string send(const std::string& line, const AlertRules& rules,
 }
 
 } // namespace
+
+std::unique_ptr<HostProgram> start_notifier(const std::string& line, const AlertRules& rules) {
+    const Fd input = memory_file(line + "\n"); // A program that does not read it holds nothing up.
+    return std::make_unique<HostProgram>(
+        rules.command,
+        HostProgram::Setup{.input = input.get(),
+                           .passed_variables = "HOME LANG TZ HTTPS_PROXY NO_PROXY DBUS_SESSION_BUS_ADDRESS"});
+}
 
 void send_alerts(const Strings& lines, const AlertRules& rules, const Log& log,
                  const std::function<void(PollSet&)>& meanwhile) {

@@ -2,9 +2,15 @@
 
 #include "base/log.h"
 #include "base/poll_set.h"
+#include "base/program.h"
 #include "policy/config.h"
 
+#include <memory>
+
 namespace agtsbx {
+
+/// Starts notify.command for one alert, which there has to be. Throws SystemError.
+[[nodiscard]] std::unique_ptr<HostProgram> start_notifier(const std::string& line, const AlertRules& rules);
 
 /// Runs notify.command for each alert, with its line on standard input. A failure is only a warning:
 /// the alert is in the audit chain either way.

@@ -207,7 +207,10 @@ void plan_git(Draft& draft) {
         add_identity(draft, git_folder);
     }
     for (const std::string& folder : draft.untrusted) {
-        if (!can_change(draft.plan.view, folder)) {
+        const auto is_writable_part = [&](const std::string& part) {
+            return is_within(part, folder) && can_change(draft.plan.view, part);
+        };
+        if (std::ranges::none_of(draft.untrusted, is_writable_part)) {
             continue;
         }
         if (is_folder(folder + "/.git")) {

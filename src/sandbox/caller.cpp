@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+#include <array>
 #include <elf.h>
 #include <fmt/core.h>
 #include <sys/ptrace.h>

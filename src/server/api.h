@@ -59,6 +59,7 @@ private:
     void get_agents(const Call& call);
     void get_agent(const Call& call);
     void change_agent(const Call& call);
+    void send_alerts_meanwhile();
     void get_approvals(const Call& call);
     void decide(const Call& call);
     void get_audit(const Call& call);

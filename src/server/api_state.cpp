@@ -72,6 +72,21 @@ void Api::get_agent(const Call& call) {
     call.reply.send(json_response(agent));
 }
 
+void Api::send_alerts_meanwhile() {
+    const AlertRules& rules = state_.config().alerts;
+    for (const std::string& line : state_.take_alerts()) {
+        const Instant deadline = Clock::now() + Milliseconds(rules.command_timeout_ms);
+        sequels_.emplace_back([&rules, line, deadline, notifier = std::shared_ptr<HostProgram>()]() mutable {
+            notifier = notifier || rules.command.empty() ? notifier : start_notifier(line, rules);
+            const std::optional<int> status = notifier ? notifier->wait(Clock::now()) : 0;
+            if (status ? *status != 0 : Clock::now() > deadline) {
+                throw Error("host_error", "notify.command failed, or took longer than notify.timeout");
+            }
+            return status.has_value();
+        });
+    }
+}
+
 void Api::change_agent(const Call& call) {
     const std::string id = parse_agent_id(call.id);
     const std::optional<std::string> reason = reason_in(call);
@@ -79,7 +94,7 @@ void Api::change_agent(const Call& call) {
         const Milliseconds grace(state_.config().quarantine.grace_ms);
         state_.change(
             [&] { quarantine(state_, {id}, reason.value_or("by " + call.bearer.agent_id), grace); });
-        send_alerts(state_.take_alerts(), state_.config().alerts, log_);
+        send_alerts_meanwhile();
     } else if (reason) {
         throw InputError("a release takes no reason");
     } else if (contains(agent_ids(state_), id)) {

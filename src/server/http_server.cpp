@@ -46,12 +46,9 @@ public:
     }
 
     [[nodiscard]] bool is_closed() const { return !socket_; }
-    /// It has shown no token yet, so it is the first to go when there is no room.
-    [[nodiscard]] bool is_stranger() const { return phase_ == Phase::head || phase_ == Phase::closing; }
+    /// No answer is being worked on, so it may go when there is no room.
+    [[nodiscard]] bool is_dispensable() const { return socket_ && phase_ != Phase::answering; }
     [[nodiscard]] std::size_t unsent_bytes() const { return unsent_.size() - sent_; }
-    [[nodiscard]] std::size_t held_bytes() const {
-        return unsent_.size() + (parser_ ? parser_->get().body().size() : 0);
-    }
 
     void watch(PollSet& round) {
         // While an answer is due, reading only tells whether the client has gone.
@@ -179,19 +176,31 @@ private:
                 413, "too_large",
                 fmt::format("the request is too large: the limit is {} MiB", largest_submission / mib));
         }
-        std::size_t held = 0;
-        for (const auto& connection : server_.connections_) {
-            held += connection->phase_ == Phase::body ? largest_submission / 8 + connection->held_bytes()
-                                                      : connection->held_bytes();
-        }
-        if (held > most_held_bytes && !parser.is_done()) {
-            throw HttpError(429, "busy", "too many large requests and answers are under way");
-        }
+        reserve_memory(parser.chunked() ? largest_submission : parser.content_length().value_or(0));
         phase_ = Phase::body;
         deadline_ = Clock::now() + time_for_body;
         if (lowercase(request_.headers["expect"]) == "100-continue") {
             queue("HTTP/1.1 100 Continue\r\n\r\n");
         }
+    }
+
+    /// A small body is always taken, so that no client can keep an operator from acting.
+    void reserve_memory(std::size_t bytes) {
+        client_ = request_.headers["authorization"];
+        std::size_t of_all = bytes;
+        std::size_t of_client = bytes;
+        for (const auto& other : server_.connections_) {
+            const std::size_t held =
+                other->is_closed()
+                    ? 0
+                    : other->unsent_.size() + (other->phase_ == Phase::body ? other->body_bytes_ : 0);
+            of_all += held;
+            of_client += other->client_ == client_ ? held : 0;
+        }
+        if (bytes > 64 * kib && (of_all > most_held_bytes || of_client > most_held_bytes / 4)) {
+            throw HttpError(429, "busy", "too many large requests and answers are under way");
+        }
+        body_bytes_ = bytes;
     }
 
     void flush() {
@@ -221,6 +230,8 @@ private:
     std::optional<beast_http::request_parser<beast_http::string_body>> parser_;
     HttpRequest request_;
     std::shared_ptr<Connection*> pending_; ///< What a Reply refers to.
+    std::string client_;
+    std::size_t body_bytes_ = 0;
     std::string received_;
     std::string unsent_;
     std::size_t sent_ = 0;
@@ -283,8 +294,8 @@ void HttpServer::accept_some() {
             return;
         }
         if (connections_.size() >= most_connections_) {
-            const auto oldest = std::ranges::find_if(
-                connections_, [](const auto& each) { return !each->is_closed() && each->is_stranger(); });
+            const auto oldest =
+                std::ranges::find_if(connections_, [](const auto& each) { return each->is_dispensable(); });
             if (oldest == connections_.end()) {
                 continue;
             }

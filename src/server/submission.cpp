@@ -16,10 +16,12 @@ constexpr std::string_view operators_keys = "profile trust_score score consensus
 const std::map<std::string_view, std::string_view> names_in_preview = {{"timeout", "timeout_seconds"},
                                                                        {"memory", "memory_bytes"},
                                                                        {"tmp-size", "tmp_bytes"},
-                                                                       {"max-file-size", "max_file_bytes"},
-                                                                       {"storage", "storage_bytes"}};
+                                                                       {"max-file-size", "max_file_bytes"}};
 
 Strings keys_for(const LimitKind& kind) {
+    if (kind.member == &Limits::stage_bytes) {
+        return {}; // A request has no stage.
+    }
     Strings keys = {join(split(kind.option, "-"), "_")};
     if (const auto other = names_in_preview.find(kind.option); other != names_in_preview.end()) {
         keys.emplace_back(other->second);

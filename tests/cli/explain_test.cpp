@@ -196,3 +196,21 @@ TEST_CASE("from nothing to a tight profile in two commands: pytest, npm and CMak
         built
         0 0)");
 }
+
+TEST_CASE("a learned profile is no wider than the options, and still lets the job work") {
+    EXPECT_OUTPUT(R"sh(
+        needs git
+        new_repository .; mkdir keep src out "$T/data" "$T"/data/{in,done}; touch f; echo 'x = 1' >src/m.py
+        learn() { rm -f "$T/p.yaml"; agtsbx learn -q -r low -o "$T/p.yaml" "$@"; }
+        under() { works agtsbx --profile "$T/p.yaml" -c "$1"; }
+        learn -c 'git add f'; under 'git add f'; under 'echo >.git/hooks/post-commit'
+        learn --ro keep -c 'echo >top'; under 'echo >top'; under 'echo >keep/f'
+        learn -c 'python3 -c "import src.m"'; under 'echo >src/new'
+        learn -c 'mkdir -p out; echo >out/f'; rm -r out; under 'mkdir -p out; echo >out/f'
+        move="echo >$T/data/in/f; python3 -c 'import os; os.rename(\"$T/data/in/f\", \"$T/data/done/f\")'"
+        learn --rw "$T/data" -c "$move"; under "$move"
+        echo 'extends: low' >"$T/p.yaml"; agtsbx learn -q -r low -o "$T/p.yaml" -- true
+        agtsbx profile show --json "$T/p.yaml" | jq -r '.network.mode, .workspace_mode'
+    )sh",
+                  "yes\nno\nyes\nno\nno\nyes\nyes\nnone\nnone");
+}

@@ -124,6 +124,7 @@ TEST_CASE("what is malformed, too large or too often gets its status, as JSON") 
             '{"command": ["true"], "code": "", "language": "python"}' '{"command": ["true"], "memory": "lots"}'; do
           submit "$a" "$body" .error
         done | uniq -c | xargs
+        python3 -c 'print("{\"command\": [" + "{}, " * 200000 + "{}]}")' >"$T/many"; submit "$a" "@$T/many" .message
         head -c 9M /dev/zero >"$T/large"
         ask "$a" /v1/runs --data-binary "@$T/large"; ask "$a" /v1/runs -H 'Transfer-Encoding: chunked' -H Expect: --data-binary "@$T/large"; result .error
         ask "$a" /v1/nothing; ask "$a" /v1/runs -X PUT; ask "$a" '/v1/runs?limt=1'
@@ -131,6 +132,7 @@ TEST_CASE("what is malformed, too large or too often gets its status, as JSON") 
     )sh",
                   R"(
         9 400 bad_input
+        400 the body: the JSON has more than 100000 values
         413
         413
         too_large
@@ -208,7 +210,7 @@ TEST_CASE("a client that goes away ends its run, and slow ones cost no slot") {
         events kill .reason
         python3 -c 'import socket, subprocess, sys
         idle = [socket.create_connection(("127.0.0.1", int(sys.argv[1]))) for _ in range(100)]
-        for each in idle[-10:]: each.send(b"POST /v1/runs HTTP/1.1\r\nAuthorization: Bearer %s\r\nContent-Length: 99\r\n\r\n{" % sys.argv[2].encode())
+        for each in idle[-60:]: each.send(b"POST /v1/runs HTTP/1.1\r\nAuthorization: Bearer %s\r\nContent-Length: 99\r\n\r\n{" % sys.argv[2].encode())
         subprocess.run(sys.argv[3:])' "${url##*:}" "$a" curl -s -H "Authorization: Bearer $b" "$url/v1/runs" -d '{"command": ["true"]}' | jq .exit_code
         pgrep -c -P $server
     )sh",

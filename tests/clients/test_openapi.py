@@ -167,9 +167,9 @@ class Server(Case):
 
     def test_each_key_of_a_submission_is_accepted(self):
         limits = {"timeout": 50, "memory": "64m", "cpu": 0.25, "max_processes": 5, "max_open_files": 100,
-                  "tmp_size": "8m", "max_file_size": "1m", "storage": "1m"}
+                  "tmp_size": "8m", "max_file_size": "1m"}
         aliases = {"timeout_seconds": "50s", "memory_bytes": 64 << 20, "tmp_bytes": 8 << 20,
-                   "max_file_bytes": 1 << 20, "storage_bytes": 1 << 20}
+                   "max_file_bytes": 1 << 20}
         bodies = [{**TRUE, **limits}, {**TRUE, **aliases}, {**TRUE, "limits": limits}, {"command": "true"},
                   {"language": "bash", "code": 'test "$1$(cat - f)" = abc', "args": ["a"], "stdin": "b",
                    "files": {"f": "c"}, "action": "file.read", "agent_id": "a", "wait": True, "risk_level": "medium",

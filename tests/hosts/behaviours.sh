@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2016 # Quoted commands expand in the sandbox.
+# shellcheck shell=bash disable=SC2016,SC2317 # Quoted commands expand in the sandbox, and await calls functions.
 # The rows of the table in docs/backends.md. Each function is asked of each back end, with an empty workspace.
 
 # A run on the back end that is being asked.
@@ -38,8 +38,8 @@ behaviour_6() { verdict '65534 1000' "$(on -- id -u; on -r low -- id -u)"; }
 row 'Other files and variables of the caller are out of reach'
 behaviour_7() {
   echo note >"$T/note"
-  verdict 'none note set' "$(KEY=set on -- sh -c 'cat $0; echo ${KEY:-none}' "$T/note"
-    KEY=set on --ro "$T/note" -e KEY -- sh -c 'cat $0; echo ${KEY:-none}' "$T/note")"
+  verdict 'none note given' "$(KEY=given on -- sh -c 'cat $0; echo ${KEY:-none}' "$T/note"
+    KEY=given on --ro "$T/note" -e KEY -- sh -c 'cat $0; echo ${KEY:-none}' "$T/note")"
 }
 
 row 'A hidden file cannot be opened'

@@ -24,6 +24,7 @@ stage() {
 
 # choose_binary [--binary FILE]
 choose_binary() {
+  # shellcheck disable=SC2034 # The caller uses it.
   case $#:${1:-} in
     0:) binary=$(realpath "$(dirname "$0")/../build/agtsbx") ;;
     2:--binary) binary=$(realpath -m "$2") ;;

@@ -12,8 +12,9 @@ from pathlib import Path
 OUTSIDE = Path(os.environ["T"], "data")
 FILES = ["f", ".env", "sub/f", "sub/key.pem", "link", "way-out", "closed", ".git/config", ".git/hooks/h", "new",
          "sub/new", "missing/new", f"{OUTSIDE}/f", f"{OUTSIDE}/deep/f", f"{OUTSIDE}/new", "/tmp/own"]
-SYSTEM_FILES = ["/etc/passwd", "/etc/fstab", "/usr/bin/env", "/proc/kallsyms", "/dev/null"]
-COMMANDS = ["uname", "uname -r", "id", "curl -V", "az", "./run", "./f", f"{OUTSIDE}/run", "no-such-program"]
+SYSTEM_FILES = ["/etc/passwd", "/etc/fstab", "/usr/bin/env", "/proc/kallsyms", "/proc/nothing", "/dev/null"]
+COMMANDS = ["uname", "uname -r", "id", "curl -V", "az", "./run", "./f", f"{OUTSIDE}/run", "no-such-program",
+            "./by-curl -V", "./by-nothing", "/tmp"]
 HOSTS = ["api.example.test:80", "api.example.test:8080", "other.example.test:80", "intranet.example.test:80",
          "203.0.113.10:80", "10.99.0.10:80"]
 OPTIONS = ["--workspace-mode rw", "--workspace-mode ro", "--workspace-mode none", "--workspace-mode scratch",
@@ -35,9 +36,10 @@ def set_the_scene():
         if path.name in ("f", ".env", "key.pem", "h", "closed"):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text("text")
-    for script in (Path("run"), OUTSIDE / "run"):
-        script.write_text("#!/bin/sh")
-        script.chmod(0o755)
+    scripts = {"run": "/bin/sh", OUTSIDE / "run": "/bin/sh", "by-curl": "/usr/bin/curl -V", "by-nothing": "/nothing"}
+    for script, interpreter in scripts.items():
+        Path(script).write_text(f"#!{interpreter}")
+        os.chmod(script, 0o755)
     os.chmod("closed", 0)
     os.symlink("sub/key.pem", "link")
     os.symlink(OUTSIDE / "f", "way-out")
