@@ -30,7 +30,7 @@ void aim_at(Request& request, ExportFormat format) {
         request.workspace_mode =
             request.workspace || request.workspace_mode ? request.workspace_mode : WorkspaceMode::none;
     } else if (job.arguments.empty() && !job.shell_string && !job.code_file) {
-        job.arguments = {"true"};
+        job.shell_string = ""; // No list of programs has to hold its shell.
     }
 }
 

@@ -83,7 +83,8 @@ ServerSetup prepare_server(const std::string& name, const Strings& arguments, co
     Request sample = server.ceiling;
     sample.job.arguments = {"true"};
     // Where an agent's score decides, the options have to suit a trusted one.
-    if (!sample.level && !sample.profile && !sample.score && !sample.ring) {
+    if ((name == "serve" || sample.agent_id) && !sample.level && !sample.profile && !sample.score &&
+        !sample.ring) {
         sample.ring = Ring::privileged;
     }
     for (const std::string& notice : preview_request(sample, server.reporting).plan.notices) {

@@ -158,10 +158,12 @@ TEST_CASE("an export says what it does not hold, and refuses what it would have 
 TEST_CASE("the AppArmor profile that is shipped is the export of low risk") {
     EXPECT_OUTPUT(R"sh(
         agtsbx export apparmor -r low | cmp - "$SOURCE/apparmor/agt-sandbox-profile" && echo same
+        agtsbx export seccomp --only id | jq -r .defaultAction
         agtsbx export apparmor --deny mine --allow-command az | grep -oE '}(mine|az|aws) x'
     )sh",
                   R"(
         same
+        SCMP_ACT_ERRNO
         }aws x
         }mine x)");
 }

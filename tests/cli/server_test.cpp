@@ -258,11 +258,15 @@ TEST_CASE("it serves on a Unix socket, and says at once what is wrong with its o
         refused 'ring 3' serve -r high --allow-net example.test
         refused 'each token' serve --agent-id a
         refused 'no command' mcp -- true
+        refused 'ring 2' mcp --network host
+        refused 'not with serve' serve --stage s
     )sh",
                   R"(
         {"status":"ok"}
         refused
         no
+        refused
+        refused
         refused
         refused
         refused
