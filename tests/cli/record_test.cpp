@@ -184,7 +184,7 @@ TEST_CASE("profile list, show and check") {
         echo 'oops: 1' >~/.config/agtsbx/profiles/broken.yaml
         agtsbx profile list --json | jq -r '.[] | .name + ":" + (.risk_level // "error")' | xargs
         agtsbx profile show build --json | jq .limits.max_processes; agtsbx profile show high | grep -c 'noexec'
-        agtsbx profile check team | grep -c 'languages.go.image (team.yml:2): the native back end'
+        agtsbx profile check team | grep -c 'languages.go.image (team.yml:2): only --backend docker'
         refused 'broken.yaml:1' profile check broken; refused usage profile show
     )sh",
                   R"(

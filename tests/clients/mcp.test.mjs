@@ -73,7 +73,7 @@ test('a denial tells the model what, by which rule, and what to do', async (t) =
   assert.ok(textOf(result).includes(advice), textOf(result));
   assert.deepEqual(result.structuredContent.denials, [{
     kind: 'command', subject: 'az', argv: ['az', 'login'], count: 1, rule: 'commands.deny: az',
-    hint: '--allow-command az',
+    hint: '--allow-command az', access: null,
   }]);
 });
 
