@@ -257,7 +257,8 @@ written through one. Name its target instead.
 	Denials and abnormal ends are warnings, which is the default.
 
 *--debug*
-	Also prints the time of each step.
+	Also prints when each step was done. Init's steps are printed together, once
+	it has built the sandbox.
 
 *-h*, *--help*, *--version*
 	Print the options, or the version.

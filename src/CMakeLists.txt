@@ -91,6 +91,16 @@ check_cxx_source_runs("int zero; int* volatile pointer = &zero; int main() { ret
 if(HAS_PACKED_RELOCATIONS)
   target_link_options(agtsbx PRIVATE LINKER:-z,pack-relative-relocs)
 endif()
+# The code that a launch runs is laid side by side, which spares it a hundred page faults and megabytes of
+# resident memory. scripts/order-launch-code writes the list; code that the list misses is only slower.
+set(launch_code_list ${PROJECT_SOURCE_DIR}/cmake/launch-code.txt)
+set(launch_code_script ${CMAKE_CURRENT_BINARY_DIR}/launch-code.ld)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${launch_code_list})
+file(READ ${launch_code_list} launch_code)
+file(CONFIGURE OUTPUT ${launch_code_script}
+     CONTENT "SECTIONS { .text.launch : { *(.text.startup .text.startup.*) @launch_code@ } } INSERT BEFORE .text;")
+target_link_options(agtsbx PRIVATE LINKER:-T,${launch_code_script},-Map,${PROJECT_BINARY_DIR}/agtsbx.map)
+set_property(TARGET agtsbx PROPERTY LINK_DEPENDS ${launch_code_script})
 foreach(function dlopen gethostbyname getaddrinfo getservbyname getservbyname_r getservbyport_r)
   target_link_options(agtsbx PRIVATE LINKER:--wrap=${function},--undefined=__wrap_${function})
 endforeach()

@@ -98,7 +98,7 @@ void close_all_but(std::vector<int> kept) {
 
 std::string read_up_to(int descriptor, std::size_t limit) {
     std::string content;
-    std::array<char, 16 * kib> chunk;
+    std::array<char, 4 * kib> chunk; // Each further page of stack would cost a launch a page fault.
     while (content.size() < limit) {
         const ssize_t count = read(descriptor, chunk.data(), std::min(chunk.size(), limit - content.size()));
         if (count == 0) {

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <string>
 #include <string_view>
 
 namespace agtsbx {
@@ -24,10 +25,26 @@ public:
     [[nodiscard]] static std::string line(std::string_view text);
 
 private:
+    friend class StepNotes;
+    [[nodiscard]] std::string timed(std::string_view step) const;
     void write(LogLevel level, std::string_view text) const;
 
     LogLevel level_;
     Instant start_ = Clock::now();
+};
+
+/// Keeps the steps of a process whose standard error is not agtsbx's, for another to print.
+class StepNotes {
+public:
+    explicit StepNotes(const Log& log) : log_(log) {}
+
+    void note(std::string_view step);
+    [[nodiscard]] const std::string& lines() const { return lines_; }
+    static void print(const Log& log, std::string_view lines);
+
+private:
+    const Log& log_;
+    std::string lines_;
 };
 
 } // namespace agtsbx

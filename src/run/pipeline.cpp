@@ -41,6 +41,7 @@ public:
                 result_file_ = open_output_file(*reporting_.result_file, "--result", request_, host_);
             }
             load_config(host_, request_.config_file);
+            log_.step("host inspected");
             if (complaint) {
                 result_.ending = ending_for(*complaint);
             } else {
@@ -289,6 +290,7 @@ private:
         log_.step("records written");
         governor_.sign_off();
         remains_.reset();
+        log_.step("sandbox removed");
     }
 
     /// A run whose record is lost must not look like a success.

@@ -23,7 +23,7 @@ struct Message {
         freeze,
         thaw,
         // From init.
-        ready,        ///< Carries the Handles.
+        ready,        ///< Carries the Handles; `text` has the times of init's steps.
         booted,       ///< An engine's guest waits for `begin`. `value`: the engine's cgroup holds the limits.
         setup_failed, ///< `value` is an errno, `text` says what failed.
         starting,     ///< The next exec is a planned one.

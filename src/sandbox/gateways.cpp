@@ -101,6 +101,9 @@ void Gateways::start(const Fd& user_namespace) {
     }
     wiring_.gateway = {};
     published_.clear();
+}
+
+void Gateways::await_confinement() const {
     for (const Process& process : processes_) {
         await_socket(process.channel.get(), POLLIN, Clock::now() + Milliseconds(30'000), "start the gateway");
         if (const GatewayReport report = receive_report(process.channel).value_or(GatewayReport());

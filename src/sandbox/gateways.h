@@ -19,8 +19,10 @@ public:
 
     /// Makes the sandbox's network namespace, owned by its user namespace. Empty for --network host.
     [[nodiscard]] Fd make_namespace(const Fd& user_namespace);
-    /// Starts the processes that the plan needs, and returns once they are confined.
+    /// Starts the processes that the plan needs.
     void start(const Fd& user_namespace);
+    /// The command must not start before this has returned.
+    void await_confinement() const;
 
     void watch(PollSet& round, DenialDesk& desk);
     /// Ends the processes. With `drain`, what the command sent last gets a moment to leave.

@@ -12,13 +12,18 @@
 namespace agtsbx {
 namespace {
 
-/// The supervisor has made these meanwhile. Returns whether a cgroup holds the CPU share.
-bool join_network_and_cgroup(const InitInputs& inputs) {
-    Handles handles;
-    const std::optional<Message> message = inputs.channel.receive(&handles);
+Message await_supervisor(const InitInputs& inputs, Handles* handles = nullptr) {
+    const std::optional<Message> message = inputs.channel.receive(handles);
     if (!message) {
         throw SystemError(EPIPE, "hear from the supervisor");
     }
+    return *message;
+}
+
+/// The supervisor has made these meanwhile. Returns whether a cgroup holds the CPU share.
+bool join_network_and_cgroup(const InitInputs& inputs) {
+    Handles handles;
+    const Message message = await_supervisor(inputs, &handles);
     for (const Fd& entrance : handles.cgroup_entrances) {
         check(!entrance || write_all(entrance.get(), "0") ? 0 : -1, "enter the cgroup");
     }
@@ -28,7 +33,8 @@ bool join_network_and_cgroup(const InitInputs& inputs) {
         check(inputs.plan.network.mode == NetworkMode::host ? 0 : setns(handles.network.get(), CLONE_NEWNET),
               "enter the network namespace");
     }
-    return message->value != 0;
+    inputs.steps.note("init: network and cgroup entered");
+    return message.value != 0;
 }
 
 RootHandles enter_namespaces(const InitInputs& inputs, Handles& handles) {
@@ -36,7 +42,9 @@ RootHandles enter_namespaces(const InitInputs& inputs, Handles& handles) {
     check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
     // Sources are opened with the caller's identity, which can reach them.
     clone_remaining_sources(plan, inputs.mounts);
-    // The tree is built with the sandbox's, so that it owns what is made.
+    inputs.steps.note("init: sources opened");
+    // The tree is built with the sandbox's, so that it owns what is made. That takes the id maps.
+    await_supervisor(inputs);
     become_user(plan.identity);
     // A change of user clears this, so it comes after. If the supervisor has died already, the
     // channel says so before anything runs.
@@ -49,7 +57,13 @@ RootHandles enter_namespaces(const InitInputs& inputs, Handles& handles) {
     RootHandles root =
         (inputs.engine != nullptr ? build_root_in_bundle : build_and_enter_root)(plan, inputs.mounts);
     handles.shared_memory = Fd(openat(root.processes.get(), "sysvipc/shm", O_RDONLY | O_CLOEXEC));
+    inputs.steps.note("init: root built");
     return root;
+}
+
+void report_ready(const InitInputs& inputs, Handles& handles) {
+    const Message ready = Message::with_text(Message::Type::ready, 0, inputs.steps.lines());
+    check(inputs.channel.send(ready, &handles) ? 0 : -1, "reach the supervisor");
 }
 
 /// The command takes on the Landlock ruleset. Init stays outside it, out of its reach.
@@ -68,12 +82,14 @@ StartOptions build_sandbox(const InitInputs& inputs) {
     // Init has the command's user, and the launcher's environment in its memory.
     check(prctl(PR_SET_DUMPABLE, 0), "close init to the command");
     check(chdir(plan.places.start.c_str()), "enter {}", plan.places.start);
+    inputs.steps.note("init: privileges dropped");
     handles.listener = install_filter(plan);
+    inputs.steps.note("init: filter loaded");
 
     handles.processes = std::move(root.processes);
     handles.temporary = std::move(root.temporary);
     handles.reports = std::move(root.reports);
-    check(inputs.channel.send({Message::Type::ready}, &handles) ? 0 : -1, "reach the supervisor");
+    report_ready(inputs, handles);
     return options;
 }
 
@@ -94,7 +110,7 @@ rusage run_engine(const InitInputs& inputs) {
     handles.processes = std::move(root.processes);
     handles.temporary = std::move(root.temporary);
     handles.reports = std::move(their_end);
-    check(inputs.channel.send({Message::Type::ready}, &handles) ? 0 : -1, "reach the supervisor");
+    report_ready(inputs, handles);
     handles = {};
     close_all_but({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, inputs.channel.descriptor(), reports.get()});
     return inputs.engine->run(inputs.channel, reports.get());
@@ -115,10 +131,12 @@ void run_init(const InitInputs& inputs) {
         sigset_t all;
         sigfillset(&all);
         sigprocmask(SIG_SETMASK, &all, nullptr);
-        if (const bool may_begin = inputs.channel.receive().has_value();
-            may_begin && inputs.engine != nullptr) {
+        if (!builds_root(inputs.plan.backend)) {
+            await_supervisor(inputs);
+        }
+        if (inputs.engine != nullptr) {
             last.usage = run_engine(inputs);
-        } else if (may_begin) {
+        } else {
             run_sandbox(inputs);
         }
     } catch (const std::exception& error) {

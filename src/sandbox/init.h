@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/log.h"
 #include "sandbox/engine.h"
 #include "sandbox/run_folder.h"
 #include "sandbox/streams.h"
@@ -14,6 +15,7 @@ struct InitInputs {
     OwnedMounts& mounts;
     const RunFolder* run_folder; ///< Only without namespaces.
     const Engine* engine;        ///< Null if agtsbx makes the sandbox.
+    StepNotes& steps;
 };
 
 /// The child's whole life: builds the sandbox around itself, then starts the command and waits for it.

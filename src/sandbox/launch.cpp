@@ -70,7 +70,7 @@ private:
     bool is_kept_off_ = false;
 };
 
-Handles await_ready(const Channel& channel) {
+Handles await_ready(const Channel& channel, const Log& log) {
     Handles handles;
     const std::optional<Message> message = channel.receive(&handles);
     if (!message) {
@@ -79,6 +79,7 @@ Handles await_ready(const Channel& channel) {
     if (message->type != Message::Type::ready) {
         throw Error("host_error", explain_setup_failure(message->read_text(), message->value));
     }
+    StepNotes::print(log, message->read_text());
     return handles;
 }
 
@@ -148,7 +149,7 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     Streams streams(plan, options.output);
     // Before the gateways: on version 2 the supervisor has to be alone in its cgroup, at both ends.
     std::unique_ptr<Cgroup> cgroup = host_has_cgroup_v2() ? cgroup_for(plan, result.run_id) : nullptr;
-    Gateways gateways(plan, options.vault);
+    auto gateways = std::make_unique<Gateways>(plan, options.vault);
     const std::unique_ptr<RunFolder> run_folder = is_on_host ? std::make_unique<RunFolder>(plan) : nullptr;
     check(is_on_host ? prctl(PR_SET_CHILD_SUBREAPER, 1) : 0, "adopt orphans");
 
@@ -156,7 +157,8 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     const Cloned cloned = clone_init(has_namespaces ? namespaces : 0, cgroup.get());
     if (cloned.pid == 0) {
         channel.close();
-        run_init({plan, inner_channel, streams, mounts, run_folder.get(), options.engine});
+        StepNotes steps(options.log);
+        run_init({plan, inner_channel, streams, mounts, run_folder.get(), options.engine, steps});
     }
     auto init = std::make_unique<InitProcess>(cloned.pid, plan.backend);
     inner_channel.close();
@@ -174,18 +176,20 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     std::vector<LayerState> layers = layers_of(whole, cgroup->abilities());
     require_layers(plan, layers);
     warn_of_unheld_share(plan, *cgroup, options.log);
+    options.log.step("cgroup made");
     Handles joined;
     joined.cgroup_entrances = cloned.in_cgroup ? std::array<Fd, 4>() : cgroup->entrances();
-    joined.network = has_namespaces ? gateways.make_namespace(user_namespace) : Fd();
+    joined.network = has_namespaces ? gateways->make_namespace(user_namespace) : Fd();
     side_by_side.end();
     channel.send({Message::Type::join, cgroup->abilities().cpu ? 1 : 0}, &joined);
-    gateways.start(user_namespace);
-    cgroup->sweep();
-    options.log.step("cgroup and network made");
+    gateways->start(user_namespace);
+    options.log.step("network made");
     std::ranges::for_each(options.overseers, &Overseer::forking_is_over);
     options.log.step("start recorded");
+    cgroup->sweep();
+    gateways->await_confinement();
 
-    const Handles handles = await_ready(channel);
+    const Handles handles = await_ready(channel, options.log);
     mounts = {};
     if (options.engine != nullptr) {
         const bool engine_holds_limits = await_guest(plan, channel, options.signals);
@@ -198,11 +202,11 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     result.layers = layers;
     result.network = plan.network.mode;
     options.log.step("sandbox built");
-    supervise({plan, *init, channel, handles, *cgroup, streams, gateways, options.signals, options.log,
+    supervise({plan, *init, channel, handles, *cgroup, streams, *gateways, options.signals, options.log,
                options.overseers},
               result);
     deliver_results(plan, handles, streams, guard, options, result);
-    return {std::move(cgroup), std::move(init)};
+    return {std::move(cgroup), std::move(init), std::move(gateways)};
 }
 
 } // namespace

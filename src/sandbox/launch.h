@@ -25,7 +25,8 @@ struct LaunchOptions {
 /// this waits for it.
 struct Remains {
     std::unique_ptr<Cgroup> cgroup;
-    std::unique_ptr<InitProcess> init; ///< It has to leave the cgroup before that is removed.
+    std::unique_ptr<InitProcess> init;  ///< It has to leave the cgroup before that is removed.
+    std::unique_ptr<Gateways> gateways; ///< So have these, on version 2.
 };
 
 /// Carries out a plan, and fills in the result's ending, usage, denials, layers and output. When it

@@ -59,7 +59,8 @@ void drop_privileges(bool bounding_set_too) {
                                            SECBIT_NO_CAP_AMBIENT_RAISE | SECBIT_NO_CAP_AMBIENT_RAISE_LOCKED)),
             "lock the secure bits");
     }
-    check(unless_unknown(cap_reset_ambient()), "clear the ambient capabilities");
+    check(unless_unknown(prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)),
+          "clear the ambient capabilities");
     const Capabilities none(cap_init(), cap_free);
     check(none ? cap_set_proc(none.get()) : -1, "drop all capabilities");
     check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no-new-privileges");

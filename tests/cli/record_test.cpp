@@ -203,3 +203,16 @@ TEST_CASE("--help and the man page name the same options") {
     )sh",
                   "same");
 }
+
+TEST_CASE("--debug gives the time of each step, init's too") {
+    EXPECT_OUTPUT(R"sh(
+        agtsbx --debug -- true 2>&1 | sed -nE 's/^agtsbx: +[0-9]+\.[0-9]{3} ms  //p' | grep -E 'plan|root|filter|removed'
+        agtsbx --log-level info -- true 2>&1 | grep -c ' ms  '
+    )sh",
+                  R"(
+        plan made
+        init: root built
+        init: filter loaded
+        sandbox removed
+        0)");
+}

@@ -1,0 +1,1 @@
+"""The parts of scripts/bench. Each runs in an empty workspace, with its scratch folder one level up."""
