@@ -15,9 +15,17 @@
 namespace agtsbx {
 namespace {
 
+/// A file that could not be looked at must not pass for one that is not there: it might have to be hidden.
+void throw_if_host_failed(const std::string& path) {
+    if (contains(std::array{EIO, ENOMEM, EMFILE, ENFILE, EINTR, ETIMEDOUT}, errno)) {
+        throw SystemError(errno, "look at " + path);
+    }
+}
+
 std::optional<FileStatus> status_at(int folder, const std::string& path, int flags) {
     FileStatus status{};
     if (fstatat(folder, path.c_str(), &status, flags) != 0) {
+        throw_if_host_failed(path);
         return std::nullopt;
     }
     return status;
@@ -68,6 +76,7 @@ std::optional<std::string> read_link(const std::string& path, int folder) {
     std::array<char, PATH_MAX> target;
     const ssize_t length = readlinkat(folder, path.c_str(), target.data(), target.size());
     if (length < 0) {
+        throw_if_host_failed(path);
         return std::nullopt;
     }
     return std::string(target.data(), static_cast<std::size_t>(length));
@@ -129,12 +138,17 @@ std::string read_named_file(const std::string& path, std::string_view what, std:
 
 std::optional<std::string> peek_file(const std::string& path, int folder, std::size_t limit) {
     const Fd file(openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    if (!file) {
+        throw_if_host_failed(path);
+    }
     try {
         if (file && S_ISREG(status_of(file.get()).st_mode)) {
             return read_up_to(file.get(), limit);
         }
-    } catch (const SystemError&) {
-        return std::nullopt; // A file under /proc stops being readable when its process ends.
+    } catch (const SystemError& error) {
+        // Anything else is a file under /proc, which stops being readable when its process ends.
+        errno = error.code();
+        throw_if_host_failed(path);
     }
     return std::nullopt;
 }
@@ -195,6 +209,9 @@ std::vector<FolderEntry> list_folder(const std::string& path, int folder) {
             entries.push_back({name, S_ISDIR(type), S_ISLNK(type)});
         }
     }
+    if (!listed || size < 0) {
+        throw_if_host_failed(path);
+    }
     return entries;
 }
 
@@ -232,7 +249,11 @@ void make_folders(const std::string& path, mode_t mode) {
 
 bool remove_tree(int folder, const std::string& name) {
     constexpr int deepest = 512;
-    return remove_entry(folder, name, deepest);
+    try {
+        return remove_entry(folder, name, deepest);
+    } catch (const SystemError&) {
+        return false; // Destructors call this.
+    }
 }
 
 } // namespace agtsbx

@@ -21,6 +21,7 @@ struct FileId {
     return {status.st_dev, status.st_ino};
 }
 
+// What looks at a path answers "nothing" if it is missing or closed, and throws if the host itself fails.
 [[nodiscard]] std::optional<FileStatus> status_of(const std::string& path, int folder = AT_FDCWD);
 /// As status_of, but of a link itself.
 [[nodiscard]] std::optional<FileStatus> link_status_of(const std::string& path, int folder = AT_FDCWD);

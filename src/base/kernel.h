@@ -10,7 +10,6 @@
 namespace agtsbx::kernel {
 
 // From 424 on, a system call has the same number on every architecture.
-constexpr int sys_fchmodat2 = 452;
 
 constexpr unsigned seccomp_wait_killable_recv = 1U << 5;                        // 5.19
 constexpr unsigned long seccomp_notify_set_flags = _IOW('!', 4, std::uint64_t); // 6.6

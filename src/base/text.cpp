@@ -63,6 +63,21 @@ std::string_view trim(std::string_view text) {
     return text.substr(start, text.find_last_not_of(blanks) - start + 1);
 }
 
+std::string_view without_byte_order_mark(std::string_view text) {
+    constexpr std::string_view mark = "\xef\xbb\xbf";
+    return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
+Strings plain_shell_commands(std::string_view text) {
+    Strings commands;
+    for (const std::string& part : split(text, ";&|()\n")) {
+        if (const std::string_view command = trim(part); !command.empty()) {
+            commands.emplace_back(command);
+        }
+    }
+    return commands;
+}
+
 std::string lowercase(std::string_view text) {
     std::string lower(text);
     for (char& letter : lower) {

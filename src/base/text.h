@@ -34,7 +34,11 @@ void append(std::vector<Value>& values, const std::vector<Value>& more) {
 [[nodiscard]] std::vector<char*> pointers_to(Strings& strings);
 [[nodiscard]] std::string join(const Strings& pieces, std::string_view separator);
 [[nodiscard]] std::string_view trim(std::string_view text);
+[[nodiscard]] std::string_view without_byte_order_mark(std::string_view text);
 [[nodiscard]] std::string lowercase(std::string_view text);
+
+/// The commands that a shell's string plainly holds. Quotes and expansions are not understood.
+[[nodiscard]] Strings plain_shell_commands(std::string_view text);
 
 /// True if the text is not empty and holds only ASCII letters, digits and the extra characters.
 [[nodiscard]] bool is_word(std::string_view text, std::string_view extra);

@@ -85,6 +85,11 @@ std::optional<std::string> complete_run_id(const std::string& prefix, const Stri
     return matches.empty() ? std::nullopt : std::optional(matches.front());
 }
 
+bool is_named_by(const ListedRun& run, const Strings& operands) {
+    return operands.empty() || run.subject.agent_id == operands.front() ||
+           complete_run_id(operands.front(), {run.subject.run_id});
+}
+
 std::int64_t parse_period(std::string_view text) {
     const std::uint64_t period = parse_duration(text);
     if (period == 0 || period > 36500 * day_ms) {

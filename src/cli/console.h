@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/subcommand.h"
+#include "govern/runs.h"
 #include "govern/state.h"
 #include "report/page.h"
 
@@ -46,6 +47,8 @@ enum class Urgency { ordinary, emergency };
 
 /// The one of the ids that starts with `prefix`, which needs six characters. Throws InputError if several do.
 [[nodiscard]] std::optional<std::string> complete_run_id(const std::string& prefix, const Strings& ids);
+/// Whether the first operand, if there is one, is the run's agent or the start of its id.
+[[nodiscard]] bool is_named_by(const ListedRun& run, const Strings& operands);
 /// A duration above zero that can be added to a time.
 [[nodiscard]] std::int64_t parse_period(std::string_view text);
 

@@ -1,5 +1,4 @@
 #include "cli/events.h"
-#include "govern/approvals.h"
 #include "govern/orders.h"
 #include "govern/views.h"
 #include "report/table.h"
@@ -17,22 +16,6 @@ constexpr std::string_view kill_usage = R"(Usage:
 
 Exits with 1 if there is no such run.
 )";
-
-constexpr std::string_view approvals_usage = R"(Usage:
-  agtsbx approvals [ID]  the runs that wait for a person, each with its plan
-)";
-
-constexpr std::string_view verdict_usage = R"(Usage:
-  agtsbx approve ID [--reason TEXT]
-  agtsbx reject ID [--reason TEXT]
-
-ID is that of a run in `agtsbx approvals`. Exits with 1 if it is no longer waiting.
-)";
-
-bool is_named_by(const ListedRun& run, const Strings& operands) {
-    return operands.empty() || run.subject.agent_id == operands.front() ||
-           complete_run_id(operands.front(), {run.subject.run_id});
-}
 
 std::vector<LiveRun> runs_named(const std::string& folder, const std::string& id) {
     std::vector<LiveRun> runs = id.empty() ? std::vector<LiveRun>() : LiveRun::list(folder, id);
@@ -70,36 +53,6 @@ int kill_runs(Console& console, KillReason reason) {
     console.answer({{"ok", true}, {"reason", word_for(reason)}, {"killed", ended}},
                    "Killed " + join(ended, "\nKilled ") + "\n");
     return 0;
-}
-
-int decide(const Strings& arguments, Verdict verdict) {
-    std::string reason;
-    const Option option{"reason", 0, "TEXT", "why, for the record",
-                        [&](Text text) { reason = parse_remark(text); }};
-    return at_console(arguments, verdict_usage, {option}, [&](Console& console) {
-        const std::string& prefix = console.operand();
-        State& state = console.state();
-        std::optional<std::string> id;
-        state.change([&] {
-            std::map<std::string, Subject> waiting;
-            Strings ids;
-            for (const PendingApproval& pending : pending_approvals(state)) {
-                waiting[ids.emplace_back(pending.run.subject.run_id)] = pending.run.subject;
-            }
-            id = complete_run_id(prefix, ids);
-            if (id) {
-                decide_approval(state, waiting.at(*id), verdict, "command", reason);
-            }
-        });
-        if (!id) {
-            return console.decline(
-                "not_pending",
-                fmt::format("no run with the id {} is waiting; see `agtsbx approvals`", quote(prefix)));
-        }
-        console.answer({{"ok", true}, {"run_id", *id}, {"verdict", word_for(verdict)}},
-                       fmt::format("The run {} is {}.\n", *id, word_for(verdict)));
-        return 0;
-    });
 }
 
 } // namespace
@@ -146,31 +99,6 @@ int kill_command(const Strings& arguments) {
             return 0;
         },
         Urgency::emergency);
-}
-
-int approvals_command(const Strings& arguments) {
-    return at_console(arguments, approvals_usage, {}, [](Console& console) {
-        console.expect(console.operands().size() <= 1);
-        Json objects = Json::array();
-        Strings pages;
-        for (const PendingApproval& pending : pending_approvals(console.state())) {
-            if (is_named_by(pending.run, console.operands())) {
-                objects.push_back(json_of(pending));
-                pages.push_back(fmt::format("{}\nUntil {}: agtsbx approve {}\n", pending.plan,
-                                            iso_time(pending.expires), pending.run.subject.run_id));
-            }
-        }
-        console.answer(objects, pages.empty() ? "Nothing waits for approval.\n" : join(pages, "\n\n"));
-        return 0;
-    });
-}
-
-int approve_command(const Strings& arguments) {
-    return decide(arguments, Verdict::approved);
-}
-
-int reject_command(const Strings& arguments) {
-    return decide(arguments, Verdict::rejected);
 }
 
 } // namespace agtsbx

@@ -71,7 +71,7 @@ ProfileText read_profile_text(const std::string& bytes, const std::string& file)
     if (!is_utf8(bytes) || contains(bytes, '\0')) {
         throw InputError("{} is not UTF-8, so its comments would be lost", file);
     }
-    for (const std::string& line : split(bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0), "\r\n")) {
+    for (const std::string& line : split(without_byte_order_mark(bytes), "\r\n")) {
         if (const std::optional<std::string> comment = comment_in(line)) {
             profile.comments_below.push_back(*comment);
         }

@@ -92,9 +92,7 @@ Attestation open_attestation(std::string_view text, const Strings& key_files) {
     if (key_files.empty()) {
         throw Refusal("bad_attestation", "no attestation counts, because elevation.keys names no public key");
     }
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-    Strings words =
-        split(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0), " \t\r\n");
+    Strings words = split(without_byte_order_mark(text), " \t\r\n");
     if (words.size() != 6 || words.front() != format_name) {
         throw Refusal("bad_attestation", "the file is not an attestation, as `agtsbx attest` prints one");
     }

@@ -1,6 +1,7 @@
 #include "govern/conduct.h"
 
 #include "base/units.h"
+#include "govern/orders.h"
 
 #include <csignal>
 
@@ -19,8 +20,7 @@ bool burned_cpu(const Result& result, const Limits& limits) {
 /// The limits end a run with or without their kill switch. The switch makes that a violation.
 std::optional<std::string> kill_switch_of(const Result& result, const Profile& profile) {
     const std::string& reason = result.ending.reason;
-    if (contains(split("behavioral_drift rate_limit ring_breach"), reason) &&
-        result.ending.outcome == Outcome::killed) {
+    if (contains(split(violating_kill_reasons), reason) && result.ending.outcome == Outcome::killed) {
         return reason;
     }
     for (const auto& [kill_switch, origin] : profile.monitoring.kill_switches) {

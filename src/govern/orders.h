@@ -24,7 +24,9 @@ inline constexpr std::string_view enum_words<KillReason> =
     "behavioral_drift rate_limit ring_breach manual quarantine_timeout session_timeout elevation_ended "
     "cancelled";
 
-/// One that an operator may give. The first three make the run a violation.
+/// These make the run a violation.
+constexpr std::string_view violating_kill_reasons = "behavioral_drift rate_limit ring_breach";
+/// Those that an operator may give.
 constexpr std::string_view operators_kill_reasons =
     "behavioral_drift rate_limit ring_breach manual quarantine_timeout session_timeout";
 [[nodiscard]] KillReason parse_kill_reason(std::string_view text);

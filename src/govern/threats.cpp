@@ -32,9 +32,7 @@ Strings lines_of(Strings argv) {
     argv.front() = name_of(argv.front());
     Strings lines = {join(argv, " ")};
     if (contains(shell_names(), argv.front()) && argv.size() > 2 && argv[1].ends_with('c')) {
-        for (const std::string& part : split(argv[2], ";&|(\n")) {
-            lines.emplace_back(trim(part));
-        }
+        append(lines, plain_shell_commands(argv[2]));
     }
     return lines;
 }

@@ -9,12 +9,10 @@ namespace {
 /// Passes each line that is not blank, without its ending, until `take` returns false.
 void for_each_line(int file, const std::function<bool(std::string_view)>& take) {
     constexpr std::size_t longest_line = 64 * mib;
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-    std::string pending = read_up_to(file, mib);
+    std::string pending(without_byte_order_mark(read_up_to(file, mib)));
     if (pending.starts_with("\xff\xfe") || pending.starts_with("\xfe\xff")) {
         throw InputError("the file has been saved as UTF-16; convert it back to UTF-8");
     }
-    pending.erase(0, pending.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
     for (bool has_more = true; has_more;) {
         const std::string piece = read_up_to(file, mib);
         has_more = !piece.empty();

@@ -128,7 +128,7 @@ void add_compiled_steps(Draft& draft, Language language, const std::string& code
     const Strings compile = language == Language::go
                                 ? Strings{"go", "build", "-o", built, code}
                                 : Strings{"rustc", "--edition=2021", "--crate-name=main", "-o", built, code};
-    add_step(draft, {compile.front()}, compile, false);
+    add_step(draft, programs_for(language), compile, false);
     plan.command = {built};
     append(plan.command, draft.request().job.arguments);
     plan.steps.push_back({built, plan.command});
@@ -137,9 +137,7 @@ void add_compiled_steps(Draft& draft, Language language, const std::string& code
 void add_interpreted_step(Draft& draft, Language language, const std::string& code) {
     const auto found = draft.rules().languages.find(language);
     const LanguageRules rules = found == draft.rules().languages.end() ? LanguageRules() : found->second;
-    const Strings names = language == Language::python ? Strings{"python3", "python"}
-                          : language == Language::node ? Strings{"node", "nodejs"}
-                                                       : Strings{"bash"};
+    const Strings names = programs_for(language);
     Strings argv = {names.front()};
     if (rules.restricted) {
         argv.emplace_back(language == Language::node ? "--disallow-code-generation-from-strings"

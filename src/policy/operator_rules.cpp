@@ -46,14 +46,11 @@ std::string approval_rule_for(const Action& action, const ApprovalRules& rules) 
 /// The job's own program, and each command that its shell string plainly holds.
 std::vector<Strings> commands_in(const Job& job) {
     if (job.language) {
-        const std::array<const char*, 5> programs = {"python3", "node", "bash", "go", "rustc"};
-        return {{programs.at(static_cast<std::size_t>(*job.language))}};
+        return {{programs_for(*job.language).front()}};
     }
     std::vector<Strings> commands = {job.shell_string ? Strings{"bash"} : job.arguments};
-    for (const std::string& part : split(job.shell_string.value_or(""), ";&|()\n")) {
-        if (Strings words = split(part); !words.empty()) {
-            commands.push_back(std::move(words));
-        }
+    for (const std::string& command : plain_shell_commands(job.shell_string.value_or(""))) {
+        commands.push_back(split(command));
     }
     return commands;
 }

@@ -2,6 +2,7 @@
 
 #include "policy/profile.h"
 
+#include <array>
 #include <map>
 
 namespace agtsbx {
@@ -52,6 +53,13 @@ struct Job {
     std::string input = {};
     std::map<std::string, std::string> files = {}; ///< By relative path.
 };
+
+/// The names of a language's interpreter or compiler, the usual one first.
+[[nodiscard]] inline Strings programs_for(Language language) {
+    constexpr std::array<std::string_view, 5> names = {"python3 python", "node nodejs", "bash", "go",
+                                                       "rustc"};
+    return split(names.at(static_cast<std::size_t>(language)));
+}
 
 struct LimitOverride {
     const LimitKind* kind;

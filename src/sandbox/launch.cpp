@@ -9,66 +9,16 @@
 #include "sandbox/path_guard.h"
 #include "sandbox/supervisor.h"
 
-#include <linux/sched.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 
 namespace agtsbx {
 namespace {
-
-// Init makes the cgroup namespace itself, and is sent the network namespace.
-constexpr std::uint64_t namespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS;
-
-struct Cloned {
-    pid_t pid;
-    bool in_cgroup;
-};
-
-/// Like fork. Being cloned into a cgroup is far quicker than being moved there, but containers refuse clone3.
-Cloned clone_init(std::uint64_t flags, const Cgroup* cgroup) {
-    if (cgroup != nullptr && cgroup->clone_target() >= 0) {
-        clone_args arguments{};
-        arguments.flags = flags | CLONE_INTO_CGROUP;
-        arguments.exit_signal = SIGCHLD;
-        arguments.cgroup = static_cast<unsigned>(cgroup->clone_target());
-        if (const long pid = syscall(SYS_clone3, &arguments, sizeof arguments); pid >= 0) {
-            return {static_cast<pid_t>(pid), true};
-        }
-    }
-    const long pid = syscall(SYS_clone, flags | SIGCHLD, nullptr, nullptr, nullptr, nullptr);
-    return {static_cast<pid_t>(check(pid, "make the namespaces")), false};
-}
 
 Fd map_ids_and_open_user_namespace(pid_t init, const Identity& identity) {
     write_id_maps(std::to_string(init), identity);
     const std::string path = fmt::format("/proc/{}/ns/user", init);
     return Fd(check(open(path.c_str(), O_RDONLY | O_CLOEXEC), "open the user namespace"));
 }
-
-/// Init and the supervisor each have a few milliseconds of work now. Left alone, the scheduler has init
-/// wait for the processor that woke it, so it is kept off that one while this object lives.
-class SideBySide {
-public:
-    explicit SideBySide(pid_t init) : init_(init) {
-        const int own = sched_getcpu();
-        if (own >= 0 && sched_getaffinity(0, sizeof allowed_, &allowed_) == 0 && CPU_COUNT(&allowed_) > 1) {
-            cpu_set_t others = allowed_;
-            CPU_CLR(own, &others);
-            is_kept_off_ = sched_setaffinity(init_, sizeof others, &others) == 0;
-        }
-    }
-
-    /// The command inherits init's processors, so this comes before init may go on.
-    void end() const {
-        check(is_kept_off_ ? sched_setaffinity(init_, sizeof allowed_, &allowed_) : 0,
-              "give init its processors back");
-    }
-
-private:
-    pid_t init_;
-    cpu_set_t allowed_{};
-    bool is_kept_off_ = false;
-};
 
 Handles await_ready(const Channel& channel, const Log& log) {
     Handles handles;
@@ -154,7 +104,7 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     check(is_on_host ? prctl(PR_SET_CHILD_SUBREAPER, 1) : 0, "adopt orphans");
 
     auto [channel, inner_channel] = Channel::make_pair();
-    const Cloned cloned = clone_init(has_namespaces ? namespaces : 0, cgroup.get());
+    const Cloned cloned = clone_init(has_namespaces, cgroup.get());
     if (cloned.pid == 0) {
         channel.close();
         StepNotes steps(options.log);

@@ -1,9 +1,9 @@
 #include "sandbox/supervisor.h"
 
+#include "sandbox/endings.h"
 #include "sandbox/guest_reports.h"
 #include "sandbox/reaper.h"
 
-#include <cstring>
 #include <sys/wait.h>
 #include <tuple>
 
@@ -11,44 +11,6 @@ namespace agtsbx {
 namespace {
 
 using Type = Message::Type;
-
-Ending ending_for_status(int status, bool was_asked_for) {
-    if (WIFEXITED(status)) {
-        return {Outcome::exited, WEXITSTATUS(status), "", "", {}};
-    }
-    const int signal = WTERMSIG(status);
-    const char* name = sigabbrev_np(signal);
-    Ending ending{Outcome::signalled, exit_status::first_signal + signal, "",
-                  name != nullptr ? fmt::format("the command was ended by SIG{}", name)
-                                  : fmt::format("the command was ended by signal {}", signal),
-                  signal};
-    if (signal == SIGSYS) {
-        ending.message += "; a sandbox refuses system calls of other ABIs, such as 32-bit ones";
-    } else if (signal == SIGXFSZ) {
-        ending.message += ": a file grew past its limit; raise it with --max-file-size";
-    } else if (was_asked_for || signal == SIGPIPE || signal == SIGINT) {
-        ending.message.clear(); // No shell remarks on these either.
-    }
-    return ending;
-}
-
-Ending ending_for_exec_failure(const Message& message) {
-    const std::string program = quote(message.read_text());
-    if (message.value == ENOENT) {
-        return {
-            Outcome::setup_failed,
-            exit_status::not_found,
-            "not_found",
-            fmt::format("cannot run {}: its interpreter or loader is not in the sandbox; add it with --ro",
-                        program),
-            {}};
-    }
-    return {Outcome::setup_failed,
-            exit_status::denied,
-            "not_executable",
-            fmt::format("cannot run {}: {}", program, describe_errno(message.value)),
-            {}};
-}
 
 class Supervisor {
 public:
@@ -314,31 +276,6 @@ private:
 };
 
 } // namespace
-
-InitProcess::~InitProcess() {
-    if (pid_ > 0) {
-        kill();
-        reap();
-    }
-}
-
-void InitProcess::kill() const {
-    if (pid_ > 0) {
-        ::kill(pid_, SIGKILL); // Its id cannot be reused before it is reaped.
-    }
-}
-
-rusage InitProcess::reap() {
-    rusage usage{};
-    while (wait4(pid_, nullptr, 0, &usage) < 0 && errno == EINTR) {
-    }
-    pid_ = -1;
-    // A PID namespace dies with its init. Without one, the orphans have come to this process.
-    if (backend_ == Backend::landlock) {
-        kill_descendants();
-    }
-    return usage;
-}
 
 void supervise(const Sandbox& sandbox, Result& result) {
     Supervisor(sandbox).run(result);

@@ -22,6 +22,10 @@ const Api::Route& Api::route_for(const HttpRequest& request) {
     static constexpr auto routes = std::to_array<Route>({
         {"GET", "/", anyone, &Api::get_file},
         {"GET", "/page.js", anyone, &Api::get_file},
+        {"GET", "/text.js", anyone, &Api::get_file},
+        {"GET", "/dom.js", anyone, &Api::get_file},
+        {"GET", "/views.js", anyone, &Api::get_file},
+        {"GET", "/session.js", anyone, &Api::get_file},
         {"GET", "/page.css", anyone, &Api::get_file},
         {"GET", "/openapi.json", anyone, &Api::get_file},
         {"GET", "/health", anyone, &Api::get_health},

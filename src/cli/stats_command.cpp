@@ -1,7 +1,6 @@
 #include "base/units.h"
 #include "cli/console.h"
 #include "govern/agents.h"
-#include "govern/retention.h"
 #include "govern/stats.h"
 
 #include <cmath>
@@ -11,13 +10,6 @@ namespace {
 
 constexpr std::string_view stats_usage = R"(Usage:
   agtsbx stats [ID] [--since TIME]  what each agent's runs cost, and why its score moved
-)";
-
-constexpr std::string_view gc_usage = R"(Usage:
-  agtsbx gc [--log-dir DIR] [--dry-run]
-
-Removes the logs, artifacts and kept homes that are older than `retention` (30d). It keeps those of a
-quarantined agent, and the whole audit chain.
 )";
 
 double rate_of(std::int64_t part, std::int64_t whole) {
@@ -115,39 +107,6 @@ int stats_command(const Strings& arguments) {
                         {"failure_rate", rate_of(total.failures, total.runs)},
                         {"agents", agents}},
                        page.text());
-        return 0;
-    });
-}
-
-int gc_command(const Strings& arguments) {
-    std::optional<std::string> log_folder;
-    bool dry_run = false;
-    const std::vector<Option> options = {
-        {"log-dir", 0, "DIR", "where the summaries are (also $AGTSBX_LOG_DIR)", set(log_folder)},
-        {"dry-run", 0, "", "only says what it would remove", turn_on(dry_run)}};
-    return at_console(arguments, gc_usage, options, [&](Console& console) {
-        console.expect(console.operands().empty());
-        if (log_folder && !is_folder(*log_folder)) {
-            throw InputError("--log-dir: there is no folder {}", *log_folder);
-        }
-        State& state = console.state();
-        const Limit retention = state.config().retention_ms;
-        const Timestamp cutoff =
-            retention ? std::max<Timestamp>(timestamp_now() - static_cast<std::int64_t>(*retention), 0) : 0;
-        const Garbage garbage = find_garbage(state, log_folder.value_or(console.host().own.logs), cutoff);
-        if (const Strings left = dry_run ? Strings() : remove_garbage(state, garbage, cutoff);
-            !left.empty()) {
-            throw Error("host_error",
-                        fmt::format("cannot remove {}, and {} more", left.front(), left.size() - 1));
-        }
-        console.answer({{"dry_run", dry_run},
-                        {"before", iso_time(cutoff)},
-                        {"logs", garbage.logs},
-                        {"artifacts", garbage.artifacts},
-                        {"homes", garbage.homes}},
-                       fmt::format("{} what is from before {}: logs {}, artifacts {}, kept homes {}.\n",
-                                   dry_run ? "Would remove" : "Removed", iso_time(cutoff),
-                                   garbage.logs.size(), garbage.artifacts.size(), garbage.homes.size()));
         return 0;
     });
 }
