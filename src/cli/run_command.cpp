@@ -78,6 +78,9 @@ int learn_command(const Strings& arguments) {
     RunArguments run;
     std::optional<std::string> output;
     std::vector<OptionGroup> options = run_options(run);
+    for (OptionGroup& group : options) {
+        std::erase_if(group.options, [](const Option& option) { return option.name == "dry-run"; });
+    }
     options.insert(
         options.begin(),
         {"Learning", {{"output", 'o', "FILE", "the profile to write, or to merge with", set(output)}}});
@@ -90,8 +93,8 @@ int learn_command(const Strings& arguments) {
     if (parsed.complaint) {
         throw Error(*parsed.complaint);
     }
-    if (!output || run.dry_run) {
-        throw InputError("learn needs -o FILE, and a real run; see agtsbx learn --help");
+    if (!output) {
+        throw InputError("learn needs -o FILE; see agtsbx learn --help");
     }
     const Host host = inspect_host(run.reporting.log_folder);
     const std::string file = resolve_named(*output, "-o", PathUse::write, run.request, host).path;

@@ -10,7 +10,7 @@ namespace agtsbx {
 namespace {
 
 constexpr std::string_view session_usage = R"(Usage:
-  agtsbx session create NAME [--isolation LEVEL] [--max-participants N] [--max-duration TIME] [--min-score SCORE]
+  agtsbx session create NAME [--isolation LEVEL] [--max-participants N] [--max-duration TIME] [--min-score SCORE] [--workspace DIR]
   agtsbx session list
   agtsbx session show NAME                      its agents, locks, and commits in causal order
   agtsbx session diff NAME --agent-id ID        the agent's uncommitted writes, as a patch

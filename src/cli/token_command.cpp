@@ -7,9 +7,10 @@ namespace agtsbx {
 namespace {
 
 constexpr std::string_view token_usage =
-    R"(Usage: agtsbx token create ID [--admin]  prints a new token for `agtsbx serve`, bound to that agent
-       agtsbx token list
-       agtsbx token revoke NAME          a token, its id, or an agent's id for all of its tokens
+    R"(Usage:
+  agtsbx token create ID [--admin]  prints a new token for `agtsbx serve`, bound to that agent
+  agtsbx token list
+  agtsbx token revoke NAME          a token, its id, or an agent's id for all of its tokens
 
 A token is shown once. Only its hash is stored.
 )";

@@ -177,7 +177,19 @@ Resolution View::resolve(const std::string& path) const {
     });
 }
 
+void View::drop_needless_file_mounts() {
+    std::erase_if(nodes_, [this](const Nodes::value_type& entry) {
+        const auto& [path, node] = entry;
+        const auto* below = node.is_folder ? nullptr : provider_of(parent_of(path));
+        return below != nullptr && node.kind == Kind::host && below->second.kind == Kind::host &&
+               node.writable && is_writable(parent_of(path)) && node.executable == below->second.executable &&
+               node.status.st_uid == below->second.status.st_uid &&
+               node.source == rebase(path, below->first, below->second.source);
+    });
+}
+
 void View::settle() {
+    drop_needless_file_mounts();
     pin_folders_above_mounts();
     for (auto& [path, node] : nodes_) {
         const auto* below = provider_of(parent_of(path));

@@ -115,6 +115,8 @@ public:
     void settle();
 
 private:
+    /// A file that is a mount point cannot be replaced by a rename, which is how git and editors write one.
+    void drop_needless_file_mounts();
     /// Renaming a folder would carry away the mounts beneath it, and free their paths.
     void pin_folders_above_mounts();
 

@@ -23,7 +23,7 @@ TEST_CASE("hooks and configuration cannot be changed, replaced or carried away")
         agtsbx -r low -c 'for act in "touch .git/hooks/x" "mv .git/hooks .git/h" "git config a.b c" "rm .git/config" "mv .git g" \
           "touch .husky/x" "cp .git/HEAD extra" "git branch fine"; do $act && echo "$act"; done'
         [ "$before" = "$(cat .git/config; ls .git/hooks)" ] && echo unchanged
-        agtsbx -r low --rw .git/config -c 'echo "[a] b = lifted" >>.git/config'; git config a.b
+        agtsbx -r low --rw .git/config -c 'git config a.b lifted; touch .git/hooks/x && echo hook'; git config a.b
     )sh",
                   R"(
         git branch fine
