@@ -3,6 +3,7 @@
 ARG BASE=debian:bookworm-slim
 
 FROM $BASE AS build
+ARG CMAKE_BUILD_TYPE=Release
 COPY . /source
 RUN /source/scripts/setup build
 

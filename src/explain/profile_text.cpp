@@ -1,5 +1,6 @@
 #include "explain/profile_text.h"
 
+#include "base/error.h"
 #include "base/escape.h"
 #include "policy/yaml.h"
 

@@ -6,13 +6,12 @@
 #include "guest/start.h"
 #include "guest/tracer.h"
 #include "sandbox/denial_desk.h"
+#include "sandbox/family.h"
 #include "sandbox/guest_reports.h"
-#include "sandbox/reaper.h"
 #include "sandbox/relay.h"
 #include "sandbox/watchdog.h"
 
 #include <csignal>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 
 namespace agtsbx {
@@ -38,10 +37,6 @@ public:
           // Around an OCI runtime, the supervisor holds memory and CPU time.
           cgroup_(plan_.backend == Backend::docker ? container_cgroup(plan_.limits)
                                                    : std::make_unique<Cgroup>(abilities_of_container(true))) {
-        sigset_t children;
-        sigemptyset(&children);
-        sigaddset(&children, SIGCHLD);
-        child_events_ = Fd(check(signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK), "watch the command"));
         handles_.temporary = Fd(open(plan_.places.temp.c_str(), O_PATH | O_CLOEXEC));
         if (plan_.module_guard) {
             const std::string pipe = plan_.places.guard_pipe();
@@ -82,22 +77,11 @@ public:
             return;
         }
         const auto message = value_in<Message>(payload);
-        using enum Message::Type;
-        if (message.type == begin) {
+        if (message.type == Message::Type::begin) {
             has_cpu_cgroup_ = message.value != 0 && cgroup_->abilities().cpu;
-            // The supervisor keeps the time. This holds if the supervisor is stopped.
-            const Limit timeout = plan_.limits.timeout_ms.value;
-            deadline_ = timeout ? Clock::now() + Milliseconds(*timeout) + 2 * grace_period : deadline_;
-        } else if (message.type == terminate) {
-            asked_to_end_ = true;
-            signal_descendants(SIGTERM);
-            signal_descendants(SIGCONT);
-        } else if (message.type == freeze || message.type == thaw) {
-            is_frozen_ = message.type == freeze;
-            signal_descendants(is_frozen_ ? SIGSTOP : SIGCONT);
-        } else if (command_ > 0) {
-            asked_to_end_ = asked_to_end_ || contains(std::array{SIGTERM, SIGINT, SIGHUP}, message.value);
-            kill(message.type == signal_group ? -command_ : command_, message.value);
+            family_.start_clock(plan_.limits.timeout_ms.value);
+        } else {
+            family_.obey(message, command_);
         }
     }
 
@@ -126,7 +110,7 @@ private:
         while (command_ > 0 && goes_on()) {
             wait_once();
         }
-        const bool continues = goes_on() && !is_last && status_ == 0 && !asked_to_end_;
+        const bool continues = goes_on() && !is_last && status_ == 0 && !family_.was_asked_to_end();
         if (goes_on() && !continues) {
             link_.send(started.channel.receive().value_or(Message{Message::Type::finished, status_}));
             let_the_rest_finish();
@@ -136,13 +120,12 @@ private:
         return continues;
     }
 
-    /// After a signal to end, the command's children get their moment to clean up too.
     void let_the_rest_finish() {
-        if (asked_to_end_) {
-            signal_descendants(SIGTERM);
-            deadline_ = std::min(deadline_, Clock::now() + grace_period);
+        if (!family_.was_asked_to_end()) {
+            return;
         }
-        while (asked_to_end_ && has_children_ && goes_on()) {
+        family_.give_the_rest_a_moment();
+        while (has_children_ && goes_on()) {
             wait_once();
         }
     }
@@ -161,15 +144,16 @@ private:
         link_.watch(round);
         // A flood of denials waits until those before it have left.
         if (link_.unsent_bytes() < mib) {
-            round.on_ready(child_events_.get(), POLLIN, [this] { reap(); });
+            round.on_ready(family_.child_events(), POLLIN, [this] { reap(); });
             round.on_ready(handles_.reports.get(), POLLIN, [this] { read_reports(); });
             round.on_ready(gatekeeper_.listener(), POLLIN, [this] {
                 end_with(gatekeeper_.answer_next() ? watchdog_.check_processes() : std::nullopt);
             });
         }
         if (command_ > 0 || has_children_) {
-            round.at(deadline_, [this] { must_end_ = true; });
+            round.at(family_.deadline(), [this] { must_end_ = true; });
             round.at(watchdog_.next_inspection(), [this] { inspect(); });
+            family_.keep_frozen(round);
         }
         round.wait();
     }
@@ -182,8 +166,7 @@ private:
     }
 
     void reap() {
-        signalfd_siginfo event{};
-        std::ignore = read(child_events_.get(), &event, sizeof event);
+        family_.acknowledge();
         int status = 0;
         pid_t pid = 0;
         // Traced threads can stop as fast as they are resumed, and must not crowd out the rest.
@@ -192,7 +175,7 @@ private:
              count < most_at_once && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;
              ++count) {
             if (WIFSTOPPED(status)) {
-                if (pid == command_ && is_job_stop(status) && !is_frozen_) {
+                if (pid == command_ && is_job_stop(status) && !family_.is_frozen()) {
                     link_.send({Message::Type::stopped, WSTOPSIG(status)});
                 }
                 resume_traced(pid, status, gatekeeper_);
@@ -235,15 +218,12 @@ private:
     Handles handles_;
     Watchdog watchdog_{plan_, *cgroup_, processes_, handles_, true};
     Gatekeeper gatekeeper_{plan_, *this};
-    Fd child_events_;
+    Family family_;
     rlim_t file_limit_ = own_file_limit();
-    Instant deadline_ = Instant::max();
     std::optional<bool> has_cpu_cgroup_; ///< Known once the supervisor has said to begin.
     pid_t command_ = 0;
     int status_ = 0;
     bool has_children_ = false;
-    bool asked_to_end_ = false;
-    bool is_frozen_ = false;
     bool must_end_ = false;
 };
 

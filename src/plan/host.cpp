@@ -75,7 +75,10 @@ std::string home_from_passwd(unsigned uid) {
 }
 
 bool can_write_system_logs() {
-    return access(exists(system_logs) ? system_logs : "/var/log", W_OK | X_OK) == 0;
+    const std::optional<FileStatus> status = status_of(system_logs);
+    // There any user could replace another's summaries.
+    const bool is_open_to_all = status && (status->st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH;
+    return !is_open_to_all && access(status ? system_logs : "/var/log", W_OK | X_OK) == 0;
 }
 
 Strings config_folders(const Host& host) {

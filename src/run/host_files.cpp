@@ -61,7 +61,7 @@ std::string prepare_log_folder(const Request& request, const Host& host) {
     }
     std::string folder = resolve_named(host.own.logs, "the log folder", PathUse::write, request, host).path;
     try {
-        make_folders(folder, folder == "/var/log/sandbox" ? 0755 : 0700);
+        make_folders(folder, 0700);
     } catch (const SystemError& error) {
         throw SystemError(error.code(),
                           "write the summary in " + folder + " (choose another folder with --log-dir)");

@@ -37,8 +37,8 @@ std::string cause_and_cure(const std::string& failure, int error) {
     // Ubuntu lets the namespace be made, and then denies every capability in it.
     if (at_first_use && forbidden && setting("kernel/apparmor_restrict_unprivileged_userns") == "1") {
         return "kernel.apparmor_restrict_unprivileged_userns is 1, so AppArmor withholds the rights of a "
-               "user "
-               "namespace; install agtsbx with its AppArmor profile: scripts/install-apparmor-profile";
+               "user namespace; install agtsbx with its AppArmor profile: the .deb, or "
+               "scripts/install-apparmor-profile";
     }
     if (forbidden && mentions("mount proc")) {
         return "parts of this /proc are masked, as in a container, and the kernel then refuses a fresh one; "

@@ -37,14 +37,23 @@ bool join_network_and_cgroup(const InitInputs& inputs) {
     return message.value != 0;
 }
 
+/// Sources are opened with the caller's identity, which can reach them.
+void open_sources_and_await_id_maps(const InitInputs& inputs) {
+    try {
+        check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
+        clone_remaining_sources(inputs.plan, inputs.mounts);
+    } catch (const Error&) {
+        await_supervisor(inputs); // It would fail to write a dead process's maps, and report that instead.
+        throw;
+    }
+    inputs.steps.note("init: sources opened");
+    await_supervisor(inputs);
+}
+
 RootHandles enter_namespaces(const InitInputs& inputs, Handles& handles) {
     const Plan& plan = inputs.plan;
-    check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
-    // Sources are opened with the caller's identity, which can reach them.
-    clone_remaining_sources(plan, inputs.mounts);
-    inputs.steps.note("init: sources opened");
-    // The tree is built with the sandbox's, so that it owns what is made. That takes the id maps.
-    await_supervisor(inputs);
+    open_sources_and_await_id_maps(inputs);
+    // The tree is built with the sandbox's identity, so that it owns what is made.
     become_user(plan.identity);
     // A change of user clears this, so it comes after. If the supervisor has died already, the
     // channel says so before anything runs.

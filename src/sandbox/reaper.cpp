@@ -1,12 +1,11 @@
 #include "sandbox/reaper.h"
 
 #include "base/poll_set.h"
+#include "sandbox/family.h"
 #include "sandbox/processes.h"
 
 #include <csignal>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
-#include <tuple>
 
 namespace agtsbx {
 namespace {
@@ -16,14 +15,7 @@ using Type = Message::Type;
 class Reaper {
 public:
     Reaper(const Plan& plan, const Channel& channel) : channel_(channel) {
-        sigset_t children;
-        sigemptyset(&children);
-        sigaddset(&children, SIGCHLD);
-        child_events_ = Fd(check(signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK), "watch the command"));
-        // The supervisor keeps the time. This holds if the supervisor is stopped.
-        if (const Limit timeout = plan.limits.timeout_ms.value) {
-            deadline_ = Clock::now() + Milliseconds(*timeout) + 2 * grace_period;
-        }
+        family_.start_clock(plan.limits.timeout_ms.value);
     }
 
     /// The command's wait status; nothing if the run has to end before the command does.
@@ -36,40 +28,30 @@ public:
         return status_;
     }
 
-    /// After a signal to end, the command's children get their moment to clean up too.
     void let_the_rest_finish() {
-        if (!asked_to_end_) {
+        if (!was_asked_to_end()) {
             return;
         }
-        if (!everyone_was_told_) {
-            signal_descendants(SIGTERM);
-        }
-        deadline_ = std::min(deadline_, Clock::now() + grace_period);
+        family_.give_the_rest_a_moment();
         while (has_children_ && !must_end_) {
             wait_once();
         }
     }
 
-    [[nodiscard]] bool was_asked_to_end() const { return asked_to_end_; }
+    [[nodiscard]] bool was_asked_to_end() const { return family_.was_asked_to_end(); }
 
 private:
     void wait_once() {
         PollSet round;
-        round.on_ready(child_events_.get(), POLLIN, [this] { reap(); });
+        round.on_ready(family_.child_events(), POLLIN, [this] { reap(); });
         round.on_ready(channel_.descriptor(), POLLIN, [this] { obey(); });
-        round.at(deadline_, [this] { must_end_ = true; });
-        if (frozen_) {
-            // A process can arrange to be woken, and nobody is watching its memory now.
-            constexpr Milliseconds refreeze_interval(50);
-            round.at(Clock::now() + refreeze_interval,
-                     [this] { signal_descendants(frozen_ ? SIGSTOP : SIGCONT); });
-        }
+        round.at(family_.deadline(), [this] { must_end_ = true; });
+        family_.keep_frozen(round);
         round.wait();
     }
 
     void reap() {
-        signalfd_siginfo event{};
-        std::ignore = read(child_events_.get(), &event, sizeof event);
+        family_.acknowledge();
         int status = 0;
         pid_t pid = 0;
         while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
@@ -85,7 +67,7 @@ private:
 
     void report_stop(int signal) {
         // The room in the channel is kept for the last message, however often the command stops.
-        if (!frozen_ && poll_now(channel_.descriptor(), POLLOUT) != 0) {
+        if (!family_.is_frozen() && poll_now(channel_.descriptor(), POLLOUT) != 0) {
             channel_.send({Type::stopped, signal});
         }
     }
@@ -94,35 +76,16 @@ private:
         const std::optional<Message> message = channel_.receive();
         if (!message) {
             must_end_ = true;
-        } else if (message->type == Type::terminate) {
-            asked_to_end_ = everyone_was_told_ = true;
-            signal_descendants(SIGTERM);
-            signal_descendants(SIGCONT);
-        } else if (message->type == Type::freeze || message->type == Type::thaw) {
-            frozen_ = message->type == Type::freeze;
-            signal_descendants(frozen_ ? SIGSTOP : SIGCONT);
-        } else if (command_ > 0) {
-            const int signal = message->value;
-            asked_to_end_ = asked_to_end_ || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
-            kill(message->type == Type::signal_group ? commands_group() : command_, signal);
+        } else {
+            family_.obey(*message, command_);
         }
     }
 
-    /// As kill(2) wants it. Init's own group is written 0, since -1 would mean every process.
-    [[nodiscard]] pid_t commands_group() const {
-        const pid_t group = getpgid(command_);
-        return group <= 0 || group == getpgrp() ? 0 : -group;
-    }
-
     const Channel& channel_;
-    Fd child_events_;
-    Instant deadline_ = Instant::max();
+    Family family_;
     pid_t command_ = 0;
     std::optional<int> status_;
     bool has_children_ = true;
-    bool frozen_ = false;
-    bool asked_to_end_ = false;
-    bool everyone_was_told_ = false;
     bool must_end_ = false;
 };
 

@@ -1,8 +1,8 @@
 #include "sandbox/supervisor.h"
 
 #include "sandbox/endings.h"
+#include "sandbox/family.h"
 #include "sandbox/guest_reports.h"
-#include "sandbox/reaper.h"
 
 #include <sys/wait.h>
 #include <tuple>

@@ -1,0 +1,68 @@
+#include "sandbox/family.h"
+
+#include "base/error.h"
+#include "sandbox/processes.h"
+
+#include <csignal>
+#include <sys/signalfd.h>
+#include <tuple>
+
+namespace agtsbx {
+namespace {
+
+/// As kill(2) wants it. Init's own group is written 0, since -1 would mean every process.
+pid_t group_of(pid_t command) {
+    const pid_t group = getpgid(command);
+    return group <= 0 || group == getpgrp() ? 0 : -group;
+}
+
+} // namespace
+
+Family::Family() {
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    child_events_ = Fd(check(signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK), "watch the command"));
+}
+
+void Family::acknowledge() const {
+    signalfd_siginfo event{};
+    std::ignore = read(child_events_.get(), &event, sizeof event);
+}
+
+void Family::start_clock(Limit timeout_ms) {
+    if (timeout_ms) {
+        deadline_ = Clock::now() + Milliseconds(*timeout_ms) + 2 * grace_period;
+    }
+}
+
+void Family::obey(const Message& order, pid_t command) {
+    using enum Message::Type;
+    if (order.type == terminate) {
+        asked_to_end_ = everyone_was_told_ = true;
+        signal_descendants(SIGTERM);
+        signal_descendants(SIGCONT);
+    } else if (order.type == freeze || order.type == thaw) {
+        is_frozen_ = order.type == freeze;
+        signal_descendants(is_frozen_ ? SIGSTOP : SIGCONT);
+    } else if (command > 0) {
+        asked_to_end_ = asked_to_end_ || contains(std::array{SIGTERM, SIGINT, SIGHUP}, order.value);
+        kill(order.type == signal_group ? group_of(command) : command, order.value);
+    }
+}
+
+void Family::keep_frozen(PollSet& round) const {
+    constexpr Milliseconds interval(50);
+    if (is_frozen_) {
+        round.at(Clock::now() + interval, [this] { signal_descendants(is_frozen_ ? SIGSTOP : SIGCONT); });
+    }
+}
+
+void Family::give_the_rest_a_moment() {
+    if (!everyone_was_told_) {
+        signal_descendants(SIGTERM);
+    }
+    deadline_ = std::min(deadline_, Clock::now() + grace_period);
+}
+
+} // namespace agtsbx
