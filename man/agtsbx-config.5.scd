@@ -48,10 +48,19 @@ take "unlimited".
 
 ## actions
 
-Each entry is an id, _prefix_.\* or \*, with any of *ring* (0 to 3), *risk_weight*
-(0 to 1), *reversible* and *approval*. Ids ignore case. What an entry leaves out
-comes from a wider one, or else from the table. An entry that is wider than one
-of the table's can only tighten it.
+Each entry is an id, _prefix_.\* or \*, as *--action* names it. Ids ignore case.
+
+*ring*
+	0 to 3: the ring that a run needs for it. No run has ring 0.
+
+*risk_weight*, *reversible*
+	0 to 1, and true or false. The section *approvals* goes by them.
+
+*approval*
+	true makes each such run wait for a person.
+
+What an entry leaves out comes from a wider one, or else from the table. An entry
+that is wider than one of the table's can only tighten it.
 
 [[ *Action*
 :[ *Ring*
@@ -120,11 +129,15 @@ the lists of both its ring and its agent, and no option lifts them.
 
 ## scan
 
-Each entry is a category, with a *penalty* and a list of up to 200 RE2 *patterns*,
-which replaces the built-in one. "^" and "$" match at each line, and "(?i)" folds
-only ASCII. Built in are
-network (0.2), file_operations (0.1), code_execution (0.3) and sensitive_data
-(0.2).
+Each entry is a category of what *--code* is searched for. Built in are network
+(0.2), file_operations (0.1), code_execution (0.3) and sensitive_data (0.2).
+
+*penalty*
+	What a match takes off the score that picks this run's level.
+
+*patterns*
+	Up to 200, for RE2, in place of the built-in ones. "^" and "$" match at each
+	line, and "(?i)" folds only ASCII.
 
 ## monitors
 

@@ -66,6 +66,8 @@ two keys, the stricter wins.
 *execution.max_open_files* or *execution.max_file_descriptors*++
 *execution.max_file_size*++
 *filesystem.temp_size*
+	In that order: *--memory*, *--cpu*, *--timeout*, *--storage*,
+	*--max-processes*, *--max-open-files*, *--max-file-size* and *--tmp-size*.
 
 ## filesystem
 
@@ -73,7 +75,7 @@ two keys, the stricter wins.
 	ro, rw, scratch or none. At ring 3 it is always none.
 
 *read_only*, *writable_paths*
-	Host paths to show. In *writable_paths*, /tmp is the private one and
+	Host paths to show; they have to exist. In *writable_paths*, /tmp is the private one and
 	/workspace means "workspace: rw". At ring 3 all are read-only, and the run
 	says so.
 
@@ -121,7 +123,8 @@ two keys, the stricter wins.
 	yarn, pnpm, gem, cargo and go.
 
 *shell_access*
-	none or false denies shells, unless the job itself is one.
+	none or false denies shells, unless the job itself is one. limited, full and
+	true all allow them.
 
 ## environment
 
@@ -212,8 +215,8 @@ What they find is a threat in the result and an event. It stops nothing.
 
 ## kill_switches
 
-A list; an item "none" drops the inherited ones. A run that sets one off is a
-violation.
+A list of these words; an item "none" drops the inherited ones. A run that sets
+one off is a violation.
 
 *network_access_attempt*
 	Ends the run at its first refused connection, or name refused by the gateway.
@@ -244,7 +247,10 @@ Under *python*, *node*, *bash*, *go* and *rust*:
 
 *allowed_modules* (python, node)
 	"all", or a list. Any module that is not in the list is blocked, even if the
-	list is empty. *interpreter_only: true* asks for such a list.
+	list is empty.
+
+*interpreter_only* (python, node)
+	true makes *allowed_modules* an empty list, if it is not a list already.
 
 *restricted* (node), *restricted_mode* (bash)
 	No code from strings; a restricted shell.
@@ -252,16 +258,19 @@ Under *python*, *node*, *bash*, *go* and *rust*:
 *blocked_commands*, *restricted_commands* (bash)
 	As *commands.deny*.
 
+*image*
+	For *--backend docker* and *export k8s*, and without effect elsewhere.
+
 ## Keys without effect
 
 These are understood, so that profiles written for other launchers load. "agtsbx
 profile check" lists those in a file, each with its reason.
 
-*network.dns*; *languages.*\**.image*, but for *--backend docker* and *export k8s*;
-*logging.level* and *logging.output*;
-*execution.shell_access: limited*; and false for
-*filesystem.readonly_root*, *execution.disable_fork_bomb*, *logging.enabled*,
-*logging.metrics* or *logging.audit_syscalls*.
+*network.dns*, *logging.level*, *logging.output*
+	The gateway answers names, and the caller chooses what is logged where.
+
+*filesystem.readonly_root*, *execution.disable_fork_bomb*, *logging.enabled*, *logging.metrics*, *logging.audit_syscalls*
+	These hold even if they are false.
 
 # SEE ALSO
 

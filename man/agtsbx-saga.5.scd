@@ -80,7 +80,7 @@ saga:
 *id*, *branch_step_ids* or *steps*
 	Up to 100 steps that start together.
 
-*policy*: fail-fast
+*policy*: fail-fast, *quorum*
 	With fail-fast (or all_must_succeed) every step has to succeed. With quorum
 	(majority_must_succeed) more than half have to, or as many as *quorum* says.
 	Once that cannot be, the other commands are ended. With best-effort

@@ -9,7 +9,8 @@ agtsbx - run a command that you do not fully trust in a sandbox
 *agtsbx* [*run*] [_options_] *--* _command_ [_arg_...]++
 *agtsbx* [*run*] [_options_] *-c* _string_++
 *agtsbx* [*run*] [_options_] *--code* _file_ [*--* _arg_...]++
-*agtsbx* _subcommand_ [_operand_...] [*--json*]
+*agtsbx* _subcommand_ [_arg_...]++
+*agtsbx* *--version*
 
 # DESCRIPTION
 
@@ -149,17 +150,21 @@ written through one. Name its target instead.
 	The command finds an empty folder in $AGTSBX_OUT. Afterwards its regular
 	files, 64 folders deep at most, are copied to _dir_, replacing those of the
 	same name. Links, special files, .git and protected paths are left out.
+	Under *--code*, Python needs *--allow-module os* to read the variable, and Node
+	*--allow-module fs* to write, at medium and high risk.
 
 *--home* _name_
 	A HOME on disk that is kept between runs, for caches. There is one for each
 	name, agent and level, in homes/v1 in the state folder. It has no size limit.
+	Not at ring 3.
 
 *--stage* _name_
 	The workspace is writable, and the writes wait for *stage commit*. Later runs
 	with that name go on from them, one at a time. Not at ring 3.
 
 *--session* _name_
-	The same for one agent of a session, which *session create* has made.
+	The same for one agent of a session, which *session create* has made. It
+	needs *--agent-id*.
 
 *--ro* _path_[:_dest_], *--rw* _path_[:_dest_]
 	Shows a host path, at the same path or at _dest_. In _dest_, "~" is the
@@ -260,8 +265,8 @@ written through one. Name its target instead.
 	Also prints when each step was done. Init's steps are printed together, once
 	it has built the sandbox.
 
-*-h*, *--help*, *--version*
-	Print the options, or the version.
+*-h*, *--help*
+	Prints the options and the subcommands.
 
 ## Host
 
@@ -289,9 +294,26 @@ written through one. Name its target instead.
 
 # SUBCOMMANDS
 
-Each takes *--help*, and *--json* if it prints state, and exits with 0, with 1 for a negative answer,
-or with 125 for an error. Those from *stage* on also take *--config*. A run's id
-may be cut to its first six characters or more.
+Each exits with 0, with 1 for a negative answer, or with 125 for an error. A
+run's id may be cut to its first six characters or more.
+
+Below, _job_ is what to run, as in the synopsis. _reporting_ stands for the
+options of that heading, and _options_ for all the others.
+
+*-h*, *--help*
+	Prints the subcommand's forms and options.
+
+*--json*
+	Prints JSON. Not for *export*, *serve*, *mcp* or *completion*.
+
+*--config* _file_
+	As for a run. Not for *doctor*, *profile* or *completion*.
+
+## Hosts and profiles
+
+*doctor*
+	Builds real sandboxes, says which layers they had, and gives the cure for
+	each that is missing. Exits with 1 if a run would be refused.
 
 *profile list*
 	The profiles that can be named.
@@ -300,99 +322,154 @@ may be cut to its first six characters or more.
 	A profile merged with all that it extends.
 
 *profile check* _name_|_file_
-	Whether it is valid, and which of its keys have no effect, and why.
+	Which of its keys have no effect, and why. Exits with 125 if it is not valid.
 
-*doctor*
-	Builds real sandboxes, says which layers they had, and gives the cure for
-	each that is missing. Exits with 1 if a run would be refused.
-
-*why* [_options_] *read*|*write* _path_ | *exec* _command_... | *connect* _host_:_port_
+*why* [_options_] *read*|*write* _path_++
+*why* [_options_] *exec* _command_ [_arg_...]++
+*why* [_options_] *connect* _host_:_port_
 	Whether a run with those options could do that, by which rule, and which
 	option changes it. Exits with 1 if it is denied.
 
-*learn* [_options_] *-o*, *--output* _file_ *--* _command_
-	Runs the command, and writes or adds to a profile with what it needed. It
-	exits as the command does. See docs/explain.md.
+*learn* [_options_] [_reporting_] *-o*|*--output* _file_ _job_
+	Runs the job, and writes or adds to a profile with what it needed. It exits
+	as the job does, and refuses a dry run. See docs/explain.md.
 
-*export* oci|k8s|seccomp|apparmor [_options_] [*--* _command_]
-	Prints the plan for another engine, and says what that will not hold. It
-	takes the options of a run, but for reporting, and no *--json*.
+*export* *oci*|*k8s* [_options_] [*-q*|*--quiet*] _job_++
+*export* *seccomp*|*apparmor* [_options_] [*-q*|*--quiet*] [_job_]
+	Prints the plan for another engine, and says what that will not hold. See
+	docs/backends.md.
 
-*stage list* | *diff* _name_ | *commit* _name_ | *discard* _name_
-	*diff* prints a patch for *git apply*. *commit* changes nothing if a file has
-	also changed outside.
+*completion* *bash*|*zsh*|*fish*
+	Prints the script that completes command lines in that shell. For bash, put
+	"source <(agtsbx completion bash)" in ~/.bashrc.
 
-*session create* _name_ [*--isolation* _level_] [*--max-participants* _n_] [*--max-duration* _time_] [*--min-score* _score_] [*--workspace* _dir_]
-	The level is snapshot, read-committed or serializable.
+*completion* *--suggest* *--* [_word_...]
+	For those scripts only: what can complete the last word.
 
-*session list* | *show* _name_ | *close* _name_ [*--apply*]
-	*close* ends its runs. What it does not write to the workspace is kept as a
-	stage.
+## Work that can be undone
 
-*session diff* | *commit* | *discard* _name_ *--agent-id* _id_
-	One agent's writes. After a conflict, *commit* takes *--resolve* mine|theirs.
+See docs/workspaces.md.
 
-*session lock* _name_ _path_ *--agent-id* _id_ [*--mode* read|write|exclusive] [*--ttl* _time_] [*--wait* _time_]
-	*session unlock* _name_ [_path_] *--agent-id* _id_ frees it, or all of them.
+*stage list*++
+*stage diff* _name_++
+*stage commit* _name_++
+*stage discard* _name_
+	*diff* prints a patch for *git apply*. *commit* changes nothing, and exits
+	with 1, if a file has also changed outside.
 
-*saga run* _file_ [*--base-url* _url_] [*--stage* _name_] [*--log-dir* _dir_], *saga check* _file_
-	Runs the steps of *agtsbx-saga*(5), and undoes them if one fails.
+*session create* _name_ [*--isolation* snapshot|read-committed|serializable] [*--max-participants* _n_] [*--max-duration* _time_] [*--min-score* _score_] [*--workspace* _dir_]
+	The defaults are snapshot, 10 agents, an hour, a stored score of 0.6 and the
+	current folder.
 
-*saga resume* _id_ | *show* _id_ | *list*
-	An id stands for that saga's latest run.
+*session list*++
+*session show* _name_
+	*show* gives its agents, locks and commits.
 
-*serve* [*--host* _address_] [*--port* _port_] [*--socket* _path_] [*--drain-timeout* _time_] [_options_]
+*session diff* _name_ *--agent-id* _id_++
+*session commit* _name_ *--agent-id* _id_ [*--resolve* mine|theirs]++
+*session discard* _name_ *--agent-id* _id_
+	One agent's writes. A conflict exits with 1; *--resolve* then decides whose
+	version stays.
+
+*session lock* _name_ _path_ *--agent-id* _id_ [*--mode* read|write|exclusive] [*--ttl* _time_] [*--wait* _time_]++
+*session unlock* _name_ [_path_] *--agent-id* _id_
+	The default is a write lock for five minutes, with no wait. Without a path,
+	*unlock* frees all of the agent's.
+
+*session close* _name_ [*--apply*]
+	Ends its runs. *--apply* writes the commits to the workspace. What is not
+	written there is kept as a stage.
+
+*saga check* _file_++
+*saga run* _file_ [*--base-url* _url_] [*--stage* _name_] [*--log-dir* _dir_]
+	Checks the steps of *agtsbx-saga*(5), or runs them and undoes them if one
+	fails. *run* exits with 1 unless the saga completes.
+
+*saga list*++
+*saga show* _id_++
+*saga resume* _id_
+	The id is an instance, as *list* prints it, or a saga's own, which stands for
+	its latest run.
+
+## Serving
+
+See docs/server.md.
+
+*serve* [*--host* _address_] [*--port* _port_] [*--socket* _path_] [*--drain-timeout* _time_] [*--log-dir* _dir_] [*--log-level* _level_] [*-q*|*--quiet*] [_options_]
 	Serves the REST API, the audit page and metrics, on 127.0.0.1:8000 unless
-	told. The options of a run are the ceiling for each request. On SIGTERM, runs
-	get 25 seconds to end. See docs/server.md.
+	told; port 0 takes a free one. The options are the ceiling for each request.
+	On SIGTERM, runs get the drain timeout to end: 25 seconds by default.
 
-*token create* _id_ [*--admin*] | *list* | *revoke* _name_
-	A token is bound to one agent, and printed once. *revoke* takes a token, its
-	id, or an agent's id.
+*token create* _id_ [*--admin*]++
+*token list*++
+*token revoke* _name_
+	A token is bound to one agent, and printed once. With *--admin* it is an
+	operator's. *revoke* takes a token, its id, or an agent's id.
 
-*mcp* [_options_]
+*mcp* [*--log-dir* _dir_] [*--log-level* _level_] [*-q*|*--quiet*] [_options_]
 	Serves the tools run_command and run_code on standard input and output, under
 	the same ceiling.
 
-*trust show* _id_ | *list* | *history* _id_ | *set* _id_ _score_ [*--consensus*]
+## Governing agents
+
+See docs/governance.md.
+
+*trust list*++
+*trust show* _id_++
+*trust history* _id_++
+*trust set* _id_ _score_ [*--consensus*]
 	Agents' scores, with the level and ring that they give.
 
 *ps* [_id_]
-	The runs that are running, queued or awaiting approval.
+	The runs that are running or waiting, of all agents or of one.
 
-*kill* _id_ [*--reason* _reason_], *kill --history* [_agent_]
-	Ends an agent's runs, or one run, and returns once they are over. The reason
-	is manual, quarantine_timeout or session_timeout, or one that makes the run
-	a violation: behavioral_drift, rate_limit or ring_breach.
+*kill* _id_ [*--reason* _reason_]++
+*kill* *--history* [_agent_]
+	Ends an agent's runs, or one run, and returns once they are over; or lists
+	earlier kills. The reason is manual, quarantine_timeout or session_timeout, or
+	one that makes the run a violation: behavioral_drift, rate_limit or
+	ring_breach.
 
-*quarantine* _id_ [*--reason* _text_] [*--now*], *release* _id_
-	Refuses an agent's runs, and kills what is running after a grace. *release*
-	ends that, forgets its violations and resets its quotas.
+*quarantine* _id_ [*--reason* _text_] [*--now*]
+	Refuses an agent's runs, and kills what is running after a grace, or now.
 
-*elevate* _id_ *--ring* 1|2 *--reason* _text_ [*--ttl* _time_] [*--attestation* _file_]
-	Gives an agent a wider ring for a while. *elevate* _id_ *--revoke* ends that.
+*release* _id_
+	Ends that, forgets the agent's violations and resets its quotas.
 
-*attest* _id_ *--key* _file_ [*--ring* 1|2] [*--ttl* _time_], *attest --new-key* _file_
-	Prints the attestation that ring 1 needs, or makes a key for that.
+*elevate* _id_ *--ring* 1|2 *--reason* _text_ [*--ttl* _time_] [*--attestation* _file_]++
+*elevate* _id_ *--revoke*
+	Gives an agent a wider ring for a while, or ends that.
 
-*approvals* [_id_], *approve* _run_ [*--reason* _text_], *reject* _run_ [*--reason* _text_]
+*attest* _id_ *--key* _file_ [*--ring* 1|2] [*--ttl* _time_]++
+*attest* *--new-key* _file_
+	Prints the attestation that ring 1 needs, or makes a key for that, with its
+	public half in _file_.pub.
+
+*approvals* [_id_]++
+*approve* _run_ [*--reason* _text_]++
+*reject* _run_ [*--reason* _text_]
 	Shows the plans that wait for a person, and decides on one.
 
-*audit list* | *follow* [*--agent-id* _id_] [*--run-id* _id_] [*--trace-id* _id_] [*--type* _type_,...] [*--last* _n_]
+*audit* *list*|*follow* [*--agent-id* _id_] [*--run-id* _id_] [*--trace-id* _id_] [*--type* _type_,...] [*--last* _n_]
 	The events so far, or each new one. With *--json*, one to a line.
 
-*audit export* | *head* | *verify* [_file_] [*--head* _head_] [*--from* _n_]
-	Prints the chain as JSON Lines, or its last link; or names the first bad
-	event of the database or an export.
+*audit export*++
+*audit head*
+	Prints the chain as JSON Lines, or its last link.
+
+*audit verify* [_file_] [*--head* _head_|_file_] [*--from* _n_]
+	Checks the database or an export. Exits with 1, and names the first bad event,
+	if the chain is broken or does not reach that head.
 
 *audit accept-loss*
 	Goes on with a database that has lost its last events, and records that.
 
 *stats* [_id_] [*--since* _time_]
-	What each agent's runs cost in the last day, and why its score moved.
+	What each agent's runs cost in that time, a day by default, and why its score
+	moved.
 
 *gc* [*--log-dir* _dir_] [*--dry-run*]
-	Removes old logs, artifacts and kept homes.
+	Removes the logs, artifacts and kept homes that are older than *retention*.
 
 # EXIT STATUS
 
@@ -452,7 +529,7 @@ Run tests that may write the project, and nothing else:
 
 Give untrusted code one file, and take its results:
 
-	agtsbx -r high --ro data.csv --out results -- python3 -c "$code"
+	agtsbx -r high --ro data.csv --ro job.py --out results -- python3 job.py
 
 Build with a warm cache, and keep the checkout clean:
 
@@ -461,4 +538,5 @@ Build with a warm cache, and keep the checkout clean:
 # SEE ALSO
 
 *agtsbx-profile*(5), *agtsbx-config*(5), *agtsbx-saga*(5). In the source:
-SECURITY.md, docs/backends.md, docs/server.md, docs/workspaces.md, docs/network.md, docs/governance.md, and docs/records.md for the result and the summary.
+SECURITY.md, docs/records.md for the result and the summary, docs/network.md for
+the gateway, and docs/compatibility.md for what later releases keep.

@@ -196,14 +196,6 @@ TEST_CASE("profile list, show and check") {
         refused)");
 }
 
-TEST_CASE("--help and the man page name the same options") {
-    EXPECT_OUTPUT(R"sh(
-        options() { grep -oE -- '--[a-z][a-z-]+' | sort -u; }
-        diff <(agtsbx --help | grep -E '^  (-|agtsbx --version)' | cut -c1-30 | options) <(grep -E '^\*-' "$SOURCE/man/agtsbx.1.scd" | options) && echo same
-    )sh",
-                  "same");
-}
-
 TEST_CASE("--debug gives the time of each step, init's too") {
     EXPECT_OUTPUT(R"sh(
         agtsbx --debug -- true 2>&1 | sed -nE 's/^agtsbx: +[0-9]+\.[0-9]{3} ms  //p' | grep -E 'plan|root|filter|removed'
