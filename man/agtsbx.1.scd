@@ -298,7 +298,8 @@ Each exits with 0, with 1 for a negative answer, or with 125 for an error. A
 run's id may be cut to its first six characters or more.
 
 Below, _job_ is what to run, as in the synopsis. _reporting_ stands for the
-options of that heading, and _options_ for all the others.
+options of that heading, but for *--dry-run*, and _options_ for those of all the
+other headings.
 
 *-h*, *--help*
 	Prints the subcommand's forms and options.
@@ -332,7 +333,7 @@ options of that heading, and _options_ for all the others.
 
 *learn* [_options_] [_reporting_] *-o*|*--output* _file_ _job_
 	Runs the job, and writes or adds to a profile with what it needed. It exits
-	as the job does, and refuses a dry run. See docs/explain.md.
+	as the job does. See docs/explain.md.
 
 *export* *oci*|*k8s* [_options_] [*-q*|*--quiet*] _job_++
 *export* *seccomp*|*apparmor* [_options_] [*-q*|*--quiet*] [_job_]
@@ -539,4 +540,4 @@ Build with a warm cache, and keep the checkout clean:
 
 *agtsbx-profile*(5), *agtsbx-config*(5), *agtsbx-saga*(5). In the source:
 SECURITY.md, docs/records.md for the result and the summary, docs/network.md for
-the gateway, and docs/compatibility.md for what later releases keep.
+the gateway, docs/install.md, and docs/compatibility.md for what later releases keep.
