@@ -85,6 +85,19 @@ std::optional<std::string> complete_run_id(const std::string& prefix, const Stri
     return matches.empty() ? std::nullopt : std::optional(matches.front());
 }
 
+int list_each(const Strings& names, const std::function<void(const std::string&)>& take) {
+    int status = 0;
+    for (const std::string& name : names) {
+        try {
+            take(name);
+        } catch (const Error& error) {
+            Log().error(error.what());
+            status = exit_status::not_run;
+        }
+    }
+    return status;
+}
+
 bool is_named_by(const ListedRun& run, const Strings& operands) {
     return operands.empty() || run.subject.agent_id == operands.front() ||
            complete_run_id(operands.front(), {run.subject.run_id});

@@ -47,6 +47,8 @@ enum class Urgency { ordinary, emergency };
 
 /// The one of the ids that starts with `prefix`, which needs six characters. Throws InputError if several do.
 [[nodiscard]] std::optional<std::string> complete_run_id(const std::string& prefix, const Strings& ids);
+/// Calls `take` with each name, and says so of those that cannot be read. Returns the exit status.
+[[nodiscard]] int list_each(const Strings& names, const std::function<void(const std::string&)>& take);
 /// Whether the first operand, if there is one, is the run's agent or the start of its id.
 [[nodiscard]] bool is_named_by(const ListedRun& run, const Strings& operands);
 /// A duration above zero that can be added to a time.

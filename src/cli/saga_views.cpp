@@ -102,19 +102,19 @@ int check_saga(Console& console, const Saga& saga) {
 int list_sagas(Console& console) {
     const std::string folder = state_folder(console.host());
     std::vector<Json> sagas;
-    for (const std::string& instance : Journal::instances(folder)) {
+    const int status = list_each(Journal::instances(folder), [&](Text instance) {
         Journal journal(folder, instance);
         const bool is_active = !journal.try_lock();
         sagas.push_back(saga_json(journal, is_active));
         sagas.back().erase("steps");
-    }
+    });
     std::ranges::sort(sagas, {}, [](const Json& saga) { return saga["started_at"].get<std::string>(); });
     std::vector<Strings> rows;
     for (const Json& saga : sagas) {
         rows.push_back({saga["instance"], state_words(saga), saga["started_at"], saga["file"]});
     }
     console.answer(sagas, table_of({"SAGA", "STATE", "STARTED", "FILE"}, rows, "No saga has run."));
-    return 0;
+    return status;
 }
 
 } // namespace agtsbx

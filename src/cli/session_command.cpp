@@ -270,14 +270,14 @@ int list_sessions(Console& console) {
     const std::string folder = state_folder(console.host());
     Json objects = Json::array();
     std::vector<Strings> rows;
-    for (const std::string& name : Session::names(folder)) {
+    const int status = list_each(Session::names(folder), [&](Text name) {
         const Json& object = objects.emplace_back(session_json(name, Session(folder, name)));
         rows.push_back({name, object["state"], object["isolation"],
                         std::to_string(object["participants"].size()), object["workspace"]});
-    }
+    });
     console.answer(objects, table_of({"SESSION", "STATE", "ISOLATION", "AGENTS", "WORKSPACE"}, rows,
                                      "There is no session."));
-    return 0;
+    return status;
 }
 
 } // namespace

@@ -22,12 +22,12 @@ int list_stages(Console& console) {
     const std::string folder = state_folder(console.host());
     Json objects = Json::array();
     std::vector<Strings> rows;
-    for (const std::string& name : Stage::names(folder)) {
+    const int status = list_each(Stage::names(folder), [&](Text name) {
         Stage stage(folder, name);
         const bool is_free = stage.try_lock();
         const Json record = stage.record();
         if (record.is_null()) {
-            continue;
+            return;
         }
         const std::string state = !is_free                        ? "in_use"
                                   : stage.has_unfinished_commit() ? "interrupted"
@@ -42,10 +42,10 @@ int list_stages(Console& console) {
                            {"by_copy", record.at("by_copy")}});
         rows.push_back({name, state, fmt::format("{:.1f} MiB", static_cast<double>(bytes) / mib), created,
                         record.at("workspace")});
-    }
+    });
     console.answer(objects,
                    table_of({"STAGE", "STATE", "SIZE", "CREATED", "WORKSPACE"}, rows, "There is no stage."));
-    return 0;
+    return status;
 }
 
 void record(State& state, const char* type, const std::string& name, const Json& workspace,

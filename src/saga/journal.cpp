@@ -89,11 +89,11 @@ void Journal::read() {
     const std::string text = read_up_to(file_.get(), gib);
     for (std::size_t start = 0, end = 0; (end = text.find('\n', start)) != std::string::npos;
          start = end + 1) {
-        const Json entry = Json::parse(text.substr(start, end - start), nullptr, false);
-        if (!entry.is_object()) {
+        try {
+            take(Json::parse(text.substr(start, end - start)));
+        } catch (const std::exception&) {
             throw Error("state_unavailable", folder_ + "/journal is damaged, and has been left as it is");
         }
-        take(entry);
         whole_bytes_ += static_cast<off_t>(end + 1 - start);
     }
 }

@@ -1,13 +1,14 @@
-// The promises of docs/compatibility.md. What is in fixtures/RELEASE is never changed after that release.
+// The promises of docs/compatibility.md. What is in tests/release/VERSION is never changed after that
+// release.
 
-#include "fixtures/checkout.h"
+#include "support/checkout.h"
 #include "support/shell.h"
 
 using agtsbx::test::with_checkout;
 
 TEST_CASE("no option, key, route, tool or JSON field of a release has gone, or changed its type") {
     EXPECT_OUTPUT(with_checkout(R"sh(
-        . "$FIXTURES/answers.sh"; python3 "$FIXTURES/names.py" lost <(cat "$FIXTURES"/*/names.txt)
+        . "$RELEASES/answers.sh"; python3 "$RELEASES/names.py" lost <(cat "$RELEASES"/*/names.txt)
     )sh"),
                   "checked");
 }
@@ -37,7 +38,7 @@ TEST_CASE("the endings of 0.1.0 keep their statuses and words") {
 
 TEST_CASE("the audit chain of 0.1.0 and its export verify, and the chain goes on") {
     EXPECT_OUTPUT(with_checkout(R"sh(
-        . "$FIXTURES/unpack.sh" 0.1.0; head=$(tail -1 "$release/audit.jsonl" | jq -r '"\(.seq):\(.hash)"')
+        . "$RELEASES/unpack.sh" 0.1.0; head=$(tail -1 "$release/audit.jsonl" | jq -r '"\(.seq):\(.hash)"')
         works cmp <(agtsbx audit export) "$release/audit.jsonl"
         agtsbx --agent-id a -- true; agtsbx audit verify --head "$head" --json | jq -c '[.ok, .events > 35]'
         AGTSBX_STATE_DIR=$T/elsewhere works agtsbx audit verify "$release/audit.jsonl" --head "$head"
@@ -54,7 +55,7 @@ TEST_CASE("the audit chain of 0.1.0 and its export verify, and the chain goes on
 
 TEST_CASE("the scores, quarantines, tokens and attestations of 0.1.0 hold") {
     EXPECT_OUTPUT(with_checkout(R"sh(
-        . "$FIXTURES/unpack.sh" 0.1.0
+        . "$RELEASES/unpack.sh" 0.1.0
         agtsbx trust list --json | jq -c '.[] | [.agent_id, .score, .consensus, .ring, .quarantine_reason]'
         run -q --agent-id rogue -- true; result .reason
         for name in used unused; do status agtsbx elevate a --ring 1 --reason test --attestation "$T/$name-attestation"; done
@@ -76,7 +77,7 @@ TEST_CASE("the scores, quarantines, tokens and attestations of 0.1.0 hold") {
 
 TEST_CASE("a stage of 0.1.0 takes a run and is committed, and so is one whose commit was interrupted") {
     EXPECT_OUTPUT(with_checkout(R"sh(
-        . "$FIXTURES/unpack.sh" 0.1.0; agtsbx stage list --json | jq -r '.[] | .name + " " + .state'
+        . "$RELEASES/unpack.sh" 0.1.0; agtsbx stage list --json | jq -r '.[] | .name + " " + .state'
         cd staged; agtsbx stage diff fix | git apply --numstat | xargs
         agtsbx --stage fix -c 'cat link; ls . folder' | xargs
         echo mine >changed; agtsbx stage commit fix --json | jq -c .conflicts; echo old >changed
@@ -98,7 +99,7 @@ TEST_CASE("a stage of 0.1.0 takes a run and is committed, and so is one whose co
 
 TEST_CASE("a session of 0.1.0 keeps its commits, views and locks") {
     EXPECT_OUTPUT(with_checkout(R"sh(
-        . "$FIXTURES/unpack.sh" 0.1.0; cd shared
+        . "$RELEASES/unpack.sh" 0.1.0; cd shared
         agtsbx session show plan --json | jq -c '[.isolation, .commits[].clock, .locks[].path]'
         for id in a b; do agtsbx -r medium --session plan --agent-id $id -c 'ls; cat common' | xargs; done
         status agtsbx session lock plan locked --agent-id b
@@ -116,7 +117,7 @@ TEST_CASE("a session of 0.1.0 keeps its commits, views and locks") {
 
 TEST_CASE("a saga of 0.1.0 is resumed, and repeats no committed step") {
     EXPECT_OUTPUT(with_checkout(R"sh(
-        . "$FIXTURES/unpack.sh" 0.1.0; saga_states show demo; cp -r "$AGTSBX_STATE_DIR/sagas" "$T/before"
+        . "$RELEASES/unpack.sh" 0.1.0; saga_states show demo; cp -r "$AGTSBX_STATE_DIR/sagas" "$T/before"
         touch saga/go; saga_states resume demo; xargs <saga/done
         cp -rT "$T/before" "$AGTSBX_STATE_DIR/sagas"; touch saga/fail; : >saga/done
         saga_states resume demo; xargs <saga/done
@@ -131,7 +132,7 @@ TEST_CASE("a saga of 0.1.0 is resumed, and repeats no committed step") {
 
 TEST_CASE("a kept home of 0.1.0 is used, a summary still has that release's lines, and gc knows both") {
     EXPECT_OUTPUT(with_checkout(R"sh(
-        . "$FIXTURES/unpack.sh" 0.1.0; old=$(echo "$AGTSBX_LOG_DIR"/*.log)
+        . "$RELEASES/unpack.sh" 0.1.0; old=$(echo "$AGTSBX_LOG_DIR"/*.log)
         agtsbx -r medium --agent-id a --home cache -c 'cat $HOME/cached'
         quietly agtsbx release rogue; status run -r high --agent-id rogue -c curl; new=$(result .log_file)
         block() { sed -n '1p; /^=/,/^Timestamp/p' "$1" | sed -E '/^(Duration|Timestamp)/s/[0-9]+/N/g'; }
@@ -149,11 +150,12 @@ TEST_CASE("a kept home of 0.1.0 is used, a summary still has that release's line
 
 TEST_CASE("a record, an export or an attestation of a later format is refused, and left as it is") {
     EXPECT_OUTPUT(with_checkout(R"sh(
-        . "$FIXTURES/unpack.sh" 0.1.0; cd "$AGTSBX_STATE_DIR"
+        . "$RELEASES/unpack.sh" 0.1.0; cd "$AGTSBX_STATE_DIR"
         sed -i 's/format\x01$/format\x7/' stages/v1/fix/stage sessions/v1/plan/session sagas/v1/*/setting
         records() { find stages sessions sagas -type f -size +0 -exec cksum {} + 2>/dev/null | sort; }; before=$(records)
         for words in 'stage commit fix' 'stage discard fix' 'session close plan' 'saga resume demo'; do refused 'newer agtsbx' $words; done
         works [ "$before" = "$(records)" ]
+        agtsbx stage list --json 2>"$T/err" | jq -r '.[].name'; grep -c 'fix/stage is damaged' "$T/err"; status agtsbx stage list
         sed 's/^{"format":1/{"format":7/' "$release/audit.jsonl" >"$T/later"; agtsbx audit verify "$T/later" --json | jq .bad_event
         sed 's/attestation-1/attestation-7/' "$T/unused-attestation" >"$T/later"
         agtsbx elevate a --ring 1 --reason test --attestation "$T/later" --json | jq -r .reason
@@ -164,6 +166,9 @@ TEST_CASE("a record, an export or an attestation of a later format is refused, a
         refused
         refused
         yes
+        half
+        1
+        125
         1
         bad_attestation)");
 }
