@@ -17,7 +17,10 @@ namespace {
 
 /// A file that could not be looked at must not pass for one that is not there: it might have to be hidden.
 void throw_if_host_failed(const std::string& path) {
-    if (contains(std::array{EIO, ENOMEM, EMFILE, ENFILE, EINTR, ETIMEDOUT}, errno)) {
+    constexpr std::array missing = {ENOENT, ENOTDIR, ELOOP, ENAMETOOLONG, ESRCH, ESTALE, ENOTCONN, EBADF};
+    constexpr std::array closed = {EACCES, EPERM};
+    constexpr std::array of_another_kind = {EINVAL, EISDIR, ENXIO, ENODEV};
+    if (!contains(missing, errno) && !contains(closed, errno) && !contains(of_another_kind, errno)) {
         throw SystemError(errno, "look at " + path);
     }
 }
