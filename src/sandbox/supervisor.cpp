@@ -41,6 +41,9 @@ public:
         while (!init_is_gone_) {
             wait_once();
         }
+        if (!reported_usage_) {
+            sandbox_.init.kill(); // It may be only the channel that has failed.
+        }
         for (Overseer* overseer : sandbox_.overseers) {
             overseer->run_is_over(controls_);
         }
