@@ -2,11 +2,10 @@
 
 import { explanation } from './text.js';
 import { show, showProblem } from './dom.js';
-import { agentsView, approvalsView, badge, detailsView, isLive, runsView } from './views.js';
+import { MOST_RUNS, agentsView, approvalsView, badge, detailsView, isLive, runsView } from './views.js';
 
 /** @import { Agent, Bearer, Board, Run, TrustChange } from './views.js' */
 
-const MOST_RUNS = 100;
 const REFRESH_GAP_MS = 300;
 const LIVE_POLL_MS = 1000;
 const RETRY_MS = 1000;

@@ -1,5 +1,7 @@
 // Values as text for people.
 
+/** @import { Run } from './views.js' */
+
 const UNSEEN = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
 /** Spells a character as the command line does. @param {string} character */

@@ -24,6 +24,8 @@ import { html, svg } from './dom.js';
 /** @typedef {{runs: Run[], approvals: Approval[], agents: Agent[]}} Board */
 /** @typedef {'approve' | 'reject' | 'kill' | 'release'} ActionName */
 
+export const MOST_RUNS = 100;
+
 /** @type {Record<ActionName, {label: string, tone: string, question: string, route: string}>} */
 export const ACTIONS = {
   approve: { label: 'Approve', tone: 'primary', question: 'Let this run start?', route: 'approvals' },
