@@ -5,12 +5,6 @@
 namespace agtsbx {
 namespace {
 
-struct Subcommand {
-    std::string_view name;
-    Command* run;
-    std::string_view purpose;
-};
-
 constexpr auto subcommands = std::to_array<Subcommand>({
     {"doctor", doctor_command, "tries each layer on this host"},
     {"profile", profile_command, "lists, shows and checks profiles"},
@@ -36,9 +30,14 @@ constexpr auto subcommands = std::to_array<Subcommand>({
     {"audit", audit_command, "lists, verifies, exports and follows the audit trail"},
     {"stats", stats_command, "what each agent cost, and why its score moved"},
     {"gc", gc_command, "removes old logs, artifacts and kept homes"},
+    {"completion", completion_command, "prints the completion script for bash, zsh or fish"},
 });
 
 } // namespace
+
+std::span<const Subcommand> all_subcommands() {
+    return subcommands;
+}
 
 Command* find_subcommand(std::string_view name) {
     const auto* found = std::ranges::find(subcommands, name, &Subcommand::name);

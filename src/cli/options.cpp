@@ -42,7 +42,9 @@ struct Table {
     [[noreturn]] void refuse_unknown(const std::string& written) const {
         Strings names;
         for (const Option* each : options) {
-            names.push_back("--" + each->name);
+            if (!each->name.empty()) {
+                names.push_back("--" + each->name);
+            }
         }
         const auto longer =
             std::ranges::find_if(names, [&](const std::string& name) { return name.starts_with(written); });
@@ -72,6 +74,24 @@ void take_option(const Table& table, int code, const std::string& word) {
         throw InputError("{} needs a value: {}", name, option.placeholder);
     }
     at_place(name, [&] { option.take(value); });
+}
+
+Help* recorded_help = nullptr;
+
+/// An option's parser lists its choices when it refuses a word, so there is no second list to keep.
+Strings choices_of(const Option& option) {
+    constexpr std::string_view lead = " is not one of ";
+    try {
+        if (!option.placeholder.empty()) {
+            option.take("?");
+        }
+    } catch (const Error& error) {
+        const std::string_view message = error.what();
+        if (const std::size_t at = message.find(lead); at != std::string_view::npos) {
+            return split(message.substr(at + lead.size()), ", ");
+        }
+    }
+    return {};
 }
 
 } // namespace
@@ -118,6 +138,10 @@ std::string describe_options(const std::vector<OptionGroup>& groups) {
             if (!option.name.empty()) {
                 spellings.push_back("--" + option.name);
             }
+            if (recorded_help != nullptr) {
+                recorded_help->options.push_back(
+                    {spellings, option.placeholder, option.help, choices_of(option)});
+            }
             text +=
                 fmt::format("  {:<28} {}\n", join(spellings, ", ") + " " + option.placeholder, option.help);
         }
@@ -126,7 +150,24 @@ std::string describe_options(const std::vector<OptionGroup>& groups) {
 }
 
 void print(std::string_view text) {
+    if (recorded_help != nullptr) {
+        recorded_help->text += text;
+        return;
+    }
     check(write_all(STDOUT_FILENO, text) ? 0 : -1, "write to standard output");
+}
+
+Help record_help(const std::function<void()>& show_help) {
+    Help help;
+    recorded_help = &help;
+    try {
+        show_help();
+    } catch (...) {
+        recorded_help = nullptr;
+        throw;
+    }
+    recorded_help = nullptr;
+    return help;
 }
 
 } // namespace agtsbx

@@ -52,4 +52,19 @@ struct ParsedArguments {
 /// Writes to standard output, or throws.
 void print(std::string_view text);
 
+/// What a subcommand's --help says.
+struct Help {
+    struct Entry {
+        Strings spellings;
+        std::string placeholder;
+        std::string purpose;
+        Strings choices; ///< Empty unless the option takes only certain words.
+    };
+    std::string text;
+    std::vector<Entry> options;
+};
+
+/// Keeps what `show_help` describes and prints, so that nothing is written.
+[[nodiscard]] Help record_help(const std::function<void()>& show_help);
+
 } // namespace agtsbx
