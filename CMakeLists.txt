@@ -17,8 +17,13 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion $<$
 # GCC 12 warns of overlapping copies inside std::string that cannot happen.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
+include(GNUInstallDirs)
+set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+
 add_subdirectory(src)
 add_subdirectory(man)
+add_subdirectory(packaging)
 if(AGTSBX_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,42 @@
+# Run by CPack. The binary holds other people's libraries, so a package carries their licences. The linker's map
+# tells which they are, and dpkg where each came from.
+cmake_policy(VERSION 3.22)
+
+function(ask_dpkg answer)
+  execute_process(COMMAND dpkg-query ${ARGN} OUTPUT_VARIABLE output OUTPUT_STRIP_TRAILING_WHITESPACE
+                  RESULT_VARIABLE status)
+  if(NOT status STREQUAL "0")
+    message(FATAL_ERROR "Cannot tell a linked library's licence: packages need the libraries of Debian or Ubuntu")
+  endif()
+  string(REPLACE "\n" ";" lines "${output}")
+  set(${answer} ${lines} PARENT_SCOPE)
+endfunction()
+
+file(STRINGS "${CPACK_AGTSBX_LINK_MAP}" archives REGEX "^LOAD /.*\\.a$")
+list(TRANSFORM archives REPLACE "^LOAD " "")
+set(files)
+foreach(file ${archives} ${CPACK_AGTSBX_HEADER_LIBRARIES})
+  file(REAL_PATH "${file}" file)
+  list(APPEND files "${file}")
+endforeach()
+ask_dpkg(packages --search ${files})
+list(TRANSFORM packages REPLACE ": /.*" "")
+list(REMOVE_DUPLICATES packages)
+ask_dpkg(origins --show "--showformat=\${Package} \${source:Package} \${source:Version}\\n" ${packages})
+
+set(docs "${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}/share/doc/agtsbx")
+file(READ "${CMAKE_CURRENT_LIST_DIR}/copyright" notice)
+foreach(origin ${origins})
+  string(REPLACE " " ";" origin "${origin}")
+  list(POP_FRONT origin package source version)
+  configure_file(/usr/share/doc/${package}/copyright "${docs}/libraries/${source}.copyright" COPYONLY)
+  string(APPEND notice "  ${source} ${version}\n")
+endforeach()
+file(WRITE "${docs}/copyright" "${notice}")
+# Those notices refer to these texts, which a host that unpacks the tarball may not have.
+if(NOT CPACK_GENERATOR STREQUAL "DEB")
+  foreach(licence LGPL-2.1 GPL-2 GPL-3)
+    configure_file(/usr/share/common-licenses/${licence} "${docs}/libraries/${licence}" COPYONLY)
+  endforeach()
+endif()
+execute_process(COMMAND chmod -R u=rwX,go=rX "${docs}" COMMAND_ERROR_IS_FATAL ANY)
