@@ -18,8 +18,6 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion $<$
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
 include(GNUInstallDirs)
-set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
-    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
 add_subdirectory(src)
 add_subdirectory(man)
