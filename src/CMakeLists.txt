@@ -71,6 +71,10 @@ add_library(agtsbx_embedded STATIC embedded.cpp)
 target_link_libraries(agtsbx_embedded PUBLIC agtsbx_base)
 
 sources_in(core_sources plan network sandbox guest backend explain store report govern workspace run saga server cli)
+# scripts/test-sanitized has time only for what its tests and fuzzers call.
+if(AGTSBX_CORE_ONLY)
+  list(FILTER core_sources INCLUDE REGEX "/(${AGTSBX_CORE_ONLY})$")
+endif()
 add_library(agtsbx_core STATIC ${core_sources})
 target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_filter agtsbx_embedded ${CAP_LIBRARY} ${CARES_LIBRARY}
                                          ${SQLITE_LIBRARY})

@@ -16,6 +16,16 @@ add_executable(unit-tests ${unit_sources})
 target_link_libraries(unit-tests PRIVATE test_support agtsbx_core)
 add_test_sources(unit-tests)
 
+# It needs clang and the flags of scripts/test-sanitized.
+if(AGTSBX_FUZZER)
+  file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+  add_executable(fuzzer ${fuzz_sources})
+  target_link_libraries(fuzzer PRIVATE test_support agtsbx_core)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+  set_target_properties(fuzzer PROPERTIES UNITY_BUILD ON)
+  add_test_sources(fuzzer)
+endif()
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(cli-tests ${cli_sources})
 target_link_libraries(cli-tests PRIVATE test_support)

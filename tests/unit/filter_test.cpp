@@ -1,14 +1,13 @@
 // The emitted BPF is run through an interpreter, for both architectures.
 
-#include "base/embedded.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "filter/compile.h"
 #include "filter/docker_export.h"
 #include "filter/docker_import.h"
 #include "filter/stages.h"
+#include "unit/bpf.h"
 
-#include <cstring>
 #include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/netlink.h>
@@ -22,34 +21,10 @@
 #include <random>
 #include <seccomp.h>
 
-namespace agtsbx {
+namespace agtsbx::test {
 namespace {
 
-constexpr std::uint32_t allowed = SECCOMP_RET_ALLOW;
-constexpr std::uint32_t reported = SECCOMP_RET_USER_NOTIF;
-constexpr std::uint32_t unknown = SECCOMP_RET_ERRNO | ENOSYS;
-constexpr std::uint32_t no_such_family = SECCOMP_RET_ERRNO | EAFNOSUPPORT;
 constexpr std::uint64_t high_garbage = 0xdead00000000;
-
-std::uint32_t interpret(const BpfProgram& program, const seccomp_data& call) {
-    std::uint32_t accumulator = 0;
-    for (std::size_t at = 0;; ++at) {
-        const sock_filter& step = program.at(at);
-        const auto jump_if = [&](bool condition) { at += condition ? step.jt : step.jf; };
-        switch (step.code) {
-        case BPF_LD | BPF_W | BPF_ABS:
-            std::memcpy(&accumulator, reinterpret_cast<const char*>(&call) + step.k, 4);
-            break;
-        case BPF_ALU | BPF_AND | BPF_K: accumulator &= step.k; break;
-        case BPF_JMP | BPF_JA: at += step.k; break;
-        case BPF_JMP | BPF_JEQ | BPF_K: jump_if(accumulator == step.k); break;
-        case BPF_JMP | BPF_JGT | BPF_K: jump_if(accumulator > step.k); break;
-        case BPF_JMP | BPF_JGE | BPF_K: jump_if(accumulator >= step.k); break;
-        case BPF_RET | BPF_K: return step.k;
-        default: FAIL("an instruction that the interpreter lacks: ", step.code);
-        }
-    }
-}
 
 struct Filter {
     std::uint32_t architecture;
@@ -70,33 +45,6 @@ void for_both_architectures(FilterVariant variant, void (*test)(const Filter&)) 
     for (const std::uint32_t architecture : {SCMP_ARCH_X86_64, SCMP_ARCH_AARCH64}) {
         CAPTURE(architecture);
         test({architecture, variant});
-    }
-}
-
-std::set<int> numbers_in(const SyscallRules& rules, std::uint32_t architecture, bool with_conditions) {
-    std::set<int> numbers;
-    for (const SyscallRule& rule : rules) {
-        for (const std::string& name :
-             rule.tests.empty() != with_conditions ? split(rule.names) : Strings()) {
-            numbers.insert(seccomp_syscall_resolve_name_arch(architecture, name.c_str()));
-        }
-    }
-    return numbers;
-}
-
-void check_every_number(const Filter& filter) {
-    const std::set<int> always = numbers_in(reported_calls(filter.variant), filter.architecture, false);
-    const std::set<int> granted = numbers_in(allowed_calls(filter.variant), filter.architecture, false);
-    const std::set<int> conditional = numbers_in(allowed_calls(filter.variant), filter.architecture, true);
-    const int socket = seccomp_syscall_resolve_name_arch(filter.architecture, "socket");
-    for (int number = 0; number < 1024; ++number) {
-        CAPTURE(number);
-        if (!conditional.contains(number) && number != socket) {
-            const std::uint32_t expected = always.contains(number)    ? reported
-                                           : granted.contains(number) ? allowed
-                                                                      : unknown;
-            CHECK_EQ(interpret(filter.program, {number, filter.architecture, 0, {1, 1}}), expected);
-        }
     }
 }
 
@@ -134,9 +82,11 @@ TEST_CASE("the exported filter allows exactly what the built-in one lets through
             }
         }
         chain(exported, {BPF_STMT(BPF_RET | BPF_K, unknown)});
-        const std::set<int> answered =
-            numbers_in({{"execve execveat sysinfo setuid setgid setreuid setregid setresuid setresgid"}},
-                       own.architecture, false);
+        std::set<int> answered;
+        for (const std::string& name :
+             split("execve execveat sysinfo setuid setgid setreuid setregid setresuid setresgid")) {
+            answered.insert(seccomp_syscall_resolve_name_arch(own.architecture, name.c_str()));
+        }
         std::mt19937_64 random(own.architecture);
         int differences = 0;
         for (int count = 0; count < 300'000; ++count) {
@@ -194,17 +144,12 @@ TEST_CASE("the guards hold without the allowlist") {
     CHECK_EQ(on_host("socket", AF_UNIX), no_such_family);
 }
 
-TEST_CASE("every system call number gets the verdict of its rule, and ENOSYS if it has none") {
-    for (const bool debugging : {false, true}) {
-        for_both_architectures({debugging, true}, check_every_number);
-        for_both_architectures({debugging, false}, check_every_number);
-    }
-}
-
 TEST_CASE("no name in the rules is misspelled") {
     const Strings newer_than_some_libseccomps = split("fchmodat2 futex_waitv map_shadow_stack mseal");
     SyscallRules rules = reported_calls({false, false});
     append(rules, allowed_calls({true, true}));
+    append(rules, opaque_calls());
+    append(rules, gateway_calls());
     for (const SyscallRule& rule : rules) {
         for (const std::string& name : split(rule.names)) {
             CAPTURE(name);
@@ -292,11 +237,4 @@ TEST_CASE("the gateway can use sockets and threads, and neither files nor progra
     }
 }
 
-TEST_CASE("the embedded filter is the one that these tests examine") {
-    const BpfProgram program = compile_filter({}, seccomp_arch_native());
-    CHECK(embedded_file("native-strict.bpf") ==
-          std::string_view(reinterpret_cast<const char*>(program.data()),
-                           program.size() * sizeof(sock_filter)));
-}
-
-} // namespace agtsbx
+} // namespace agtsbx::test
