@@ -22,7 +22,7 @@ if(AGTSBX_FUZZER)
   add_executable(fuzzer ${fuzz_sources})
   target_link_libraries(fuzzer PRIVATE test_support agtsbx_core)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
-  set_target_properties(fuzzer PROPERTIES UNITY_BUILD ON)
+  set_target_properties(fuzzer PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   add_test_sources(fuzzer)
 endif()
 

@@ -56,13 +56,13 @@ std::uint64_t parse_quantity(std::string_view text, std::span<const Unit> units,
 
     const std::string_view whole_digits = number.substr(0, number.find('.'));
     const std::optional<std::uint64_t> whole = whole_digits.empty() ? 0 : to_unsigned(whole_digits);
-    constexpr std::uint64_t largest = std::uint64_t{1} << 60U;
-    if (!whole || *whole > largest / *scale) {
-        throw InputError("{} is too large", quote(text));
-    }
     std::uint64_t fraction = 0;
     for (std::size_t at = number.size(); at > whole_digits.size() + 1; --at) {
         fraction = (fraction + static_cast<std::uint64_t>(number[at - 1] - '0') * *scale) / 10;
+    }
+    constexpr std::uint64_t largest = std::uint64_t{1} << 60U;
+    if (!whole || *whole > (largest - fraction) / *scale) {
+        throw InputError("{} is too large", quote(text));
     }
     return *whole * *scale + fraction;
 }
@@ -104,7 +104,9 @@ std::string format_duration(std::uint64_t milliseconds) {
 }
 
 std::string format_thousandths(std::uint64_t thousandths) {
-    return fmt::format("{}", static_cast<double>(thousandths) / 1000);
+    std::string fraction = fmt::format(".{:03}", thousandths % 1000);
+    fraction.erase(fraction.find_last_not_of(".0") + 1);
+    return std::to_string(thousandths / 1000) + fraction;
 }
 
 std::string format_count(std::uint64_t count) {

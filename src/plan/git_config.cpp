@@ -8,28 +8,47 @@
 namespace agtsbx {
 namespace {
 
-std::string unquote(std::string_view text) {
+/// Takes the start of the text, up to the end of its line.
+std::string_view take_line(std::string_view& text) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    return line;
+}
+
+/// The value that starts in the line. After a final backslash it takes its next line from `rest`.
+std::string unquote(std::string_view line, std::string_view& rest) {
     std::string value;
+    std::size_t kept = 0; // Blanks at the end count only within quotes.
     bool in_quotes = false;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        if (text[at] == '"') {
-            in_quotes = !in_quotes;
-        } else if (!in_quotes && (text[at] == '#' || text[at] == ';')) {
-            break;
-        } else {
-            at += text[at] == '\\' && at + 1 < text.size() ? 1 : 0;
-            value += text[at];
+    while (!line.empty() && (in_quotes || (line.front() != '#' && line.front() != ';'))) {
+        if (line == "\\" || line == "\\\r") {
+            kept = value.size();
+            line = take_line(rest);
+            continue;
         }
+        const bool is_escape = line.front() == '\\';
+        const char letter = line[is_escape ? 1 : 0];
+        const bool is_blank = !in_quotes && trim(line.substr(0, 1)).empty();
+        line.remove_prefix(is_escape ? 2 : 1);
+        if (is_escape) {
+            value += letter == 'n' ? '\n' : letter == 't' ? '\t' : letter == 'b' ? '\b' : letter;
+        } else if (letter == '"') {
+            in_quotes = !in_quotes;
+        } else if (!is_blank || !value.empty()) {
+            value += letter;
+        }
+        kept = is_blank ? kept : value.size();
     }
-    return std::string(trim(value));
+    return value.substr(0, kept);
 }
 
 } // namespace
 
 void GitConfig::read(const std::string& file) {
     std::string section;
-    for (const std::string& whole_line : split(peek_file(file).value_or(""), "\n")) {
-        std::string_view line = trim(whole_line);
+    const std::string text = peek_file(file).value_or("");
+    for (std::string_view rest = text; !rest.empty();) {
+        std::string_view line = trim(take_line(rest));
         if (const std::size_t end = line.find(']'); line.starts_with('[') && end != std::string_view::npos) {
             section = trim(line.substr(1, end - 1));
             line = trim(line.substr(end + 1));
@@ -39,7 +58,7 @@ void GitConfig::read(const std::string& file) {
             continue;
         }
         const std::string key = lowercase(section) + "." + lowercase(trim(line.substr(0, equals)));
-        values_[key] = unquote(line.substr(equals + 1));
+        values_[key] = unquote(line.substr(equals + 1), rest);
         if (key.starts_with("include") && key.ends_with(".path")) {
             include(section, values_[key], file);
         }
@@ -63,7 +82,9 @@ void GitConfig::include(const std::string& section, const std::string& path, con
 }
 
 bool GitConfig::condition_holds(const std::string& section, const std::string& from) const {
-    const std::string condition = unquote(section.substr(std::min(section.find('"'), section.size())));
+    std::string_view no_more_lines;
+    const std::string condition =
+        unquote(section.substr(std::min(section.find('"'), section.size())), no_more_lines);
     const bool ignore_case = condition.starts_with("gitdir/i:");
     if (!condition.starts_with("gitdir:") && !ignore_case) {
         return false;
@@ -79,8 +100,8 @@ bool GitConfig::condition_holds(const std::string& section, const std::string& f
 std::string quote_git_value(std::string_view value) {
     std::string text = "\"";
     for (const char letter : value) {
-        text += letter == '"' || letter == '\\' ? "\\" : "";
-        text += letter;
+        text += letter == '"' || letter == '\\' || letter == '\n' ? "\\" : "";
+        text += letter == '\n' ? 'n' : letter;
     }
     return text + "\"";
 }

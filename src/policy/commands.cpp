@@ -23,15 +23,17 @@ bool operands_begin_with(Words given, const Strings& wanted) {
         if (matched.back()) {
             break;
         }
-        if (is_option(word) || word.starts_with('+')) {
-            may_be_value = is_option(word) && !contains(word, '=') && word != "--";
+        if (is_option(word)) {
+            may_be_value = !contains(word, '=') && word != "--";
             continue;
         }
+        // In `cargo +nightly` such a word is an option, and in `chmod +x` an operand.
+        const bool may_be_skipped = may_be_value || word.starts_with('+');
         for (std::size_t count = wanted.size(); count > 0; --count) {
             matched[count] =
-                (matched[count - 1] && word == wanted[count - 1]) || (may_be_value && matched[count]);
+                (matched[count - 1] && word == wanted[count - 1]) || (may_be_skipped && matched[count]);
         }
-        matched[0] = may_be_value && matched[0];
+        matched[0] = may_be_skipped && matched[0];
         may_be_value = false;
     }
     return matched.back();

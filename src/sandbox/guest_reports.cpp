@@ -8,18 +8,26 @@
 namespace agtsbx {
 namespace {
 
+int number_up_to(int most, const Json& field) {
+    if (!field.is_number_unsigned() || field.get<std::uint64_t>() > static_cast<std::uint64_t>(most)) {
+        throw InputError("a number is out of range");
+    }
+    return field.get<int>();
+}
+
 std::optional<Ending> take_report(const Json& fields, Recorder& recorder) {
     const auto text = [&](std::size_t at) { return fields.at(at).get<std::string>(); };
     if (text(0) == "ending") {
-        const int status = fields.at(2).get<std::uint8_t>();
+        const int status = number_up_to(UINT8_MAX, fields.at(2));
         return Ending{parse_enum<Outcome>(text(1)), status, parse_name(text(3)), text(4),
                       status == exit_status::killed ? std::optional(SIGKILL) : std::nullopt};
     }
     if (text(0) == "exec") {
         recorder.record_exec(fields.at(1).get<Strings>());
     } else {
-        recorder.record({parse_enum<DenialKind>(text(1)), text(2), fields.at(3).get<Strings>(), text(4),
-                         text(5), 1, fields.at(6).get<Sign>()});
+        recorder.record(
+            {parse_enum<DenialKind>(text(1)), text(2), fields.at(3).get<Strings>(), text(4), text(5), 1,
+             static_cast<Sign>(number_up_to(static_cast<int>(Sign::privilege_call), fields.at(6)))});
     }
     return std::nullopt;
 }

@@ -3,8 +3,6 @@
 #include "base/json.h"
 #include "base/paths.h"
 #include "explain/profile_text.h"
-#include "filter/docker_import.h"
-#include "filter/stages.h"
 #include "fuzz/target.h"
 #include "plan/git_config.h"
 #include "policy/policy.h"
@@ -147,27 +145,13 @@ bool takes_json(const std::string& input) {
     return true;
 }
 
-/// The filter is only compiled, never loaded.
-bool takes_seccomp_file(const std::string& input) {
-    const BpfProgram program = compile_docker_profile(input, {}, {SCMP_ARCH_X86_64, "6.1.0"});
-    expect(program.size() <= BPF_MAXINSNS && BPF_CLASS(program.back().code) == BPF_RET, "the filter ends");
-    for (std::size_t at = 0; at < program.size(); ++at) {
-        const sock_filter& step = program[at];
-        const std::size_t reach = BPF_OP(step.code) == BPF_JA ? step.k : std::max(step.jt, step.jf);
-        expect(BPF_CLASS(step.code) != BPF_JMP || at + 1 + reach < program.size(), "no jump leaves it");
-        expect(BPF_CLASS(step.code) != BPF_RET || step.k != next_stage, "each stage leads to the next");
-    }
-    return true;
-}
-
 bool takes_git_config(const std::string& input) {
     const auto read = [](const std::string& text) {
         GitConfig config(scratch().path(), "/work/.git");
         config.read(scratch().write("git", text));
         return config;
     };
-    expect(contains(input, '\0') || read("[a]\nb = " + quote_git_value(input)).value("a.b") == input,
-           "a quoted value is read back");
+    expect(read("[a]\nb = " + quote_git_value(input)).value("a.b") == input, "a quoted value is read back");
     // An include could name any file. A slash in a section's name is harmless.
     const Strings lines = split(input, "\n");
     const bool may_leave = std::ranges::any_of(lines, [&](const std::string& line) {
@@ -233,16 +217,6 @@ Strings saga_seeds() {
             "fan_outs:\n- {id: f, steps: [b, c], policy: quorum, quorum: 1}\n"};
 }
 
-Strings seccomp_seeds() {
-    return {
-        R"({"defaultAction":"SCMP_ACT_ERRNO","defaultErrno":"EPERM","syscalls":[{"names":["read","kill"],)"
-        R"("action":"SCMP_ACT_ALLOW","includes":{"minKernel":"4.8","arches":["amd64"]}}]})",
-        R"({"defaultAction":"SCMP_ACT_ALLOW","syscalls":[{"name":"dup","action":"SCMP_ACT_KILL","args":)"
-        R"([{"index":0,"value":3,"op":"SCMP_CMP_EQ"},{"index":1,"value":6,"valueTwo":2,)"
-        R"("op":"SCMP_CMP_MASKED_EQ"}]},{"name":"dup","action":"SCMP_ACT_KILL","errnoRet":1,)"
-        R"("args":[{"index":2,"value":7,"op":"SCMP_CMP_GE"}]}]})"};
-}
-
 Strings submission_seeds() {
     return {R"({"command":["ls","-l"],"files":{"a/b":"c"},"stdin":"x","ring":3,"limits":{"memory":"64m"}})",
             R"({"language":"python","code":"1","args":["a"],"timeout":1.5,"wait":false,"agent_id":"a"})",
@@ -258,7 +232,6 @@ Targets document_targets() {
         {"config", takes_config, config_seeds},
         {"saga", takes_saga, saga_seeds},
         {"json", takes_json, submission_seeds},
-        {"seccomp-file", takes_seccomp_file, seccomp_seeds},
         {"git-config", takes_git_config,
          [] {
              return Strings{"[user]\n\tname = \"A \\\"B\\\"\" ; c\n",

@@ -15,6 +15,7 @@ bool (*chosen_target)(const std::string&) = nullptr;
 Targets all_targets() {
     Targets all = value_targets();
     append(all, document_targets());
+    append(all, filter_targets());
     append(all, gateway_targets());
     append(all, report_targets());
     return all;

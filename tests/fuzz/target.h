@@ -19,6 +19,7 @@ using Targets = std::vector<Target>;
 
 [[nodiscard]] Targets value_targets();
 [[nodiscard]] Targets document_targets();
+[[nodiscard]] Targets filter_targets();
 [[nodiscard]] Targets gateway_targets();
 [[nodiscard]] Targets report_targets();
 

@@ -18,6 +18,7 @@ TEST_CASE("sizes are binary, in any usual spelling") {
     }
     CHECK_ERROR(parse_size("0,5g"), "decimal point");
     CHECK_ERROR(parse_size("99999999999t"), "too large");
+    CHECK_ERROR(parse_size("1048576.5t"), "too large");
     CHECK_ERROR(parse_size("99999999999999999999999"), "too large");
 }
 
@@ -34,6 +35,9 @@ TEST_CASE("what is printed is read back unchanged") {
         CHECK_EQ(parse_size(format_size(value)), value);
         CHECK_EQ(parse_duration(format_duration(value)), value);
         CHECK_EQ(parse_thousandths(format_thousandths(value)), value);
+    }
+    for (const char* text : {"0", "0.001", "0.05", "10", "100.5", "8888888888888.048"}) {
+        CHECK_EQ(format_thousandths(parse_thousandths(text)), text);
     }
 }
 

@@ -6,8 +6,7 @@
 
 #include <cstring>
 #include <linux/seccomp.h>
-
-#include <doctest/doctest.h>
+#include <stdexcept>
 
 namespace agtsbx::test {
 
@@ -22,7 +21,7 @@ struct Run {
     unsigned arguments_read = 0;
 };
 
-/// Fails the test if the program does anything with a number or an architecture but compare it.
+/// Throws if the program does anything with a number or an architecture but compare it.
 inline Run run_filter(const BpfProgram& program, const seccomp_data& call) {
     constexpr std::size_t first_argument = offsetof(seccomp_data, args);
     Run run;
@@ -35,14 +34,15 @@ inline Run run_filter(const BpfProgram& program, const seccomp_data& call) {
         case BPF_LD | BPF_W | BPF_ABS:
             holds_argument = k >= first_argument;
             if (k % 4 != 0 || k >= sizeof call || (!holds_argument && k > offsetof(seccomp_data, arch))) {
-                FAIL("a load of neither the number, the architecture nor an argument: ", k);
+                throw std::logic_error(
+                    fmt::format("a load of neither the number, the architecture nor an argument: {}", k));
             }
             std::memcpy(&accumulator, reinterpret_cast<const char*>(&call) + k, 4);
             run.arguments_read |= holds_argument ? 1U << (k - first_argument) / 8 : 0;
             break;
         case BPF_ALU | BPF_AND | BPF_K:
             if (!holds_argument) {
-                FAIL("a mask on what is no argument");
+                throw std::logic_error("a mask on what is no argument");
             }
             accumulator &= k;
             break;
@@ -51,11 +51,11 @@ inline Run run_filter(const BpfProgram& program, const seccomp_data& call) {
         case BPF_JMP | BPF_JGT | BPF_K: step += accumulator > k ? step->jt : step->jf; break;
         case BPF_JMP | BPF_JGE | BPF_K: step += accumulator >= k ? step->jt : step->jf; break;
         case BPF_RET | BPF_K: run.verdict = k; return run;
-        default: FAIL("an instruction that the interpreter lacks: ", step->code);
+        default:
+            throw std::logic_error(fmt::format("an instruction that the interpreter lacks: {}", step->code));
         }
     }
-    FAIL("the program runs off its end");
-    return run;
+    throw std::logic_error("the program runs off its end");
 }
 
 inline std::uint32_t interpret(const BpfProgram& program, const seccomp_data& call) {

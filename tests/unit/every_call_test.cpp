@@ -3,9 +3,11 @@
 #include "base/embedded.h"
 #include "unit/bpf.h"
 
+#include <array>
 #include <linux/audit.h>
 #include <set>
 
+#include <doctest/doctest.h>
 #include <seccomp.h>
 
 namespace agtsbx::test {

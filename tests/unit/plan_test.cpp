@@ -178,4 +178,19 @@ TEST_CASE("git's configuration is read with its includes") {
     }
 }
 
+TEST_CASE("a value in git's configuration is what git takes it for") {
+    const test::Scratch top;
+    const auto read = [&](const std::string& written) {
+        GitConfig config(top.path(), top.path(".git"));
+        config.read(top.write("config", "[core]\n# A comment \\\nhooksPath = " + written + "\nother = x\n"));
+        return config.value("core.hookspath");
+    };
+    CHECK_EQ(read("\" a \"  ; b"), " a ");
+    CHECK_EQ(read("a\\tb\\n"), "a\tb\n");
+    CHECK_EQ(read("ho\\\nok\\\r\ns \r"), "hooks");
+    CHECK_EQ(read("a\\\\"), "a\\");
+    const std::string awkward = "a\n[include] path = \"b\\";
+    CHECK_EQ(read(quote_git_value(awkward)), awkward);
+}
+
 } // namespace agtsbx

@@ -102,6 +102,12 @@ TEST_CASE("a rule's words match the leading operands") {
     CHECK_FALSE(is_denied("git push", "gitk push"));
 }
 
+TEST_CASE("a rule's operand may start with a plus") {
+    CHECK(is_denied("chmod +x", "chmod -R +x file"));
+    CHECK(is_denied("git push origin +main", "git push origin +other +main"));
+    CHECK_FALSE(is_denied("chmod +x", "chmod +r file"));
+}
+
 TEST_CASE("a rule's options match anywhere") {
     CHECK(is_denied("git push --force", "git push origin main --force"));
     CHECK(is_denied("rm -rf", "rm x -f -r"));
