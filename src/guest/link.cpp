@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "sandbox/relay.h"
 
+#include <algorithm>
 #include <climits>
 #include <fcntl.h>
 

@@ -197,15 +197,14 @@ bool takes_submission(const std::string& input) {
 }
 
 Strings config_seeds() {
-    return {"trust: {initial: 0.5, on_success: 0.05, on_failure: -0.1, failure: violation,\n"
-            "  thresholds: {low: 0.8, ring_1: 0.95}}\nretention: 30d\nlock_timeout: 5s\n",
-            "limits: {max_concurrent: 50, ring_calls_per_minute: {1: 9}}\nquarantine: {violations: 3, grace: "
-            "0}\n",
-            "actions:\n  db.*: {ring: 2, risk_weight: 0.9, reversible: false, approval: true}\n"
-            "agents:\n  a: {allow_actions: [file.read], deny_commands: [git push]}\nrings: {3: "
-            "{allow_commands: [sh]}}",
+    return {"trust: {initial: 0.5, on_success: 0.05, on_failure: -0.1, failure: violation}\n",
+            "trust:\n  thresholds: {low: 0.8, ring_1: 0.95}\nretention: 30d\nlock_timeout: 5s\n",
+            "limits: {max_concurrent: 50, ring_calls_per_minute: {1: 9}}\nquarantine: {grace: 0}\n",
+            "actions:\n  db.*: {ring: 2, risk_weight: 0.9, reversible: false, approval: true}\n",
+            "agents:\n  a: {allow_actions: [file.read], deny_commands: [git push]}\n",
+            "rings: {3: {allow_commands: [sh]}}\napprovals: {commands: [rm -r], prompt: no}\n",
             "scan: {own: {penalty: 0.1, patterns: ['(?i)^a+[b-d]{2}$']}}\nmonitors: {upload: 10m}\n",
-            "elevation: {ttl: 5m, max_ttl: 1h, keys: [key.pem]}\napprovals: {commands: [rm -r], prompt: no}\n"
+            "elevation: {ttl: 5m, max_ttl: 1h, keys: [key.pem]}\n",
             "notify: {command: [tell, now]}\nalerts: {failure_rate: 0.5, min_runs: unlimited}\n"};
 }
 
