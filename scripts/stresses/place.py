@@ -16,6 +16,7 @@ limits: {max_per_hour: unlimited, ring_calls_per_minute: {1: unlimited, 2: unlim
 quarantine: {violations: unlimited}
 lock_timeout: 100s
 """
+NO_QUOTA = "rate_limits: {max_executions_per_hour: unlimited, max_cpu_time_per_hour: unlimited}\n"
 
 
 def read_result(file: Path) -> Record:
@@ -50,8 +51,8 @@ class Place:
         self.environment = {"PATH": "/usr/bin:/bin", "HOME": str(self.home), "TMPDIR": str(self.temporary),
                             "AGTSBX_LOG_DIR": str(self.logs), "AGTSBX_STATE_DIR": str(self.state)}
         self.write("home/.config/agtsbx/config.yaml", config)
-        self.work.mkdir()
-        self.temporary.mkdir()
+        self.work.mkdir(exist_ok=True)
+        self.temporary.mkdir(exist_ok=True)
 
     def write(self, name: str, text: str) -> None:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
