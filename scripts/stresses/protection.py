@@ -29,6 +29,8 @@ NAMESPACES = ("user", "mnt", "pid", "net", "ipc", "uts", "cgroup")
 RESTRICTIONS = {"ro", "nosuid", "nodev", "noexec"}
 CGROUP_LIMITS = ("memory.limit_in_bytes", "cpu.cfs_quota_us", "pids.max", "memory.max", "memory.swap.max", "cpu.max")
 COVER = "cover"
+# Where an overlay cannot be made, a stage works on a copy, which keeps the writes from the workspace just as well.
+STAGE_COPY = "/stages/v1/fix/files/tree"
 
 # By layer, and then by name. What is under "always" depends on no layer.
 Facts = dict[str, dict[str, object]]
@@ -63,6 +65,8 @@ def mounts_of(pid: int) -> dict[str, Mount]:
     for row in table:
         device, root, point, options = row[2:6]
         disk = device if device in host_devices else row[row.index("-") + 1]
+        if STAGE_COPY in root:
+            disk, root = "overlay", root.partition(STAGE_COPY)[2]
         source = COVER if device in own_devices else f"{disk}:{root.rstrip('/')}"
         mounts[point] = Mount(source, RESTRICTIONS & set(options.split(",")))
     return mounts

@@ -29,14 +29,6 @@ std::string own_pid_namespace() {
     return std::to_string(status_of("/proc/self/ns/pid").value_or(FileStatus{}).st_ino);
 }
 
-/// A FIFO is made, opened and only then named. One that a killed launcher left before that is removed.
-void remove_if_abandoned(const std::string& path) {
-    const std::optional<FileStatus> status = link_status_of(path);
-    if (status && status->st_ctim.tv_sec * second_ms < timestamp_now() - hour_ms) {
-        unlink(path.c_str());
-    }
-}
-
 } // namespace
 
 KillReason parse_kill_reason(std::string_view text) {
@@ -46,14 +38,21 @@ KillReason parse_kill_reason(std::string_view text) {
 
 Mailbox::Mailbox(const std::string& state_folder, const std::string& run_id, const std::string& agent_id) {
     const std::string unnamed = join_path(folder_of(state_folder), run_id);
-    if (mkfifo(unnamed.c_str(), 0600) != 0) {
-        make_folders(folder_of(state_folder), 0700);
-        check(mkfifo(unnamed.c_str(), 0600), "make {}", unnamed);
-    }
-    // For writing too, or it would read as ended whenever a writer left.
-    pipe_ = Fd(check(open(unnamed.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC), "open {}", unnamed));
     path_ = fmt::format("{}.{}.{}.{}", unnamed, digest_of(agent_id), own_pid_namespace(), getpid());
-    check(rename(unnamed.c_str(), path_.c_str()), "make {}", path_);
+    // It is named only once it has its reader. Until then, another process may sweep it as a dead run's.
+    constexpr int most_attempts = 100;
+    for (int attempt = 1;; ++attempt) {
+        if (mkfifo(unnamed.c_str(), 0600) != 0) {
+            make_folders(folder_of(state_folder), 0700);
+            check(mkfifo(unnamed.c_str(), 0600), "make {}", unnamed);
+        }
+        // For writing too, or it would read as ended whenever a writer left.
+        pipe_ = Fd(open(unnamed.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+        if (pipe_ && rename(unnamed.c_str(), path_.c_str()) == 0) {
+            return;
+        }
+        check(errno == ENOENT && attempt < most_attempts ? 0 : -1, "make {}", path_);
+    }
 }
 
 Mailbox::~Mailbox() {
@@ -83,14 +82,15 @@ std::vector<LiveRun> LiveRun::list(const std::string& state_folder, const std::s
     const std::string digest = digest_of(agent_id);
     for (const FolderEntry& entry : list_folder(folder_of(state_folder))) {
         const LiveRun run(join_path(folder_of(state_folder), entry.name), split(entry.name, "."));
-        if (run.name_parts_.size() < part_count) {
-            remove_if_abandoned(run.path_);
-        } else if (!agent_id.empty() && run.name_parts_[agent_part] != digest) {
+        const bool is_named = run.name_parts_.size() >= part_count;
+        const bool is_stray = entry.is_folder || entry.is_link || run.name_parts_.empty();
+        if (is_stray || (is_named && !agent_id.empty() && run.name_parts_[agent_part] != digest)) {
             continue;
-        } else if (run.connect()) {
-            runs.push_back(run);
-        } else {
+        }
+        if (!run.connect()) {
             unlink(run.path_.c_str());
+        } else if (is_named) {
+            runs.push_back(run);
         }
     }
     return runs;

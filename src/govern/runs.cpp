@@ -23,7 +23,7 @@ std::vector<ListedRun> listed_runs(const State& state, bool alive) {
     }
     // Afterwards, because a run has its mailbox before it is listed.
     std::set<std::string> live;
-    for (const LiveRun& run : runs.empty() ? std::vector<LiveRun>() : LiveRun::list(state.folder())) {
+    for (const LiveRun& run : LiveRun::list(state.folder())) {
         live.insert(run.run_id());
     }
     std::erase_if(runs, [&](const ListedRun& run) { return live.contains(run.subject.run_id) != alive; });

@@ -117,6 +117,16 @@ TEST_CASE("kill touches no process that has a dead run's id") {
         1)");
 }
 
+TEST_CASE("the next run removes the FIFO of a launcher that was killed before it was listed") {
+    EXPECT_OUTPUT(R"sh(
+        mkdir -p "$AGTSBX_STATE_DIR"/running/stray; mkfifo "$AGTSBX_STATE_DIR"/running/{unnamed,run.agent.1.2}
+        status agtsbx -- true; ls "$AGTSBX_STATE_DIR"/running
+    )sh",
+                  R"(
+        0
+        stray)");
+}
+
 TEST_CASE("kill needs neither a sound configuration nor a sound database") {
     EXPECT_OUTPUT(R"sh(
         mkdir "$AGTSBX_STATE_DIR"; echo 'not a database, though long enough for one' >"$AGTSBX_STATE_DIR/state.db"
