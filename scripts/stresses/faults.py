@@ -106,7 +106,8 @@ def judge(injector: Injector, finished: Finished, clean: Finished) -> list[str]:
     complaints = list(injector.complaints)
     if finished.status == 0 and not finished.output.endswith("done\n"):
         complaints.append("status 0, though the command did not finish")
-    if finished.status != 0 and not finished.errors and not injector.sight:
+    lost_message = injector.injected.endswith("/errors)")
+    if finished.status != 0 and not finished.errors and not injector.sight and not lost_message:
         complaints.append(f"status {finished.status} with no message")
     if injector.sight and not injector.clean:
         complaints.append("the command started")

@@ -75,6 +75,22 @@ bool is_folder(const std::string& path) {
     return status && S_ISDIR(status->st_mode);
 }
 
+bool may_access(const std::string& path, int mode) {
+    const bool may = access(path.c_str(), mode) == 0;
+    if (!may) {
+        throw_if_host_failed(path);
+    }
+    return may;
+}
+
+Fd find_folder(const std::string& path) {
+    Fd folder(open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    if (!folder) {
+        throw_if_host_failed(path);
+    }
+    return folder;
+}
+
 std::optional<std::string> read_link(const std::string& path, int folder) {
     std::array<char, PATH_MAX> target;
     const ssize_t length = readlinkat(folder, path.c_str(), target.data(), target.size());

@@ -28,6 +28,10 @@ struct FileId {
 [[nodiscard]] FileStatus status_of(int descriptor);
 [[nodiscard]] bool exists(const std::string& path);
 [[nodiscard]] bool is_folder(const std::string& path);
+/// With R_OK and X_OK. If not, errno tells why.
+[[nodiscard]] bool may_access(const std::string& path, int mode);
+/// Only to look into. Empty if there is none.
+[[nodiscard]] Fd find_folder(const std::string& path);
 [[nodiscard]] std::optional<std::string> read_link(const std::string& path, int folder = AT_FDCWD);
 
 /// Opens a path, failing with ELOOP if any part of it is a link. With O_PATH | O_NOFOLLOW the last

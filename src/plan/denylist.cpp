@@ -56,10 +56,9 @@ private:
     /// A small folder is quicker to read, and a large one to ask for each name.
     [[nodiscard]] Strings denied_names_in(const std::string& source) const {
         constexpr off_t small_folder_bytes = 4096;
-        const Fd folder(open(source.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+        const Fd folder = find_folder(source);
         Strings names;
-        if (folder && status_of(folder.get()).st_size <= small_folder_bytes &&
-            access(source.c_str(), R_OK) == 0) {
+        if (folder && status_of(folder.get()).st_size <= small_folder_bytes && may_access(source, R_OK)) {
             for (const FolderEntry& entry : list_folder(".", folder.get())) {
                 if (!entry.is_folder && is_denied(entry.name)) {
                     names.push_back(entry.name);

@@ -82,7 +82,7 @@ void guard_if_present(Draft& draft, const std::string& path) {
 
 /// An earlier run may have closed the folder to listing, so that what is in it goes unguarded.
 std::vector<FolderEntry> list_or_hide(Draft& draft, const std::string& folder) {
-    if (access(folder.c_str(), R_OK | X_OK) != 0 && errno == EACCES) {
+    if (!may_access(folder, R_OK | X_OK) && errno == EACCES) {
         hide(draft, folder, git_rule);
     }
     return list_folder(folder);

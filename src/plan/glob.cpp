@@ -43,7 +43,7 @@ void expand(const std::string& folder, Parts parts, std::set<std::string>& found
         expand(join_path(folder, *name), parts.subspan(1), found);
         return;
     }
-    if (access(folder.c_str(), R_OK | X_OK) != 0 && errno == EACCES &&
+    if (!may_access(folder, R_OK | X_OK) && errno == EACCES &&
         (is_folder(folder) || closed_folder_above(folder))) {
         found.insert(closed_folder_above(folder).value_or(folder));
         return;

@@ -74,7 +74,7 @@ std::optional<std::string> locate(Draft& draft, const std::string& name, bool tr
     for (const std::string& folder : is_path ? Strings{""} : draft.path) {
         const std::string candidate = join_path(join_path(draft.plan.places.start, folder), name);
         // A request to a server names no host path, not even as its command.
-        if (!(is_path && draft.request().narrowing) && access(candidate.c_str(), X_OK) == 0) {
+        if (!(is_path && draft.request().narrowing) && may_access(candidate, X_OK)) {
             expose_program(draft, candidate, trusted);
         }
         // A path that is there but cannot be run is left for exec to complain about.

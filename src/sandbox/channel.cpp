@@ -39,6 +39,10 @@ struct Envelope {
     msghdr header{nullptr, 0, &vector, 1, control.data(), control.size(), 0};
 };
 
+bool says_peer_is_gone(int code) {
+    return code == EPIPE || code == ECONNRESET;
+}
+
 } // namespace
 
 Message Message::with_text(Type type, int value, std::string_view text) {
@@ -77,7 +81,15 @@ bool Channel::send(const Message& message, Handles* handles) const {
     rights->cmsg_type = SCM_RIGHTS;
     rights->cmsg_len = CMSG_LEN(size);
     envelope.header.msg_controllen = size > 0 ? CMSG_SPACE(size) : 0;
-    return sendmsg(socket_.get(), &envelope.header, MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof envelope.body;
+    const bool is_sent = sendmsg(socket_.get(), &envelope.header, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0;
+    if (!is_sent && errno != EAGAIN && !says_peer_is_gone(errno)) {
+        shutdown(socket_.get(), SHUT_RDWR); // Or the other side would wait for that message for ever.
+    }
+    return is_sent;
+}
+
+void Channel::deliver(const Message& message, Handles* handles) const {
+    check(send(message, handles) || says_peer_is_gone(errno) ? 0 : -1, "reach the sandbox's init");
 }
 
 std::optional<Message> Channel::receive(Handles* handles) const {

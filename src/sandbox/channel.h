@@ -64,8 +64,10 @@ public:
     [[nodiscard]] int descriptor() const { return socket_.get(); }
     void close() { socket_.reset(); }
 
-    /// Never waits. False if the other side is gone.
+    /// Never waits. False if the other side is gone or not reading. Any other failure ends the channel.
     bool send(const Message& message, Handles* handles = nullptr) const;
+    /// As send, but it throws unless the other side is gone, whose last message then tells why.
+    void deliver(const Message& message, Handles* handles = nullptr) const;
     /// Waits for a message. Nothing once the other side is gone.
     [[nodiscard]] std::optional<Message> receive(Handles* handles = nullptr) const;
 

@@ -15,6 +15,13 @@ namespace {
 constexpr std::nullopt_t let_through = std::nullopt;
 constexpr std::size_t all_arguments = SIZE_MAX;
 
+/// False if the call has been interrupted, or its process is gone.
+bool reaches_caller(int listener, unsigned long request, const void* argument) {
+    const bool reaches = TEMP_FAILURE_RETRY(ioctl(listener, request, argument)) == 0;
+    check(reaches || errno == ENOENT ? 0 : -1, "answer a system call of the command");
+    return reaches;
+}
+
 } // namespace
 
 Gatekeeper::Gatekeeper(const Plan& plan, Recorder& recorder)
@@ -48,7 +55,7 @@ bool Gatekeeper::answer_next() {
     } else {
         response.val = *answer;
     }
-    return ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response) == 0 && !answer;
+    return reaches_caller(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response) && !answer;
 }
 
 Gatekeeper::Answer Gatekeeper::decide(const seccomp_notif& call) {
@@ -264,7 +271,7 @@ bool Gatekeeper::is_new_attempt(const seccomp_notif& call, const std::string& pa
 /// If it is not, its process id may have gone to another process, and what was read is not its own.
 bool Gatekeeper::is_still_waiting(const seccomp_notif& call) const {
     // A traced thread keeps its id until its tracer has heard of its end.
-    return listener_ < 0 || ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) == 0;
+    return listener_ < 0 || reaches_caller(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id);
 }
 
 } // namespace agtsbx

@@ -118,7 +118,7 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     for (Overseer* overseer : options.overseers) {
         overseer->init_is_cloned(cloned.pid);
     }
-    channel.send({Message::Type::begin});
+    channel.deliver({Message::Type::begin});
     options.log.step("init started");
 
     // The slow things are made here while init builds the root. It waits for them, so a refusal is in time.
@@ -131,7 +131,7 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     joined.cgroup_entrances = cloned.in_cgroup ? std::array<Fd, 4>() : cgroup->entrances();
     joined.network = has_namespaces ? gateways->make_namespace(user_namespace) : Fd();
     side_by_side.end();
-    channel.send({Message::Type::join, cgroup->abilities().cpu ? 1 : 0}, &joined);
+    channel.deliver({Message::Type::join, cgroup->abilities().cpu ? 1 : 0}, &joined);
     gateways->start(user_namespace);
     options.log.step("network made");
     std::ranges::for_each(options.overseers, &Overseer::forking_is_over);

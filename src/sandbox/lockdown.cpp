@@ -23,7 +23,19 @@ using Capabilities = std::unique_ptr<std::remove_pointer_t<cap_t>, int (*)(void*
 bool may_drop_bounding_set() {
     const Capabilities current(cap_get_proc(), cap_free);
     cap_flag_value_t held = CAP_CLEAR;
-    return current && cap_get_flag(current.get(), CAP_SETPCAP, CAP_EFFECTIVE, &held) == 0 && held == CAP_SET;
+    check(current ? cap_get_flag(current.get(), CAP_SETPCAP, CAP_EFFECTIVE, &held) : -1,
+          "read the capabilities");
+    return held == CAP_SET;
+}
+
+/// It goes on until the kernel knows no further one. libcap's count of them takes any error for the end.
+void drop_bounding_set() {
+    cap_value_t capability = 0;
+    while (cap_drop_bound(capability) == 0) {
+        ++capability;
+    }
+    check(errno == EINVAL && capability > CAP_SETFCAP ? 0 : -1, "drop capability {} from the bounding set",
+          capability);
 }
 
 BpfProgram filter_of(const Plan& plan) {
@@ -50,9 +62,7 @@ void become_user(const Identity& identity) {
 void drop_privileges(bool bounding_set_too) {
     // The bounding set and the secure bits go first, because changing them takes a capability.
     if (bounding_set_too || may_drop_bounding_set()) {
-        for (cap_value_t capability = 0; capability < cap_max_bits(); ++capability) {
-            check(cap_drop_bound(capability), "drop capability {} from the bounding set", capability);
-        }
+        drop_bounding_set();
         check(
             unless_unknown(cap_set_secbits(SECBIT_NOROOT | SECBIT_NOROOT_LOCKED | SECBIT_NO_SETUID_FIXUP |
                                            SECBIT_NO_SETUID_FIXUP_LOCKED | SECBIT_KEEP_CAPS_LOCKED |

@@ -39,7 +39,16 @@ public:
 
     void run(Result& result) {
         while (!init_is_gone_) {
-            wait_once();
+            try {
+                wait_once();
+            } catch (const SystemError& error) {
+                if (killed_) {
+                    throw;
+                }
+                // The command may have run, so this is no failure to start, and its denials are kept.
+                end_if(Ending{Outcome::killed, exit_status::killed, error.reason(),
+                              fmt::format("killed: the supervisor {}", error.what()), SIGKILL});
+            }
         }
         if (!reported_usage_) {
             sandbox_.init.kill(); // It may be only the channel that has failed.

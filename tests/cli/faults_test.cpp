@@ -1,0 +1,59 @@
+// A call of the supervisor's that fails. scripts/stress tries every one; these are the ones that need care.
+
+#include "support/shell.h"
+
+namespace {
+
+/// failing CALL:error=ERROR:when=N [STRACE-OPTION...] -- ARGUMENT...
+const std::string failing_calls = R"sh(
+        needs strace
+        failing() {
+          local fault=$1 options=(); shift
+          while [ "$1" != -- ]; do options+=("$1"); shift; done; shift
+          strace -qq -o "$T/calls" "${options[@]}" -e inject="$fault" agtsbx --result "$T/result" "$@" 2>"$T/errors"
+          echo "$? $(grep -c INJECTED "$T/calls")"
+        })sh";
+
+} // namespace
+
+TEST_CASE("a folder of programs that cannot be looked into is not taken for an empty one") {
+    EXPECT_OUTPUT(failing_calls + R"sh(
+        failing openat:error=EMFILE:when=1 -P /usr/bin -- -- echo ran; grep -o 'look at /usr/bin: .*' "$T/errors"
+    )sh",
+                  R"(
+        125 1
+        look at /usr/bin: Too many open files)");
+}
+
+TEST_CASE("a message that does not reach init refuses the run") {
+    EXPECT_OUTPUT(failing_calls + R"sh(
+        for n in 1 2; do
+          failing sendmsg:error=ENOBUFS:when=$n -- -- echo ran; grep -c "reach the sandbox's init" "$T/errors"
+        done
+    )sh",
+                  R"(
+        125 1
+        1
+        125 1
+        1)");
+}
+
+TEST_CASE("the whole bounding set is dropped, whatever libcap takes for its size") {
+    EXPECT_OUTPUT(failing_calls + R"sh(
+        failing prctl:error=ENOMEM:when=1 -- -- grep CapBnd /proc/self/status | xargs
+    )sh",
+                  R"(
+        CapBnd: 0000000000000000 0 1)");
+}
+
+TEST_CASE("a supervisor that fails during a run kills it, and keeps its denials") {
+    EXPECT_OUTPUT(failing_calls + R"sh(
+        failing ioctl:error=ENOMEM:when=41+2 -P 'anon_inode:seccomp notify' -- -c 'az; for n in {1..99}; do az; done' | cut -d ' ' -f 1
+        jq -r '.outcome, .reason, .denials[0].subject' "$T/result"
+    )sh",
+                  R"(
+        137
+        killed
+        host_error
+        az)");
+}
