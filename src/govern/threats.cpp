@@ -113,10 +113,7 @@ std::vector<Threat> find_threats(const Result& result, const Monitoring& monitor
             return denial.sign == Sign::privilege_call ||
                    contains(split("sudo su doas pkexec"), denial.subject);
         }));
-    std::uint64_t denials = 0;
-    for (const Denial& denial : result.denials) {
-        denials += denial.count;
-    }
+    const std::uint64_t denials = attempts_in(result.denials);
     add(monitoring.anomalies && denials >= rules.denials.value_or(UINT64_MAX), "anomaly",
         fmt::format("it was denied {} times", denials));
     return threats;

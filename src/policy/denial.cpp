@@ -42,6 +42,14 @@ std::string describe(const Denial& denial) {
     return escape(fmt::format("denied {} ({}); {}", what_was_tried(denial), denial.rule, cure));
 }
 
+std::uint64_t attempts_in(const std::vector<Denial>& denials) {
+    std::uint64_t attempts = 0;
+    for (const Denial& denial : denials) {
+        attempts += denial.count;
+    }
+    return attempts;
+}
+
 void DenialTally::add(Denial denial) {
     denial.argv = shortened(std::move(denial.argv));
     denial.subject.resize(std::min(denial.subject.size(), longest_subject));

@@ -30,6 +30,7 @@ struct Denial {
 
 /// What was denied, by which rule, and how to allow it, on one line.
 [[nodiscard]] std::string describe(const Denial& denial);
+[[nodiscard]] std::uint64_t attempts_in(const std::vector<Denial>& denials);
 
 /// A run's denials in bounded memory. Repeats are counted; past a bound, attempts are counted without
 /// their arguments, and then without their subject. The counts always add up to the attempts.

@@ -89,10 +89,7 @@ void SummaryFile::finish(const Result& result, bool with_output) const {
 
 Strings summary_block(const Result& result) {
     const Ending& ending = result.ending;
-    std::uint64_t denials = 0;
-    for (const Denial& denial : result.denials) {
-        denials += denial.count;
-    }
+    const std::uint64_t denials = attempts_in(result.denials);
     Strings lines = {
         rule,
         "Execution Summary",
