@@ -50,25 +50,32 @@ std::string without_expansion(const std::string& text) {
     return escaped;
 }
 
-Json public_block(const char* all, const char* reserved) {
-    return {{"ipBlock", {{"cidr", all}, {"except", split(reserved)}}}};
+/// The range, less what the gateway too would refuse to a rule of that reach.
+Json address_block(const AddressRange& range, Reach reach, const NetworkRule& rule) {
+    Json block = {{"cidr", text_of(range)}};
+    for (const AddressRange& closed :
+         range.prefix_bits == 128 ? std::vector<AddressRange>() : ranges_beyond(reach)) {
+        if (closed.prefix_bits <= range.prefix_bits && closed.holds(range.first)) {
+            throw Refusal("backend_unsupported",
+                          "{} ({}) lies in {}, whose addresses have to be listed one by one", rule.text,
+                          rule.origin, text_of(closed));
+        }
+        if (range.holds(closed.first)) {
+            block["except"].push_back(text_of(closed));
+        }
+    }
+    return {{"ipBlock", block}};
 }
 
 Json egress_for(const NetworkRule& rule) {
     Json egress = {{"to", Json::array()}, {"ports", Json::array()}};
     if (rule.kind == NetworkRule::Kind::anything) {
-        egress["to"].push_back(public_block(
-            "0.0.0.0/0",
-            "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 168.63.129.16/32 169.254.0.0/16 172.16.0.0/12 "
-            "192.0.0.0/24 192.168.0.0/16 198.18.0.0/15 224.0.0.0/3"));
-        egress["to"].push_back(public_block("2000::/3", "2001::/32 2002::/16"));
+        for (const char* everywhere : {"0.0.0.0/0", "2000::/3"}) {
+            egress["to"].push_back(
+                address_block(parse_range(everywhere).value_or(AddressRange()), Reach::public_network, rule));
+        }
     } else if (rule.kind == NetworkRule::Kind::range) {
-        constexpr unsigned mapped_bits = 96;
-        const AddressRange& range = rule.range;
-        egress["to"].push_back(
-            {{"ipBlock",
-              {{"cidr", fmt::format("{}/{}", text_of(range.first),
-                                    range.prefix_bits - (range.first.is_v4() ? mapped_bits : 0))}}}});
+        egress["to"].push_back(address_block(rule.range, Reach::private_network, rule));
     } else {
         throw Refusal("backend_unsupported",
                       "{} ({}) is a name, and a NetworkPolicy takes only addresses and ranges", rule.text,
@@ -76,9 +83,6 @@ Json egress_for(const NetworkRule& rule) {
     }
     for (const Port port : rule.ports) {
         egress["ports"].push_back({{"protocol", "TCP"}, {"port", port}});
-    }
-    if (rule.ports.empty()) {
-        egress["ports"].push_back({{"protocol", "TCP"}});
     }
     return egress;
 }

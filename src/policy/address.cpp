@@ -10,6 +10,17 @@ namespace {
 constexpr std::size_t v4_offset = 12;
 constexpr unsigned v4_prefix_bits = 96;
 
+constexpr std::string_view loopback_ranges = "127.0.0.0/8 ::1";
+// The last four are metadata services that lie outside the link-local ranges.
+constexpr std::string_view local_ranges =
+    "169.254.0.0/16 fe80::/10 168.63.129.16 100.100.100.200 192.0.0.192 fd00:ec2::/32";
+constexpr std::string_view internal_ranges =
+    "10.0.0.0/8 100.64.0.0/10 172.16.0.0/12 192.0.0.0/24 192.168.0.0/16 198.18.0.0/15 2001::/23";
+constexpr std::string_view unusable_ranges = "0.0.0.0/8 224.0.0.0/3 ::/96 ff00::/8";
+// These two lead to the IPv4 address that they hold.
+constexpr std::string_view nat64_range = "64:ff9b::/96";
+constexpr std::string_view six_to_four_range = "2002::/16";
+
 std::vector<AddressRange> ranges(std::string_view texts) {
     std::vector<AddressRange> parsed;
     for (const std::string& text : split(texts)) {
@@ -93,21 +104,34 @@ std::string text_of(const Address& address) {
                      text.size());
 }
 
+std::string text_of(const AddressRange& range) {
+    Address lowest = range.first;
+    for (unsigned bit = range.prefix_bits; bit < 128; ++bit) {
+        lowest.bytes.at(bit / 8) &= static_cast<std::uint8_t>(~(0x80U >> bit % 8));
+    }
+    return text_of(lowest) + "/" + std::to_string(range.prefix_bits - (lowest.is_v4() ? v4_prefix_bits : 0));
+}
+
 bool is_loopback(const Address& address) {
-    static const std::vector<AddressRange> loopback = ranges("127.0.0.0/8 ::1");
+    static const std::vector<AddressRange> loopback = ranges(loopback_ranges);
     return any_holds(loopback, address);
 }
 
+std::vector<AddressRange> ranges_beyond(Reach reach) {
+    std::vector<AddressRange> beyond = ranges(reach == Reach::public_network ? internal_ranges : "");
+    for (const std::string_view texts :
+         {loopback_ranges, local_ranges, unusable_ranges, nat64_range, six_to_four_range}) {
+        append(beyond, ranges(texts));
+    }
+    return beyond;
+}
+
 Reach reach_of(const Address& address) {
-    // NAT64 and 6to4 lead to the IPv4 address that they hold.
-    static const std::vector<AddressRange> translated = ranges("64:ff9b::/96");
-    static const std::vector<AddressRange> tunnelled = ranges("2002::/16");
-    static const std::vector<AddressRange> unusable = ranges("0.0.0.0/8 224.0.0.0/3 ::/96 ff00::/8");
-    // The last four are metadata services that lie outside the link-local ranges.
-    static const std::vector<AddressRange> local =
-        ranges("169.254.0.0/16 fe80::/10 168.63.129.16 100.100.100.200 192.0.0.192 fd00:ec2::/32");
-    static const std::vector<AddressRange> internal =
-        ranges("10.0.0.0/8 100.64.0.0/10 172.16.0.0/12 192.0.0.0/24 192.168.0.0/16 198.18.0.0/15 2001::/23");
+    static const std::vector<AddressRange> translated = ranges(nat64_range);
+    static const std::vector<AddressRange> tunnelled = ranges(six_to_four_range);
+    static const std::vector<AddressRange> unusable = ranges(unusable_ranges);
+    static const std::vector<AddressRange> local = ranges(local_ranges);
+    static const std::vector<AddressRange> internal = ranges(internal_ranges);
     static const std::vector<AddressRange> global = ranges("0.0.0.0/0 2000::/3");
 
     if (const bool nat64 = any_holds(translated, address); nat64 || any_holds(tunnelled, address)) {

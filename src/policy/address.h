@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace agtsbx {
 
@@ -41,8 +42,13 @@ enum class Reach {
 /// ADDRESS or ADDRESS/BITS.
 [[nodiscard]] std::optional<AddressRange> parse_range(std::string_view text);
 [[nodiscard]] std::string text_of(const Address& address);
+/// ADDRESS/BITS, by its lowest address.
+[[nodiscard]] std::string text_of(const AddressRange& range);
 
 [[nodiscard]] Reach reach_of(const Address& address);
 [[nodiscard]] bool is_loopback(const Address& address);
+/// For a filter that knows only ranges: those that hold every address that leads further than a public or a
+/// private network.
+[[nodiscard]] std::vector<AddressRange> ranges_beyond(Reach reach);
 
 } // namespace agtsbx

@@ -155,6 +155,21 @@ TEST_CASE("an export says what it does not hold, and refuses what it would have 
         refused)");
 }
 
+TEST_CASE("a range in a NetworkPolicy leaves out the metadata services, as it does at the gateway") {
+    EXPECT_OUTPUT(R"sh(
+        blocks() { agtsbx export k8s -q "$@" -- true | grep -oE '[0-9a-f.:]+/[0-9]+' | xargs; }
+        blocks --allow-net 128.0.0.0/1
+        blocks --allow-net 10.1.2.3/16 --allow-net 169.254.169.254
+        blocks -r low | tr ' ' '\n' | grep -cxE '169.254.0.0/16|10.0.0.0/8|2002::/16'
+        refused 'one by one' export k8s --allow-net 169.254.169.0/24 -- true
+    )sh",
+                  R"(
+        128.0.0.0/1 169.254.0.0/16 168.63.129.16/32 192.0.0.192/32 224.0.0.0/3
+        10.1.0.0/16 169.254.169.254/32
+        3
+        refused)");
+}
+
 TEST_CASE("the AppArmor profile that is shipped is the export of low risk") {
     EXPECT_OUTPUT(R"sh(
         agtsbx export apparmor -r low | cmp - "$SOURCE/apparmor/agt-sandbox-profile" && echo same
