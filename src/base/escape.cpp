@@ -37,8 +37,11 @@ std::optional<Character> decode(std::string_view text) {
 }
 
 bool misleads(char32_t code) {
-    return (code >= 0x80 && code <= 0xa0) || code == 0x61c || (code >= 0x200b && code <= 0x200f) ||
-           (code >= 0x2028 && code <= 0x202e) || (code >= 0x2060 && code <= 0x2069) || code == 0xfeff;
+    const bool is_tag =
+        code >= 0xe0000 && code <= 0xe007f; // ASCII that a model reads and a person cannot see.
+    return is_tag || (code >= 0x80 && code <= 0xa0) || code == 0xad || code == 0x61c || code == 0x180e ||
+           (code >= 0x200b && code <= 0x200f) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2060 && code <= 0x206f) || code == 0xfeff;
 }
 
 std::string shell_word(const std::string& word) {
@@ -66,7 +69,8 @@ std::string escape(std::string_view text) {
         } else if (!next || next->code < 0x20 || next->code == 0x7f) {
             safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
         } else if (misleads(next->code)) {
-            safe += fmt::format("\\u{:04x}", static_cast<unsigned>(next->code));
+            const auto code = static_cast<unsigned>(next->code);
+            safe += code <= 0xffff ? fmt::format("\\u{:04x}", code) : fmt::format("\\u{{{:x}}}", code);
         } else {
             safe += text.substr(0, length);
         }

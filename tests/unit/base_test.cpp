@@ -46,6 +46,7 @@ TEST_CASE("escaping leaves text, and nothing that ends a line or drives a termin
     CHECK_EQ(escape("a\nb\r\x1b[2J\x7f"), "a\\nb\\x0d\\x1b[2J\\x7f");
     CHECK_EQ(escape("\xc2\x9b|\xe2\x80\xa8"), "\\u009b|\\u2028");
     CHECK_EQ(escape("\xff\xc0\x8a\xed\xa0\x80\xe2\x80"), "\\xff\\xc0\\x8a\\xed\\xa0\\x80\\xe2\\x80");
+    CHECK_EQ(escape("a\u00ad\U000e0041\U0001f600"), "a\\u00ad\\u{e0041}\U0001f600");
     CHECK_EQ(escape(escape("a\n\xff")), escape("a\n\xff"));
     CHECK_EQ(command_line({"echo", "it's", "", "a=b"}), "echo 'it'\\''s' '' a=b");
 }
