@@ -23,10 +23,6 @@ const std::map<std::string, std::string>& notes_on_keys() {
 constexpr const char* suggestions_heading =
     "Denied, and not allowed here. To allow one, learn again with its option:";
 
-bool is_level_name(const std::string& name) {
-    return contains(split("high medium low build"), name);
-}
-
 /// Those that a profile cannot hold. No value of a variable is written.
 Strings options_still_needed(const Request& request) {
     Strings options;
@@ -117,18 +113,17 @@ void LearnedProfile::take_base(const Policy& policy) {
     const Request& request = policy.request;
     const Profile& rules = policy.rules();
     const bool is_chosen = request.profile && policy.standing.profile_origin == request.profile->origin;
-    const bool is_file =
-        is_chosen && (contains(request.profile->value, '/') || contains(request.profile->value, '.'));
+    const bool is_file = is_chosen && names_profile_file(request.profile->value);
     const std::string base = is_file     ? resolve(rules.files.back()).path
                              : is_chosen ? request.profile->value
                                          : word_for(rules.level);
     const std::string earlier_base = text_.keys.value("extends", "");
     if (!earlier_) {
         text_.keys["extends"] = base;
-    } else if (is_level_name(base) && is_level_name(earlier_base)) {
+    } else if (is_built_in_profile(base) && is_built_in_profile(earlier_base)) {
         text_.keys["extends"] = rules.level < earlier_->level || base == "build" ? base : earlier_base;
     } else if (base != earlier_base && base != file_ &&
-               (rules.level < earlier_->level || !is_level_name(base))) {
+               (rules.level < earlier_->level || !is_built_in_profile(base))) {
         throw InputError("{} does not extend {}, which this run had; give --profile {} or another file",
                          file_, base, file_);
     }

@@ -27,7 +27,7 @@ bool has_yaml_ending(const std::string& name) {
 std::string short_name(const std::string& name) {
     const std::string lower = lowercase(trim(name));
     const std::string stem = lower.ends_with("-risk") ? lower.substr(0, lower.rfind('-')) : lower;
-    return contains(split(built_in_names), stem) ? stem : name;
+    return is_built_in_profile(stem) ? stem : name;
 }
 
 Source built_in(const std::string& name) {
@@ -45,7 +45,7 @@ public:
     explicit Loader(const ProfileSearch& search) : search_(search) {}
 
     [[nodiscard]] Source locate(const std::string& reference, const std::string& folder) const {
-        if (!contains(reference, '/') && !has_yaml_ending(reference)) {
+        if (!names_profile_file(reference)) {
             return find_by_name(short_name(reference));
         }
         const std::string file = join_path(folder, expand_tilde(reference, search_.home));
@@ -82,13 +82,12 @@ private:
                 const std::string file = join_path(folder, name + ending);
                 const std::optional<FileStatus> status = status_of(file);
                 // A file that replaces "medium" can extend the "medium" that it replaces.
-                if (status &&
-                    !(contains(split(built_in_names), name) && is_replacing(name, id_of(*status)))) {
+                if (status && !(is_built_in_profile(name) && is_replacing(name, id_of(*status)))) {
                     return {file, id_of(*status), name};
                 }
             }
         }
-        if (!contains(split(built_in_names), name)) {
+        if (!is_built_in_profile(name)) {
             const Strings names = profile_names(search_);
             throw InputError("there is no profile named {}; did you mean '{}'? (A file needs a slash or a "
                              ".yaml ending.)",
@@ -113,7 +112,7 @@ private:
             return source.name == "defaults" ? Profile() : load(built_in("defaults"));
         }
         // A file that extends nothing is completed from its level, so that it cannot forget a limit.
-        const bool replaces_built_in = contains(split(built_in_names), source.name);
+        const bool replaces_built_in = is_built_in_profile(source.name);
         std::string base = replaces_built_in ? source.name : "medium";
         if (const Setting* level = find_setting(settings, "risk_level");
             level != nullptr && !replaces_built_in) {
@@ -166,6 +165,14 @@ private:
 };
 
 } // namespace
+
+bool names_profile_file(const std::string& reference) {
+    return contains(reference, '/') || has_yaml_ending(reference);
+}
+
+bool is_built_in_profile(const std::string& name) {
+    return contains(split(built_in_names), name);
+}
 
 Profile load_profile(const std::string& reference, const ProfileSearch& search) {
     Loader loader(search);

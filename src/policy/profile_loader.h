@@ -11,8 +11,11 @@ struct ProfileSearch {
     std::string current_folder;
 };
 
-/// Loads a profile and all that it extends. A reference with a slash or a .yaml or .yml ending is a
-/// file; anything else is a name, and is never looked for in the current folder.
+/// A reference with a slash or a .yaml or .yml ending is a file. Anything else is a name.
+[[nodiscard]] bool names_profile_file(const std::string& reference);
+[[nodiscard]] bool is_built_in_profile(const std::string& name);
+
+/// Loads a profile and all that it extends. A name is never looked for in the current folder.
 [[nodiscard]] Profile load_profile(const std::string& reference, const ProfileSearch& search);
 
 /// Every name that load_profile would find, the built-in ones first.

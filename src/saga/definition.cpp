@@ -182,8 +182,7 @@ private:
 
     std::string checked_profile(const Setting& setting) {
         const std::string text = setting.text();
-        const bool is_file = contains(text, '/') || text.ends_with(".yaml") || text.ends_with(".yml");
-        std::string reference = is_file ? setting.host_path(text, search_.home) : text;
+        std::string reference = names_profile_file(text) ? setting.host_path(text, search_.home) : text;
         if (checked_profiles_.insert(reference).second) {
             for (const std::string& file : load_profile(reference, search_).files) {
                 add_once(saga_.profile_files, file);
