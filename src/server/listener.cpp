@@ -2,8 +2,8 @@
 
 #include "base/escape.h"
 #include "base/files.h"
+#include "network/sockets.h"
 
-#include <cstring>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -12,18 +12,14 @@
 namespace agtsbx {
 namespace {
 
-template <typename SocketAddress>
-Fd bound_to(SocketAddress& address, const std::string& name) {
-    auto* general = reinterpret_cast<sockaddr*>(&address);
-    Fd listener(check(socket(general->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
+Fd bound_to(const sockaddr* address, socklen_t size, const std::string& name) {
+    Fd listener(check(socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
                       "listen on {}", name));
     const int on = 1;
     setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     setsockopt(listener.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    socklen_t size = sizeof address;
-    check(bind(listener.get(), general, size), "listen on {}", name);
+    check(bind(listener.get(), address, size), "listen on {}", name);
     check(listen(listener.get(), SOMAXCONN), "listen on {}", name);
-    check(getsockname(listener.get(), general, &size), "listen on {}", name);
     return listener;
 }
 
@@ -32,13 +28,13 @@ Listener listen_on_file(const std::string& path) {
     if (path.empty() || path.copy(address.sun_path, sizeof address.sun_path) == sizeof address.sun_path) {
         throw InputError("--socket: the path has to have 1 to {} bytes", sizeof address.sun_path - 1);
     }
+    const auto* general = reinterpret_cast<const sockaddr*>(&address);
     const Fd probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     if (S_ISSOCK(link_status_of(path).value_or(FileStatus{}).st_mode) &&
-        connect(probe.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 &&
-        errno == ECONNREFUSED) {
+        connect(probe.get(), general, sizeof address) != 0 && errno == ECONNREFUSED) {
         unlink(path.c_str());
     }
-    return {bound_to(address, path), "unix:" + path};
+    return {bound_to(general, sizeof address, path), "unix:" + path};
 }
 
 } // namespace
@@ -52,12 +48,9 @@ Listener listen_at(const ListenAddress& address) {
     if (!host) {
         throw InputError("--host: {} is not an address, such as 127.0.0.1 or ::", quote(address.host));
     }
-    sockaddr_in four{AF_INET, htons(address.port), {htonl(host->v4())}, {}};
-    sockaddr_in6 six{AF_INET6, htons(address.port), 0, {}, 0};
-    std::memcpy(&six.sin6_addr, host->bytes.data(), host->bytes.size());
-    const std::string name = Destination{"", *host, address.port}.text();
-    Fd listener = host->is_v4() ? bound_to(four, name) : bound_to(six, name);
-    const Port port = ntohs(host->is_v4() ? four.sin_port : six.sin6_port);
+    const SocketAddress own(*host, address.port);
+    Fd listener = bound_to(own.raw(), own.size(), Destination{"", *host, address.port}.text());
+    const Port port = SocketAddress::of_own_end(listener.get()).port();
     return {std::move(listener), "http://" + Destination{"", *host, port}.text(), is_loopback(*host)};
 }
 
