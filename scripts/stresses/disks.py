@@ -115,7 +115,8 @@ def starve_disks(trial: Trial) -> None:
     close_home(trial)
     rooms = [0, *trial.dice().sample(range(1, MOST_FREE_PAGES),
                                      min(MOST_FREE_PAGES - 1, trial.scaled(MOST_FREE_PAGES, least=3)))]
-    fates = Counter(fate for room in rooms for is_new in (True, False) for fate in fill_state(trial, disk, room, is_new))
+    fates = Counter(fate for room in rooms for is_new in (True, False)
+                    for fate in fill_state(trial, disk, room, is_new))
     trial.blame("the state", [] if fates["refused"] else ["no run met a full disk"])
     trial.report(f"full logs and a read-only home were tried; {fates.total()} runs with {len(rooms)} amounts of room "
                  f"for the state: {', '.join(f'{count} {fate}' for fate, count in sorted(fates.items()))}")

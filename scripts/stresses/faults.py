@@ -24,7 +24,8 @@ INFALLIBLE = set("""alarm arch_prctl brk capget close exit exit_group futex gete
 OPENERS = set("accept4 eventfd2 fsmount fsopen open_tree openat openat2 pidfd_open pipe2 signalfd4 socket".split())
 WRITERS = set("ftruncate linkat mkdir mkdirat mknodat pwrite64 rename symlinkat write".split())
 PATH_ARGUMENT = {**dict.fromkeys("access chdir execve mkdir readlink rename rmdir statfs unlink".split(), 0),
-                 **dict.fromkeys("faccessat2 mkdirat mknodat newfstatat open_tree openat openat2 readlinkat".split(), 1)}
+                 **dict.fromkeys("faccessat2 mkdirat mknodat newfstatat open_tree openat openat2".split(), 1),
+                 "readlinkat": 1}
 SYS_CLOSE = 3
 
 Step = tuple[str, str, int]  # A process's lineage, a call's name, and which of its calls of that name.

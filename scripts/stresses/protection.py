@@ -147,7 +147,8 @@ def false_claims(sight: Sight, result: Record) -> list[str]:
         "cgroup": facts["cgroup"]["own cgroup"],
         "always": facts["always"]["descriptors"] == ["0", "1", "2"] and not facts["always"]["unconfined helpers"],
     }
-    return [f"{layer} does not hold: {facts[layer]}" for layer in holds if is_claimed(result, layer) and not holds[layer]]
+    return [f"{layer} does not hold: {facts[layer]}" for layer in holds
+            if is_claimed(result, layer) and not holds[layer]]
 
 
 def losses(sight: Sight, clean: Sight, result: Record) -> list[str]:
