@@ -32,7 +32,7 @@ class Misdeed:
 
 
 def denials_add_up_to(count: int) -> Callable[[Record], bool]:
-    return lambda result: sum(denial["count"] for denial in result["denials"]) == count
+    return lambda result: sum(int(denial["count"]) for denial in result["denials"]) == count
 
 
 def misdeeds(trial: Trial) -> list[Misdeed]:
@@ -53,7 +53,7 @@ def misdeeds(trial: Trial) -> list[Misdeed]:
         Misdeed("endless output that nobody reads", [*SOON, "--", "yes"], TIMEOUT, is_read=False),
         Misdeed("recorded output", ["-r", "high", "--", "head", "-c", str(output // 4), "/dev/zero"], SUCCESS),
         Misdeed("captured output", ["-r", "low", "--json", "-c", f"head -c {output} /dev/zero | tee /dev/stderr"],
-                SUCCESS, lambda result: result["stdout_truncated"] and result["stderr_truncated"]),
+                SUCCESS, lambda result: all(result[f"{stream}_truncated"] for stream in ("stdout", "stderr"))),
         Misdeed("denied commands", ["-r", "low", "-c", f"pad=$(printf %03000d 0); for n in {{1..{flood}}}; do "
                                     "aws $n $pad; done; true"], SUCCESS, denials_add_up_to(flood)),
         Misdeed("denied system calls", ["-r", "low", *PYTHON, "import ctypes; c = ctypes.CDLL(None)\n"

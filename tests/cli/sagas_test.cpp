@@ -21,6 +21,14 @@ TEST_CASE("steps run in dependency order, each under its agent's ring") {
         completed committed)");
 }
 
+TEST_CASE("a step's profile is beside the saga, however its ending is spelled") {
+    EXPECT_OUTPUT(R"sh(
+        echo 'extends: high' >"$T/step.YAML"; echo 'extends: low' >step.YAML
+        write_saga 'id: a, profile: step.YAML, run: echo >made'; saga_states run "$T/saga.yaml"; works test -e made
+    )sh",
+                  "failed failed\nno");
+}
+
 TEST_CASE("an undo that fails or is missing escalates, and the others are still undone") {
     EXPECT_OUTPUT(R"sh(
         configure "notify: {command: [sh, -c, 'cat >>$T/alerts']}"
