@@ -23,8 +23,9 @@ TEST_CASE("steps run in dependency order, each under its agent's ring") {
 
 TEST_CASE("a step's profile is beside the saga, however its ending is spelled") {
     EXPECT_OUTPUT(R"sh(
-        echo 'extends: high' >"$T/step.YAML"; echo 'extends: low' >step.YAML
-        write_saga 'id: a, profile: step.YAML, run: echo >made'; saga_states run "$T/saga.yaml"; works test -e made
+        echo 'extends: medium' >"$T/step.YAML"; echo 'extends: low' >step.YAML
+        echo '{id: demo, steps: [{id: a, profile: step.YAML, run: [touch, made]}]}' >"$T/saga.yaml"
+        saga_states run "$T/saga.yaml"; works test -e made
     )sh",
                   "failed failed\nno");
 }
