@@ -182,6 +182,8 @@ private:
         watchdog_.sample_cpu();
         sandbox_.init.kill();
         killed_ = true;
+        // With no PID namespace, a child that waits for its exec to be answered keeps the channel open.
+        init_is_gone_ = init_is_gone_ || sandbox_.plan.backend == Backend::landlock;
     }
 
     void pass_on_signal() {

@@ -57,3 +57,13 @@ TEST_CASE("a supervisor that fails during a run kills it, and keeps its denials"
         host_error
         az)");
 }
+
+TEST_CASE("a run with no PID namespace that is killed just before its exec is not waited for") {
+    EXPECT_OUTPUT(failing_calls + R"sh(
+        failing ioctl:error=EIO:when=3 -P 'anon_inode:seccomp notify' -- --backend landlock -- echo ran
+        jq -r .reason "$T/result"
+    )sh",
+                  R"(
+        137 1
+        host_error)");
+}
