@@ -83,7 +83,8 @@ class Injector(Tracer):
 
     def executed(self, tracee: Tracee) -> None:
         if tracee.lineage != LAUNCHER and not self.sight:
-            helpers = [pid for pid in self.tracees if pid not in (tracee.pid, self.launcher)]
+            helpers = [pid for pid, other in self.tracees.items()
+                       if pid not in (tracee.pid, self.launcher) and not other.is_borrowed]
             try:
                 self.sight = protection.look_at(tracee.pid, helpers, self.clean)
             except OSError:

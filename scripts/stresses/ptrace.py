@@ -36,6 +36,7 @@ class Tracee:
     pid: int
     lineage: str  # "0" is the launcher, "0.2" its second child, and so on.
     children: int = 0
+    is_borrowed: bool = False  # It borrows the launcher's memory for one task, while the launcher waits.
     execs: int = 0
     call: Call | None = None  # The one that it is in.
 

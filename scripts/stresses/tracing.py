@@ -122,6 +122,7 @@ class Tracer:
             pid = tracee.fetch(ptrace.GETEVENTMSG)
             child = self.tracees.setdefault(pid, Tracee(pid, ""))
             child.lineage = f"{tracee.lineage}.{tracee.children}"
+            child.is_borrowed = event == ptrace.EVENT_VFORK and tracee.lineage == LAUNCHER
             if pid in unannounced:
                 unannounced.remove(pid)
                 with suppress(ProcessLookupError):
