@@ -80,7 +80,9 @@ std::string explain_setup_failure(const std::string& failure, int error) {
 
 std::string cgroup_cure() {
     if (!exists("/sys/fs/cgroup/cgroup.controllers")) {
-        return "cgroup version 1 cannot be delegated safely; run as root, or boot with version 2";
+        return geteuid() == 0
+                   ? "make /sys/fs/cgroup writable, or leave the limits to a container's own options"
+                   : "cgroup version 1 cannot be delegated safely; run as root, or boot with version 2";
     }
     return fmt::format("give agtsbx a cgroup of its own: systemd-run {}--scope -p Delegate=yes agtsbx ...",
                        geteuid() == 0 ? "" : "--user ");
