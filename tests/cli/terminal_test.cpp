@@ -62,7 +62,8 @@ TEST_CASE("an interactive shell has job control") {
         open_terminal
         enter "agtsbx -r low -e 'PS1=inner> ' -- bash --norc"; see '^inner>'
         enter 'sh -c "echo sleeping; sleep 30"'; see '^sleeping'; keys C-z; see Stopped
-        enter 'kill -KILL %1; wait; exit 6'; await shows '^exit'; await shows '^outer> *$'; enter 'echo status=$?'; see 'status=[0-9]+'
+        # Bash will not exit while it takes a job for stopped, and `wait` does not wait for such a one.
+        enter 'kill -KILL %1; disown -a; exit 6'; await shows '^exit'; await shows '^outer> *$'; enter 'echo status=$?'; see 'status=[0-9]+'
     )sh",
                   R"(
         inner>
