@@ -16,7 +16,7 @@ std::vector<Address> loopback_addresses() {
 void relay_plainly(Fd sandbox, Fd outside, Account account) {
     Endpoint inner(std::move(sandbox));
     Endpoint outer(std::move(outside));
-    pump(inner, outer, std::move(account));
+    pump(inner, outer, account);
 }
 
 /// Runs rounds until the supervisor says to finish. It sends a byte to allow time for draining, or just hangs
@@ -179,8 +179,9 @@ private:
             relay_plainly(std::move(sandbox), std::move(outside), std::move(account));
             return;
         }
+        // The command may end as soon as it is cut off, so the hold has to last until the cause is told.
         try {
-            vault_.relay(std::move(sandbox), std::move(outside), destination, std::move(account));
+            vault_.relay(std::move(sandbox), std::move(outside), destination, account);
         } catch (const InputError& error) {
             ledger_.deny(
                 {DenialKind::network, destination.text(), {}, fmt::format("--secret: {}", error.what()), ""});

@@ -136,7 +136,7 @@ void Endpoint::finish_writing(bool /*orderly*/) {
     shutdown(descriptor(), SHUT_WR);
 }
 
-void pump(Endpoint& sandbox, Endpoint& outside, Account account, const Rewriter& rewrite) {
+void pump(Endpoint& sandbox, Endpoint& outside, Account& account, const Rewriter& rewrite) {
     TrafficCounters& counters = account.counters;
     const Rewriter unchanged;
     Direction outward{sandbox, outside, counters.bytes_sent, rewrite};

@@ -191,7 +191,7 @@ bool Vault::has_secret_for(const Destination& destination) const {
     return keys_ && keys_->sites.contains({destination.host(), destination.port});
 }
 
-void Vault::relay(Fd sandbox, Fd outside, const Destination& destination, Account account) const {
+void Vault::relay(Fd sandbox, Fd outside, const Destination& destination, Account& account) const {
     const Keys::Site& site = keys_->sites.at({destination.host(), destination.port});
     std::call_once(keys_->client_made, [this] { keys_->client = client_context(keys_->trusted); });
     // Neither side is offered a protocol, so both speak HTTP/1.1.
@@ -199,7 +199,7 @@ void Vault::relay(Fd sandbox, Fd outside, const Destination& destination, Accoun
     TlsEndpoint server(std::move(outside), keys_->client.get());
     server.connect_and_verify(destination);
     command.accept();
-    pump(command, server, std::move(account), make_secret_swapper(destination.host(), site.secrets));
+    pump(command, server, account, make_secret_swapper(destination.host(), site.secrets));
 }
 
 } // namespace agtsbx

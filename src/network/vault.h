@@ -25,7 +25,7 @@ public:
     [[nodiscard]] bool has_secret_for(const Destination& destination) const;
     /// Verifies the real server, ends the sandbox's TLS, and relays with placeholders swapped. Throws if
     /// either side is not what it should be.
-    void relay(Fd sandbox, Fd outside, const Destination& destination, Account account) const;
+    void relay(Fd sandbox, Fd outside, const Destination& destination, Account& account) const;
 
 private:
     struct Keys;
