@@ -35,7 +35,7 @@ int doctor_command(const Strings& arguments) {
         report["checks"].push_back({{"name", finding.name},
                                     {"ok", finding.works},
                                     {"detail", finding.detail},
-                                    {"cure", finding.cure.empty() ? Json() : Json(finding.cure)}});
+                                    {"cure", text_or_null(finding.cure)}});
         page.row(finding.name, fmt::format("{:<8}{}", finding.works ? "ok" : "MISSING", finding.detail));
         if (!finding.cure.empty()) {
             page.row("", "cure:   " + finding.cure);

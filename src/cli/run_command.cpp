@@ -106,10 +106,8 @@ int learn_command(const Strings& arguments) {
         profile.take(planned, needs_of(planned, footprint, result), result);
         profile.save();
         Log(run.log_level)
-            .warning(fmt::format(
-                "wrote {0}; read it, and use it with --profile {1}", *output,
-                command_line(
-                    {contains(*output, '/') || output->ends_with(".yaml") ? *output : "./" + *output})));
+            .warning(fmt::format("wrote {0}; read it, and use it with --profile {1}", *output,
+                                 command_line({names_profile_file(*output) ? *output : "./" + *output})));
     };
     return run_and_report(run, parsed);
 }
