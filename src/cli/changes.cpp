@@ -1,6 +1,7 @@
 #include "cli/changes.h"
 
 #include "base/units.h"
+#include "workspace/disk.h"
 #include "workspace/patch.h"
 
 #include <thread>
@@ -58,12 +59,16 @@ std::string change_lines(const std::vector<ChangedPath>& changes) {
 
 int report_commit(const Console& console, const CommitReport& report, const Json& more) {
     const bool is_made = report.conflicts.empty();
-    const auto say = [](const Strings& paths, const char* what) {
+    const auto say = [](const Strings& paths, const std::string& what) {
         if (!paths.empty()) {
             Log().error(fmt::format("{}: {}", what, some_of(paths)));
         }
     };
-    say(report.conflicts, "nothing was committed, because these have also changed outside");
+    say(report.conflicts, report.interrupted.empty()
+                              ? "nothing was committed, because these have also changed outside"
+                              : fmt::format("nothing was committed, because an interrupted commit of {} has "
+                                            "yet to write these",
+                                            report.interrupted));
     say(report.left_out, "left out, because no run may write them");
     say(report.set_aside, "changed outside during the commit, and kept as");
     Json object = {{"ok", is_made},
@@ -74,6 +79,21 @@ int report_commit(const Console& console, const CommitReport& report, const Json
     object.update(more);
     console.answer(object, is_made ? change_lines(report.applied) : "");
     return is_made ? 0 : exit_status::negative_answer;
+}
+
+void discard_and_record(Console& console, const std::function<void()>& discard,
+                        const std::function<void()>& record) {
+    if (!is_disk_full(state_folder(console.host()))) {
+        record();
+        discard();
+        return;
+    }
+    discard();
+    try {
+        record();
+    } catch (const Error& error) {
+        Log().warning(fmt::format("the discard is missing from the audit trail: {}", error.what()));
+    }
 }
 
 void wait_for(const std::string& what, const std::function<bool()>& attempt) {

@@ -16,6 +16,10 @@ void print_changes(const Console& console, const Changes& changes, const std::st
 [[nodiscard]] int report_commit(const Console& console, const CommitReport& report,
                                 const Json& more = Json::object());
 
+/// Records a discard and then makes it. On a full state disk the discard comes first, to make room.
+void discard_and_record(Console& console, const std::function<void()>& discard,
+                        const std::function<void()>& record);
+
 /// Repeats `attempt` until it succeeds, having said once what it is waiting for.
 void wait_for(const std::string& what, const std::function<bool()>& attempt);
 

@@ -6,6 +6,8 @@
 #include "report/table.h"
 #include "run/rehearsal.h"
 
+#include <tuple>
+
 namespace agtsbx {
 namespace {
 
@@ -72,7 +74,7 @@ class SessionCall {
 public:
     SessionCall(Console& console, const Choices& choices)
         : console_(console), choices_(choices), name_(parse_name(console.operands().at(1))),
-          folder_(console.state().folder()) {}
+          folder_(state_folder(console.host())) {}
 
     int create() {
         const Session session = Session::create(
@@ -95,7 +97,7 @@ public:
     int diff() {
         const Fd idle = await_agent(choices_.agent_id);
         std::optional<Session> session(std::in_place, folder_, name_);
-        const Changes changes = session->uncommitted(choices_.agent_id);
+        const Changes changes = without_redundant(session->uncommitted(choices_.agent_id));
         const std::string scratch = fmt::format("{}/patch-{}", session->folder(), getpid());
         session.reset(); // A pager may take its time.
         print_changes(console_, changes, scratch);
@@ -128,8 +130,9 @@ public:
 
     int discard() {
         const Fd idle = await_agent(choices_.agent_id);
-        Session(folder_, name_).discard(choices_.agent_id);
-        record("session_discarded", Json::object());
+        discard_and_record(
+            console_, [&] { Session(folder_, name_).discard(choices_.agent_id); },
+            [&] { record("session_discarded", Json::object()); });
         console_.answer({{"ok", true}},
                         fmt::format("The uncommitted writes of {} are discarded.\n", choices_.agent_id));
         return 0;
@@ -300,6 +303,10 @@ int session_command(const Strings& arguments) {
         }
         if (contains(allowed, "agent-id") && choices.agent_id.empty()) {
             throw InputError("session {} needs --agent-id", form->action);
+        }
+        // What could not be recorded is not begun. A discard may have to make room for its record first.
+        if (form->action != "discard") {
+            std::ignore = console.state();
         }
         return (SessionCall(console, choices).*form->act)();
     });

@@ -72,16 +72,37 @@ void warn_if_below_repository(const std::string& workspace) {
     }
 }
 
+int show_stage(Console& console, const Stage& stage, const std::string& name) {
+    if (is_half_committed(stage.folder())) {
+        return console.decline(
+            "interrupted",
+            fmt::format("a commit of the stage {0} was interrupted; `agtsbx stage commit {0}` finishes it",
+                        name));
+    }
+    WorkLayer layer = stage.layer();
+    layer.protect(protected_paths_in(layer.workspace(), console.host()));
+    Changes changes = without_redundant(layer.changes());
+    if (const Strings left_out = take_out_protected(changes, layer); !left_out.empty()) {
+        Log().warning("not shown, because a commit leaves them out: " + join(shortened(left_out), ", "));
+    }
+    print_changes(console, changes, stage.folder() + "/patch");
+    warn_if_below_repository(layer.workspace());
+    return 0;
+}
+
 int act_on_stage(Console& console, const std::string& action, const std::string& name) {
     Stage stage(state_folder(console.host()), name);
     wait_for("the run that is using the stage " + name, [&] { return !stage.exists() || stage.try_lock(); });
     if (!stage.exists()) {
         throw InputError("there is no stage {}; `agtsbx stage list` has those that are", name);
     }
-    const Json workspace = stage.record().at("workspace");
-    State& state = console.state();
-    if (const std::optional<CommitReport> finished = stage.recover()) {
-        record(state, "stage_committed", name, workspace, *finished);
+    if (action == "diff") {
+        return show_stage(console, stage, name);
+    }
+    const std::string workspace = stage.record().at("workspace");
+    const bool may_recover = action == "commit" || exists(workspace);
+    if (const std::optional<CommitReport> finished = may_recover ? stage.recover() : std::nullopt) {
+        record(console.state(), "stage_committed", name, workspace, *finished);
         const std::string message =
             fmt::format("a commit of the stage {} had been interrupted, and is now finished", name);
         if (action != "commit") {
@@ -90,23 +111,14 @@ int act_on_stage(Console& console, const std::string& action, const std::string&
         Log().warning(message);
         return report_commit(console, *finished);
     }
-    if (action == "diff") {
-        WorkLayer layer = stage.layer();
-        layer.protect(protected_paths_in(workspace, console.host()));
-        Changes changes = layer.settle();
-        if (const Strings left_out = take_out_protected(changes, layer); !left_out.empty()) {
-            Log().warning("not shown, because a commit leaves them out: " + join(shortened(left_out), ", "));
-        }
-        print_changes(console, changes, stage.folder() + "/patch");
-        warn_if_below_repository(workspace);
-        return 0;
-    }
     if (action == "discard") {
-        record(state, "stage_discarded", name, workspace, {});
-        stage.discard();
+        discard_and_record(
+            console, [&] { stage.discard(); },
+            [&] { record(console.state(), "stage_discarded", name, workspace, {}); });
         console.answer({{"ok", true}, {"stage", name}}, fmt::format("The stage {} is discarded.\n", name));
         return 0;
     }
+    State& state = console.state();
     state.change([] {}); // What could not be recorded is not begun.
     const CommitReport report = stage.commit(protected_paths_in(workspace, console.host()));
     record(state, report.conflicts.empty() ? "stage_committed" : "stage_conflict", name, workspace, report);

@@ -10,15 +10,20 @@ Fd open_item(const Item& item) {
     return open_without_links(item.location, O_RDONLY | O_NONBLOCK);
 }
 
+/// A commit or an editor may replace a file between the look at it and the reading.
+bool is_still_there(const Item& item) {
+    const std::optional<FileStatus> now = link_status_of(item.location);
+    return now && stamp_of(*now) == stamp_of(item.status);
+}
+
 std::string digest_of(const Item& item) {
     constexpr std::size_t largest = 4 * mib;
-    if (S_ISLNK(item.status.st_mode)) {
-        return sha256(read_link(item.location).value_or(""));
-    }
     const bool is_small =
         S_ISREG(item.status.st_mode) && static_cast<std::size_t>(item.status.st_size) <= largest;
     const Fd file = is_small ? open_item(item) : Fd();
-    return file ? sha256(read_up_to(file.get(), largest + 1)) : "";
+    const std::optional<std::string> content =
+        file ? read_up_to(file.get(), largest + 1) : read_link(item.location);
+    return content && is_still_there(item) ? sha256(*content) : "";
 }
 
 } // namespace
@@ -46,13 +51,34 @@ void from_json(const Json& json, Version& version) {
     version = {json.at(0).get<mode_t>(), json.at(1).get<std::string>(), json.at(2).get<std::string>()};
 }
 
+Changes without_redundant(Changes changes) {
+    std::erase_if(changes, [](const Change& change) { return change.is_redundant; });
+    return changes;
+}
+
+bool collides(const Change& change, const WrittenPaths& written) {
+    const bool makes_folder = change.is_folder() && (!change.was_folder() || change.is_redundant);
+    if (const auto same = written.find(change.path);
+        same != written.end() && !(same->second && makes_folder)) {
+        return true;
+    }
+    for (std::size_t slash = 0; (slash = change.path.find('/', slash + 1)) != std::string::npos;) {
+        if (const auto above = written.find(change.path.substr(0, slash));
+            above != written.end() && !above->second) {
+            return true;
+        }
+    }
+    const auto beneath = written.lower_bound(change.path + "/");
+    return !change.is_folder() && beneath != written.end() && beneath->first.starts_with(change.path + "/");
+}
+
 std::vector<ChangedPath> changed_paths(const Changes& changes) {
     std::vector<ChangedPath> paths;
     for (const Change& change : changes) {
         const bool is_folder = change.after ? change.is_folder() : change.was_folder();
-        paths.push_back({change.path + (is_folder ? "/" : ""), !change.before ? ChangeKind::added
-                                                               : change.after ? ChangeKind::modified
-                                                                              : ChangeKind::deleted});
+        paths.push_back({change.path + (is_folder ? "/" : ""), !change.after   ? ChangeKind::deleted
+                                                               : change.before ? ChangeKind::modified
+                                                                               : ChangeKind::added});
     }
     return paths;
 }
@@ -71,7 +97,7 @@ bool have_same_content(const Item& one, const Item& other) {
         return false;
     }
     if (!S_ISREG(one.status.st_mode)) {
-        return read_link(one.location) == read_link(other.location);
+        return read_link(one.location) == read_link(other.location) && is_still_there(one);
     }
     const Fd first = open_item(one);
     const Fd second = open_item(other);
@@ -81,7 +107,7 @@ bool have_same_content(const Item& one, const Item& other) {
             return false;
         }
         if (piece.empty()) {
-            return true;
+            return is_still_there(one);
         }
     }
     return false;

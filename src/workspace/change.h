@@ -41,6 +41,8 @@ struct Change {
     std::optional<Item> before;
     std::optional<Item> after;
     Note note;
+    /// What lies below has become the same since. That may be undone again, so the layer keeps the write.
+    bool is_redundant = false;
 
     [[nodiscard]] bool was_folder() const { return before && before->is_folder(); }
     [[nodiscard]] bool is_folder() const { return after && after->is_folder(); }
@@ -49,7 +51,13 @@ struct Change {
 /// A folder comes before what is in it.
 using Changes = std::vector<Change>;
 
+[[nodiscard]] Changes without_redundant(Changes changes);
 [[nodiscard]] std::vector<ChangedPath> changed_paths(const Changes& changes);
+
+/// For each path that a commit writes, whether it is a folder afterwards.
+using WrittenPaths = std::map<std::string, bool>;
+/// Whether a change and that commit cannot both hold. Both may make one folder, and fill it differently.
+[[nodiscard]] bool collides(const Change& change, const WrittenPaths& written);
 
 /// The type, and the permissions that a commit carries over. No set-id bit is among them.
 [[nodiscard]] mode_t plain_mode(const FileStatus& status);

@@ -2,6 +2,8 @@
 
 #include "base/paths.h"
 #include "base/random.h"
+#include "workspace/commit_lock.h"
+#include "workspace/commit_writer.h"
 #include "workspace/disk.h"
 
 namespace agtsbx {
@@ -25,182 +27,107 @@ bool is_gits_own(const Change& change) {
                : is_obeyed(git[1]);
 }
 
-/// One path's part of the journal. Each act on it can be repeated.
-struct Entry {
-    std::string path;
-    Version base;
-    mode_t mode = 0; ///< What it becomes; 0: nothing.
-};
+std::string journal_path(const std::string& folder) {
+    return folder + "/journal";
+}
 
-/// The workspace is reached only through descriptors, and through no link.
-class Commit {
-public:
-    explicit Commit(const Json& journal)
-        : workspace_(journal.at("workspace")), layer_(journal.at("layer")),
-          holding_name_(journal.at("holding")),
-          root_(check(open_without_links(workspace_, O_RDONLY | O_DIRECTORY).release(), "open {}",
-                      workspace_)) {
-        for (const Json& entry : journal.at("entries")) {
-            entries_.push_back({entry.at(0), entry.at(1).get<Version>(), entry.at(2)});
-        }
+void save_journal(const std::string& folder, const CommitJournal& journal) {
+    Json entries = Json::array();
+    for (const auto& [path, base, mode] : journal.entries) {
+        entries.push_back(Json::array({path, base, mode}));
     }
+    save_record(journal_path(folder),
+                {{"applying", journal.is_applying},
+                 {"workspace", journal.workspace},
+                 {"layer", journal.layer},
+                 {"holding", journal.holding_name},
+                 {"entries", std::move(entries)}},
+                Durability::power_loss);
+}
 
-    /// Everything that needs room on the disk happens here, beside the files and without touching one.
-    void prepare(const Changes& changes) const {
-        check(mkdirat(root_.get(), holding_name_.c_str(), 0700), "write in {}", workspace_);
-        const Fd holding = open_holding();
-        for (std::size_t at = 0; at < changes.size(); ++at) {
-            const Change& change = changes[at];
-            const Fd parent = parent_folder(change.path);
-            check(parent ? faccessat(parent.get(), ".", W_OK | X_OK, AT_EACCESS) : 0, "write {}",
-                  change.path);
-            if (change.after && !change.is_folder()) {
-                copy_entry(change.after->location, change.after->status.st_mode, holding.get(),
-                           std::to_string(at));
-                give(holding.get(), std::to_string(at),
-                     change.before ? change.before->status : status_of(root_.get()));
+std::optional<CommitJournal> load_journal(const std::string& folder) {
+    const Json record = load_record(journal_path(folder));
+    if (record.is_null()) {
+        return std::nullopt;
+    }
+    CommitJournal journal{
+        record.at("applying"), record.at("workspace"), record.at("layer"), record.at("holding"), {}};
+    for (const Json& entry : record.at("entries")) {
+        journal.entries.push_back({entry.at(0), entry.at(1).get<Version>(), entry.at(2)});
+    }
+    return journal;
+}
+
+/// What an interrupted commit still has to write is taken. Finishing it would push a later commit's files
+/// aside.
+void add_interrupted_conflicts(CommitReport& report, const Changes& changes, const std::string& workspace,
+                               const std::string& state_folder) {
+    for (const auto& [kind, parent] :
+         {std::pair{"stage", stages_in(state_folder)}, {"session", sessions_in(state_folder)}}) {
+        for (const std::string& name : folders_with_record(parent, "journal")) {
+            const std::optional<CommitJournal> journal = load_journal(join_path(parent, name));
+            if (!journal || !journal->is_applying) {
+                continue;
+            }
+            WrittenPaths written;
+            for (const JournalEntry& entry : journal->entries) {
+                if (const std::string path = join_path(journal->workspace, entry.path);
+                    path != workspace && is_within(path, workspace)) {
+                    written[path.substr(workspace.size() + 1)] = S_ISDIR(entry.mode);
+                }
+            }
+            for (const Change& change : changes) {
+                if (collides(change, written)) {
+                    report.conflicts.push_back(change.path);
+                    report.interrupted = fmt::format("the {} {}", kind, name);
+                }
             }
         }
-        check(syncfs(root_.get()), "write in {}", workspace_);
     }
+}
 
-    void roll_back() const { remove_tree(root_.get(), holding_name_); }
-
-    /// After a crash, somebody may have tidied the holding folder away. The layer still has everything.
-    void prepare_again() const {
-        mkdirat(root_.get(), holding_name_.c_str(), 0700);
-        const Fd holding(check(open_holding().release(), "write in {}", workspace_));
-        const OverlayFolder real({workspace_});
-        const OverlayFolder staged({layer_});
-        for (std::size_t at = 0; at < entries_.size(); ++at) {
-            const Entry& entry = entries_[at];
-            const std::optional<Item> source =
-                entry.mode == 0 || S_ISDIR(entry.mode) ? std::nullopt : staged.find_path(entry.path);
-            const std::optional<Item> there = source ? real.find_path(entry.path) : std::nullopt;
-            unlinkat(holding.get(), std::to_string(at).c_str(), 0);
-            if (source && !(there && have_same_content(*source, *there))) {
-                copy_entry(source->location, entry.mode, holding.get(), std::to_string(at));
-                give(holding.get(), std::to_string(at), there ? there->status : status_of(root_.get()));
-            }
-        }
-        check(syncfs(root_.get()), "write in {}", workspace_);
+CommitReport finish_writing(CommitWriter& writer, const CommitJournal& journal) {
+    CommitReport report{.set_aside = writer.apply()};
+    writer.remove_holding_folders();
+    for (const auto& [path, base, mode] : journal.entries) {
+        report.applied.push_back(
+            {path + (S_ISDIR(mode == 0 ? base.mode : mode) ? "/" : ""), base.mode == 0 ? ChangeKind::added
+                                                                        : mode == 0    ? ChangeKind::deleted
+                                                                                    : ChangeKind::modified});
     }
+    return report;
+}
 
-    [[nodiscard]] CommitReport apply() {
-        const Fd holding(check(open_holding().release(), "write in {}", workspace_));
-        std::for_each(entries_.rbegin(), entries_.rend(), [this](const Entry& entry) { clear(entry); });
-        for (std::size_t at = 0; at < entries_.size(); ++at) {
-            fill(entries_[at], holding.get(), std::to_string(at));
-        }
-        std::for_each(entries_.rbegin(), entries_.rend(),
-                      [this](const Entry& entry) { set_folder_mode(entry); });
-        check(syncfs(root_.get()), "write in {}", workspace_);
-        roll_back();
-        for (const auto& [path, base, mode] : entries_) {
-            report_.applied.push_back({path + (S_ISDIR(mode == 0 ? base.mode : mode) ? "/" : ""),
-                                       base.mode == 0 ? ChangeKind::added
-                                       : mode == 0    ? ChangeKind::deleted
-                                                      : ChangeKind::modified});
-        }
-        return report_;
+CommitReport write_all_or_nothing(WorkLayer& layer, const Changes& changes, const std::string& folder) {
+    CommitJournal journal{
+        false, layer.workspace(), layer.roots().front(), ".agtsbx-commit-" + random_id(), {}};
+    for (const Change& change : changes) {
+        journal.entries.push_back(
+            {change.path, change.note.base, change.after ? plain_mode(change.after->status) : 0});
     }
-
-private:
-    [[nodiscard]] Fd open_holding() const {
-        return open_without_links(holding_name_, O_PATH | O_DIRECTORY, root_.get());
+    CommitWriter writer(journal);
+    try {
+        save_journal(folder, journal);
+        writer.prepare();
+        journal.is_applying = true;
+        save_journal(folder, journal);
+        return finish_writing(writer, journal);
+    } catch (const Error& failure) {
+        try {
+            writer.undo();
+        } catch (const Error& second) {
+            throw Error(failure.reason(), fmt::format("{}, and {}; the commit is half done, and repeating it "
+                                                      "does the rest",
+                                                      failure.what(), second.what()));
+        }
+        writer.remove_holding_folders();
+        unlink(journal_path(folder).c_str());
+        if (journal.is_applying) {
+            layer.restamp(changes);
+        }
+        throw Error(failure.reason(), fmt::format("{}; nothing was committed", failure.what()));
     }
-
-    [[nodiscard]] Fd parent_folder(const std::string& path) const {
-        return open_without_links(parent_of("./" + path), O_PATH | O_DIRECTORY, root_.get());
-    }
-
-    static void give(int folder, const std::string& name, const FileStatus& owner) {
-        check(geteuid() == 0 ? fchownat(folder, name.c_str(), owner.st_uid, owner.st_gid, AT_SYMLINK_NOFOLLOW)
-                             : 0,
-              "set a file's owner");
-    }
-
-    /// Time may have passed since the check for conflicts, and nobody's work is overwritten.
-    void set_aside_if_changed(const Entry& entry, int parent, const FileStatus& there) {
-        if (S_ISDIR(there.st_mode) || !entry.base.matches(Item{join_path(workspace_, entry.path), there})) {
-            const std::string suffix = ".agtsbx-kept-" + random_id().substr(0, 8);
-            const std::string name = name_of(entry.path);
-            constexpr std::size_t longest_stem = 200;
-            check(renameat(parent, name.c_str(), parent, (name.substr(0, longest_stem) + suffix).c_str()),
-                  "move {} aside", entry.path);
-            report_.set_aside.push_back(entry.path + suffix);
-        }
-    }
-
-    /// Removes what goes, or changes between folder and file.
-    void clear(const Entry& entry) {
-        const bool was_folder = S_ISDIR(entry.base.mode);
-        const Fd parent = parent_folder(entry.path);
-        const std::string name = name_of(entry.path);
-        const std::optional<FileStatus> there = parent ? link_status_of(name, parent.get()) : std::nullopt;
-        if (!there || entry.base.mode == 0 || (entry.mode != 0 && was_folder == S_ISDIR(entry.mode)) ||
-            was_folder != S_ISDIR(there->st_mode)) {
-            return;
-        }
-        if (!was_folder) {
-            set_aside_if_changed(entry, parent.get(), *there);
-        }
-        const bool is_gone = unlinkat(parent.get(), name.c_str(), was_folder ? AT_REMOVEDIR : 0) == 0;
-        check(is_gone || errno == ENOENT || errno == ENOTEMPTY ? 0 : -1, "remove {}", entry.path);
-    }
-
-    void fill(const Entry& entry, int holding, const std::string& held) {
-        const std::optional<FileStatus> prepared = link_status_of(held, holding);
-        if (!prepared && !S_ISDIR(entry.mode)) {
-            return;
-        }
-        if (!parent_folder(entry.path) && contains(entry.path, '/')) {
-            const Entry folder{parent_of(entry.path), {}, S_IFDIR | 0755}; // It was removed after a crash.
-            fill(folder, holding, "none");
-            set_folder_mode(folder);
-        }
-        const Fd parent(check(parent_folder(entry.path).release(), "reach the folder of {}", entry.path));
-        const std::string name = name_of(entry.path);
-        const std::optional<FileStatus> there = link_status_of(name, parent.get());
-        if (there && S_ISDIR(there->st_mode) && S_ISDIR(entry.mode)) {
-            return;
-        }
-        if (there) {
-            set_aside_if_changed(entry, parent.get(), *there);
-        }
-        if (!prepared) {
-            check(mkdirat(parent.get(), name.c_str(), 0700), "make {}", entry.path);
-            give(parent.get(), name, status_of(root_.get()));
-        } else if (renameat(holding, held.c_str(), parent.get(), name.c_str()) != 0) {
-            check(errno == EXDEV ? 0 : -1, "write {}", entry.path);
-            // Another file system is mounted there.
-            unlinkat(parent.get(), holding_name_.c_str(), 0);
-            copy_entry(fmt::format("{}/{}/{}", workspace_, holding_name_, held), entry.mode, parent.get(),
-                       holding_name_);
-            give(parent.get(), holding_name_, *prepared);
-            check(renameat(parent.get(), holding_name_.c_str(), parent.get(), name.c_str()), "write {}",
-                  entry.path);
-            unlinkat(holding, held.c_str(), 0);
-        }
-    }
-
-    void set_folder_mode(const Entry& entry) const {
-        if (const Fd folder = S_ISDIR(entry.mode)
-                                  ? open_without_links(entry.path, O_PATH | O_DIRECTORY, root_.get())
-                                  : Fd()) {
-            const mode_t inherited = status_of(folder.get()).st_mode & S_ISGID;
-            check(chmod(path_of_descriptor(folder.get()).c_str(), (entry.mode & 01777) | inherited),
-                  "set the mode of {}", entry.path);
-        }
-    }
-
-    std::string workspace_;
-    std::string layer_;
-    std::string holding_name_;
-    Fd root_;
-    std::vector<Entry> entries_;
-    CommitReport report_;
-};
+}
 
 } // namespace
 
@@ -241,58 +168,44 @@ Strings changed_outside(const Changes& changes) {
     return paths;
 }
 
-CommitReport commit_layer(WorkLayer& layer, const std::string& folder) {
-    Changes changes = layer.settle();
-    CommitReport report;
+CommitReport commit_layer(WorkLayer& layer, const std::string& folder, const std::string& state_folder) {
+    const CommitLock lock(layer.workspace());
+    Changes changes = without_redundant(layer.changes());
     const Strings left_out = take_out_protected(changes, layer);
-    report.conflicts = changed_outside(changes);
-    if (!report.conflicts.empty()) {
-        return report;
+    CommitReport report{.conflicts = changed_outside(changes)};
+    if (report.conflicts.empty()) {
+        add_interrupted_conflicts(report, changes, layer.workspace(), state_folder);
     }
-    Json journal = {{"applying", false},
-                    {"workspace", layer.workspace()},
-                    {"layer", layer.roots().front()},
-                    {"holding", ".agtsbx-commit-" + random_id()},
-                    {"entries", Json::array()}};
-    for (const Change& change : changes) {
-        journal["entries"].push_back(Json::array(
-            {change.path, change.note.base, change.after ? plain_mode(change.after->status) : 0}));
+    if (report.conflicts.empty()) {
+        with_owner_rights([&] { report = write_all_or_nothing(layer, changes, folder); });
+        report.left_out = left_out;
     }
-    const std::string path = folder + "/journal";
-    with_owner_rights([&] {
-        Commit commit(journal);
-        save_record(path, journal, Durability::power_loss);
-        try {
-            commit.prepare(changes);
-            journal["applying"] = true;
-            save_record(path, journal, Durability::power_loss);
-        } catch (const Error&) {
-            unlink(path.c_str());
-            commit.roll_back();
-            throw;
-        }
-        report = commit.apply();
-    });
-    report.left_out = left_out;
     return report;
 }
 
+bool is_half_committed(const std::string& folder) {
+    const std::optional<CommitJournal> journal = load_journal(folder);
+    return journal && journal->is_applying;
+}
+
 std::optional<CommitReport> finish_commit(const std::string& folder) {
-    const std::string path = folder + "/journal";
-    const Json journal = load_record(path);
-    std::optional<CommitReport> report;
-    if (!journal.is_null()) {
-        with_owner_rights([&] {
-            Commit commit(journal);
-            if (journal.at("applying")) {
-                commit.prepare_again();
-                report = commit.apply();
-            } else {
-                commit.roll_back();
-                unlink(path.c_str());
-            }
-        });
+    const std::optional<CommitJournal> journal = load_journal(folder);
+    if (!journal) {
+        return std::nullopt;
     }
+    const CommitLock lock(journal->workspace);
+    std::optional<CommitReport> report;
+    with_owner_rights([&, &found = *journal] {
+        CommitWriter writer(found);
+        // Somebody may have tidied a part of them away. The layer still has everything.
+        writer.remove_holding_folders();
+        if (found.is_applying) {
+            writer.prepare();
+            report = finish_writing(writer, found);
+        } else {
+            unlink(journal_path(folder).c_str());
+        }
+    });
     return report;
 }
 

@@ -18,6 +18,14 @@ bool was_copied_up(const Item& item) {
     return lgetxattr(item.location.c_str(), "user.overlay.origin", nullptr, 0) >= 0;
 }
 
+bool is_same_as_below(const Change& change) {
+    if (!change.before || !change.after) {
+        return !change.before && !change.after;
+    }
+    return change.is_folder() ? plain_mode(change.before->status) == plain_mode(change.after->status)
+                              : have_same_content(*change.before, *change.after);
+}
+
 class Comparison {
 public:
     Comparison(std::string upper, Moment now, const Notes& old_notes)
@@ -49,8 +57,7 @@ public:
         }
     }
 
-    Changes changes;
-    Notes notes;
+    LayerContents contents;
 
 private:
     void compare_entry(const Place& place, const std::string& name) {
@@ -66,33 +73,31 @@ private:
                              "further run can remove it",
                              quote(change.path), deepest_folder, longest_path);
         }
-        const bool is_idle = change.before && change.after && !change.is_folder() &&
-                             have_same_content(*change.before, *change.after);
-        if ((is_idle && !place.masked_at) || (!change.before && !change.after)) {
-            unlinkat(place.own.get(), name.c_str(), 0);
-            return;
-        }
-
         Fd inner =
             change.is_folder() ? open_without_links(name, O_PATH | O_DIRECTORY, place.own.get()) : Fd();
         const bool masks = place.masked_at || !inner || is_opaque(inner.get());
-        change.note = note_for(change, masks, place);
-        notes[change.path] = change.note;
+        change.note = note_for(change, masks, place, own && S_ISCHR(own->st_mode));
         const bool keeps_folder = change.was_folder() && change.is_folder();
+        const bool is_same = is_same_as_below(change);
         // A folder is copied up with the mode that it had then, which is no wish to set that again.
-        const mode_t mode = plain_mode(own.value_or(FileStatus{}));
-        const bool differs = keeps_folder ? mode != change.note.base.mode &&
-                                                mode != plain_mode(change.before.value_or(Item()).status)
-                                          : !is_idle;
-        if (differs) {
-            changes.push_back(change);
+        const bool is_unchanged = keeps_folder
+                                      ? plain_mode(own.value_or(FileStatus{})) == change.note.base.mode
+                                      : is_same && change.note.base.matches(change.before);
+        change.is_redundant = is_same && !is_unchanged;
+        if (!is_unchanged) {
+            contents.changes.push_back(change);
+        }
+        contents.notes[change.path] = change.note;
+        if (masks && !place.masked_at) {
+            // What is gone from below is not walked, and may come back.
+            contents.notes.insert(old_notes_.lower_bound(change.path + '/'),
+                                  old_notes_.lower_bound(change.path + char{'/' + 1}));
         }
         if (change.was_folder() || change.is_folder()) {
             compare_folder(place_within(place, change, std::move(inner)));
         }
-        if (keeps_folder && !differs && !masks &&
-            unlinkat(place.own.get(), name.c_str(), AT_REMOVEDIR) == 0) {
-            notes.erase(change.path);
+        if (is_unchanged && (!change.after || (keeps_folder ? !masks : !place.masked_at))) {
+            contents.unchanged.push_back(change.path);
         }
     }
 
@@ -118,14 +123,16 @@ private:
 
     /// A path is first seen after its run. If it may have changed since the start, nobody knows what the run
     /// saw.
-    [[nodiscard]] Note note_for(const Change& change, bool masks, const Place& place) const {
+    [[nodiscard]] Note note_for(const Change& change, bool masks, const Place& place,
+                                bool is_whiteout) const {
         const Moment moment = place.masked_at.value_or(now_);
         if (const auto known = old_notes_.find(change.path); known != old_notes_.end()) {
             return {known->second.base, masks && !known->second.masks ? moment : known->second.moment, masks};
         }
         bool is_unknown = false;
         if (!change.before) {
-            is_unknown = place.has_changed_below && change.after && was_copied_up(*change.after);
+            is_unknown =
+                is_whiteout || (place.has_changed_below && change.after && was_copied_up(*change.after));
         } else if (change.before->is_in_base) {
             const bool keeps_mode = change.after && change.is_folder() &&
                                     plain_mode(change.after->status) == plain_mode(change.before->status);
@@ -142,14 +149,13 @@ private:
 
 } // namespace
 
-Changes compare_layer(const std::string& upper, const Strings& below, Moment now, Notes& notes) {
+LayerContents compare_layer(const std::string& upper, const Strings& below, Moment now, const Notes& notes) {
     Comparison comparison(upper, now, notes);
     Fd top(check(open_without_links(upper, O_PATH | O_DIRECTORY).release(), "open {}", upper));
     const bool has_changed = is_after(status_of(below.back()).value_or(FileStatus{}).st_mtim, now);
     comparison.compare_folder(
         {"", std::move(top), OverlayFolder(below), std::nullopt, deepest_folder, false, has_changed});
-    notes = std::move(comparison.notes);
-    return std::move(comparison.changes);
+    return std::move(comparison.contents);
 }
 
 } // namespace agtsbx

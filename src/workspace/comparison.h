@@ -4,8 +4,17 @@
 
 namespace agtsbx {
 
-/// Finds what a layer changes of the roots below it, and renews its notes. A path without a note was
-/// written at `now`. What the layer holds to no effect is removed, so that it hides no later change below.
-[[nodiscard]] Changes compare_layer(const std::string& upper, const Strings& below, Moment now, Notes& notes);
+struct LayerContents {
+    Changes changes;
+    Notes notes;
+    /// Paths that the runs have left as they found them, such as a file that was only touched. A folder comes
+    /// after what is in it, and may hold other things.
+    Strings unchanged;
+};
+
+/// Finds what a layer changes of the roots below it. It only reads. A path without a note was written at
+/// `now`.
+[[nodiscard]] LayerContents compare_layer(const std::string& upper, const Strings& below, Moment now,
+                                          const Notes& notes);
 
 } // namespace agtsbx

@@ -16,6 +16,10 @@ namespace {
 
 constexpr int record_format = 1;
 
+bool is_lack_of_room(int error) {
+    return error == ENOSPC || error == EDQUOT;
+}
+
 void add_sizes(int folder, int levels_left, std::uint64_t enough, std::uint64_t& total) {
     for (const FolderEntry& entry : list_folder(".", folder)) {
         const FileStatus status = link_status_of(entry.name, folder).value_or(FileStatus{});
@@ -35,6 +39,20 @@ void add_sizes(int folder, int levels_left, std::uint64_t enough, std::uint64_t&
 }
 
 } // namespace
+
+std::string stages_in(const std::string& state_folder) {
+    if (state_folder.empty()) {
+        throw InputError("a stage needs a state folder; set HOME or AGTSBX_STATE_DIR");
+    }
+    return state_folder + "/stages/v1";
+}
+
+std::string sessions_in(const std::string& state_folder) {
+    if (state_folder.empty()) {
+        throw InputError("a session needs a state folder; set HOME or AGTSBX_STATE_DIR");
+    }
+    return state_folder + "/sessions/v1";
+}
 
 bool in_own_user_namespace(int more_clone_flags, const std::function<void()>& work) {
     const std::string user_map = fmt::format("{0} {0} 1", geteuid());
@@ -121,12 +139,22 @@ void copy_entry(const std::string& from, mode_t mode, int folder, const std::str
     check(fchmod(target.get(), mode & 0777), "copy {}", from);
 }
 
+bool is_disk_full(const std::string& folder) {
+    const Fd trial(open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600));
+    return (!trial || !write_all(trial.get(), std::string(mib, 'x'))) && is_lack_of_room(errno);
+}
+
 void throw_away(const std::string& path) {
     const std::string prefix = ".trash-";
     const std::string parent = parent_of(path);
-    check(rename(path.c_str(), join_path(parent, prefix + random_id()).c_str()) == 0 || errno == ENOENT ? 0
-                                                                                                        : -1,
-          "remove {}", path);
+    if (rename(path.c_str(), join_path(parent, prefix + random_id()).c_str()) != 0 && errno != ENOENT) {
+        check(is_lack_of_room(errno) ? 0 : -1, "remove {}", path);
+        // The records go first, so that what a crash leaves is not taken for the whole.
+        for (const FolderEntry& entry : list_folder(path)) {
+            unlink(join_path(path, entry.name).c_str());
+        }
+        remove_tree(AT_FDCWD, path);
+    }
     for (const FolderEntry& entry : list_folder(parent)) {
         if (entry.name.starts_with(prefix)) {
             remove_tree(AT_FDCWD, join_path(parent, entry.name));

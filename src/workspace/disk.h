@@ -9,6 +9,9 @@
 
 namespace agtsbx {
 
+[[nodiscard]] std::string stages_in(const std::string& state_folder);
+[[nodiscard]] std::string sessions_in(const std::string& state_folder);
+
 /// Runs `work` in a borrowed process with a user namespace that maps the caller to itself. Returns false,
 /// without running it, if there can be none.
 [[nodiscard]] bool in_own_user_namespace(int more_clone_flags, const std::function<void()>& work);
@@ -28,7 +31,10 @@ void save_record(const std::string& path, Json record, Durability durability);
 /// Copies a regular file or a link to a path in an open folder, where nothing may be yet.
 void copy_entry(const std::string& from, mode_t mode, int folder, const std::string& path);
 
-/// Frees the name at once, and then removes what it can.
+/// Whether a folder's disk, or its user's quota there, has next to no room for files or their content.
+[[nodiscard]] bool is_disk_full(const std::string& folder);
+
+/// Frees the name at once, and then removes what it can. It needs no room on the disk.
 void throw_away(const std::string& path);
 
 /// Locks a file, which is made if need be. Empty if another process holds it and `wait` is false.

@@ -49,11 +49,11 @@ void LayerWriter::put(const std::string& path, const Item& item) {
     check(fchmodat(parent.get(), name.c_str(), item.status.st_mode & 07777, 0), "stage {}", path);
 }
 
-void LayerWriter::remove(const std::string& path) {
+void LayerWriter::remove(const std::string& path, bool always_marks) {
     // Without its folder it is gone already.
     if (const Fd parent = open_without_links("./" + folder_part(path), O_PATH | O_DIRECTORY, upper_.get())) {
         remove_tree(parent.get(), name_of(path));
-        if (below_.find_path(path)) {
+        if (always_marks || below_.find_path(path)) {
             mark_deleted(path);
         }
     }
@@ -74,7 +74,7 @@ void LayerWriter::put_layer(const std::string& upper, const std::string& prefix)
 void LayerWriter::apply(const Changes& changes, const OverlayFolder& source) {
     for (const Change& change : changes) {
         make_way(folder_part(change.path), source);
-        change.after ? put(change.path, *change.after) : remove(change.path);
+        change.after ? put(change.path, *change.after) : remove(change.path, change.is_redundant);
     }
 }
 

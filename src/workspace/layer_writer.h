@@ -12,7 +12,8 @@ public:
     LayerWriter(const std::string& upper, const Strings& below, bool shares_files = true);
 
     void put(const std::string& path, const Item& item);
-    void remove(const std::string& path);
+    /// With `always_marks` it is marked as deleted even if nothing is below at present.
+    void remove(const std::string& path, bool always_marks);
     /// All that another layer of this kind holds at a path.
     void put_layer(const std::string& upper, const std::string& prefix = "");
     /// Also puts the folders on the way, as `source` shows them.

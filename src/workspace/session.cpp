@@ -8,16 +8,6 @@
 #include <tuple>
 
 namespace agtsbx {
-namespace {
-
-std::string sessions_in(const std::string& state_folder) {
-    if (state_folder.empty()) {
-        throw InputError("a session needs a state folder; set HOME or AGTSBX_STATE_DIR");
-    }
-    return state_folder + "/sessions/v1";
-}
-
-} // namespace
 
 Session::Session(const std::string& state_folder, std::string name, const SessionBook* new_book)
     : state_folder_(state_folder), name_(std::move(name)),
@@ -128,7 +118,7 @@ Participant& Session::join(const std::string& agent) {
 std::string Session::other_writer(const std::string& agent) const {
     for (const auto& [other, participant] : book_.participants) {
         if (other != agent && participant.may_have_written) {
-            if (const Fd idle = try_lock_agent(other); !idle || !layer_of(participant).settle().empty()) {
+            if (const Fd idle = try_lock_agent(other); !idle || !layer_of(participant).changes().empty()) {
                 return other;
             }
         }
@@ -192,14 +182,19 @@ Berth Session::enter(const Agent& agent, const std::string& run_id, bool wants_t
 Changes Session::uncommitted(const std::string& agent) const {
     const auto known = book_.participants.find(agent);
     return known == book_.participants.end() || known->second.view < 0 ? Changes()
-                                                                       : layer_of(known->second).settle();
+                                                                       : layer_of(known->second).changes();
 }
 
 void Session::discard(const std::string& agent) {
     if (const auto known = book_.participants.find(agent); known != book_.participants.end()) {
-        known->second = {++book_.layers_made, -1, false, ""};
-        save();
+        throw_away(layer_folder(known->second.layer)); // First, because a full disk has no room for the book.
+        start_afresh(known->second);
     }
+}
+
+void Session::start_afresh(Participant& participant) {
+    participant = {++book_.layers_made, -1, false, ""};
+    save();
 }
 
 std::optional<IntentLock> Session::lock(const Agent& agent, const IntentLock& wanted, bool waits) {

@@ -67,6 +67,7 @@ private:
 
     void check_admission(const Agent& agent, bool wants_time) const;
     Participant& join(const std::string& agent);
+    void start_afresh(Participant& participant);
     [[nodiscard]] std::string layer_folder(std::int64_t number) const;
     [[nodiscard]] std::string state_folder(std::int64_t commits) const;
     [[nodiscard]] Strings roots_at(std::int64_t commits) const;

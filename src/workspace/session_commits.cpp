@@ -8,32 +8,13 @@
 namespace agtsbx {
 namespace {
 
-/// For each path that a commit wrote, whether it is a folder afterwards.
-using Writes = std::map<std::string, bool>;
-
-Writes writes_in(const std::string& file) {
-    Writes writes;
+WrittenPaths writes_in(const std::string& file) {
+    WrittenPaths writes;
     const Json record = load_record(file);
     for (const Json& entry : record.at("paths")) {
         writes[entry.at(0)] = entry.at(1);
     }
     return writes;
-}
-
-/// Two agents may make the same folder, and write different things in it.
-bool collides(const Change& change, const Writes& writes) {
-    if (const auto same = writes.find(change.path);
-        same != writes.end() && !(same->second && change.is_folder() && !change.was_folder())) {
-        return true;
-    }
-    for (std::size_t slash = 0; (slash = change.path.find('/', slash + 1)) != std::string::npos;) {
-        if (const auto above = writes.find(change.path.substr(0, slash));
-            above != writes.end() && !above->second) {
-            return true;
-        }
-    }
-    const auto beneath = writes.lower_bound(change.path + "/");
-    return !change.is_folder() && beneath != writes.end() && beneath->first.starts_with(change.path + "/");
 }
 
 } // namespace
@@ -45,7 +26,7 @@ std::vector<Conflict> Session::conflicts_in(const Changes& changes) const {
     }
     std::vector<Conflict> conflicts;
     for (std::int64_t number = fewest_seen + 1; number <= book_.head(); ++number) {
-        const Writes writes = writes_in(fmt::format("{}/commit-{}", folder_, number));
+        const WrittenPaths writes = writes_in(fmt::format("{}/commit-{}", folder_, number));
         for (const Change& change : changes) {
             if (change.note.moment.commits_seen < number && collides(change, writes)) {
                 conflicts.push_back({change.path, book_.commits.at(number - 1).agent, number});
@@ -111,7 +92,7 @@ SessionCommitReport Session::commit(const Agent& agent, Preference preference) {
     }
     report.applied = changed_paths(changes);
     report.is_made = true;
-    discard(agent.id);
+    start_afresh(book_.participants.at(agent.id));
     return report;
 }
 
@@ -146,8 +127,8 @@ Closing Session::close(bool apply, const Strings& protected_paths) {
         unfinished[agent] = uncommitted(agent);
     }
     if (finished || apply) {
-        closing.commit = finished ? *finished : commit_layer(state, folder_);
-    } else if (const Changes committed = state.settle(); !committed.empty()) {
+        closing.commit = finished ? *finished : commit_layer(state, folder_, state_folder_);
+    } else if (const Changes committed = state.changes(); !committed.empty()) {
         closing.stages.push_back(keep_as_stage("committed", committed, state));
     }
     if (!closing.commit.conflicts.empty()) {

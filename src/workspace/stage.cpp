@@ -5,19 +5,9 @@
 #include "workspace/working_copy.h"
 
 namespace agtsbx {
-namespace {
-
-std::string stages_in(const std::string& state_folder) {
-    if (state_folder.empty()) {
-        throw InputError("a stage needs a state folder; set HOME or AGTSBX_STATE_DIR");
-    }
-    return state_folder + "/stages/v1";
-}
-
-} // namespace
 
 Stage::Stage(const std::string& state_folder, std::string name)
-    : name_(std::move(name)), folder_(join_path(stages_in(state_folder), name_)),
+    : state_folder_(state_folder), name_(std::move(name)), folder_(join_path(stages_in(state_folder), name_)),
       lock_path_(join_path(stages_in(state_folder), ".lock-" + name_)) {}
 
 Strings Stage::names(const std::string& state_folder) {
@@ -74,7 +64,7 @@ Berth Stage::enter(const Request& request, const Host& host) {
 CommitReport Stage::commit(const Strings& protected_paths) {
     WorkLayer staged = layer();
     staged.protect(protected_paths);
-    CommitReport report = commit_layer(staged, folder_);
+    CommitReport report = commit_layer(staged, folder_, state_folder_);
     if (report.conflicts.empty()) {
         discard();
     }

@@ -33,6 +33,7 @@ public:
     void discard();
 
 private:
+    std::string state_folder_;
     std::string name_;
     std::string folder_;
     std::string lock_path_;

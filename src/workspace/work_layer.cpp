@@ -1,12 +1,19 @@
 #include "workspace/work_layer.h"
 
 #include "base/paths.h"
-#include "workspace/comparison.h"
 #include "workspace/disk.h"
 #include "workspace/layer_writer.h"
 #include "workspace/working_copy.h"
 
 namespace agtsbx {
+namespace {
+
+std::string stamp_but_ctime(FileStatus status) {
+    status.st_ctim = {};
+    return stamp_of(status);
+}
+
+} // namespace
 
 WorkLayer::WorkLayer(std::string folder, Strings below)
     : folder_(std::move(folder)), below_(std::move(below)) {
@@ -71,15 +78,46 @@ void WorkLayer::protect(const Strings& paths) {
     }
 }
 
-Changes WorkLayer::settle() {
+LayerContents WorkLayer::compare() const {
+    absorb_working_copy(files_in(folder_), roots());
+    return compare_layer(upper_in(folder_), below_, last_run_, notes_);
+}
+
+Changes WorkLayer::changes() const {
     Changes changes;
+    with_owner_rights([&] { changes = compare().changes; });
+    return changes;
+}
+
+Changes WorkLayer::settle() {
+    LayerContents contents;
     with_owner_rights([&] {
-        absorb_working_copy(files_in(folder_), roots());
-        changes = compare_layer(upper_in(folder_), below_, last_run_, notes_);
+        contents = compare();
+        for (const std::string& path : contents.unchanged) {
+            const std::string location = join_path(upper_in(folder_), path);
+            const Fd parent = open_without_links(parent_of(location), O_PATH | O_DIRECTORY);
+            if (unlinkat(parent.get(), name_of(path).c_str(), 0) == 0 ||
+                unlinkat(parent.get(), name_of(path).c_str(), AT_REMOVEDIR) == 0) {
+                contents.notes.erase(path);
+            }
+        }
     });
+    notes_ = std::move(contents.notes);
     is_settled_ = true;
     save();
-    return changes;
+    return std::move(contents.changes);
+}
+
+void WorkLayer::restamp(const Changes& changes) {
+    const OverlayFolder below(below_);
+    for (const Change& change : changes) {
+        Note& note = notes_[change.path] = change.note;
+        const std::optional<Item> now = below.find_path(change.path);
+        if (now && change.before && stamp_but_ctime(now->status) == stamp_but_ctime(change.before->status)) {
+            note.base.stamp = stamp_of(now->status);
+        }
+    }
+    save();
 }
 
 void WorkLayer::start_from(const WorkLayer& other, Files files) {

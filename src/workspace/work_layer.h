@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workspace/change.h"
+#include "workspace/comparison.h"
 
 #include <set>
 
@@ -26,8 +26,13 @@ public:
     void begin_run(std::int64_t commits_seen);
     /// Adds host paths that no commit may write. It is kept by the next act that changes the layer.
     void protect(const Strings& paths);
-    /// Takes in what the last run left, even if its launcher was killed.
+    /// What waits in the layer. Asking has no effect on any later answer.
+    [[nodiscard]] Changes changes() const;
+    /// As `changes`, but it also notes what the last run's writes were based on, even if its launcher was
+    /// killed. What that run left unchanged is dropped, so that it hides no later change below.
     [[nodiscard]] Changes settle();
+    /// After a commit has moved the workspace's files away and back, which gave them new stamps.
+    void restamp(const Changes& changes);
 
     /// Files can be shared only by layers that no run will write.
     enum class Files { shared, copied };
@@ -40,6 +45,7 @@ public:
     [[nodiscard]] const std::set<std::string>& protected_paths() const { return protected_paths_; }
 
 private:
+    [[nodiscard]] LayerContents compare() const;
     void save() const;
 
     std::string folder_;
