@@ -21,6 +21,8 @@ struct Draft {
     Strings needed = {};
     /// Files that must be executable when only listed programs are: interpreters and the loader.
     Strings interpreters = {};
+    /// The folder in .git/worktrees of each linked worktree that was found.
+    Strings worktree_entries = {};
 
     [[nodiscard]] const Profile& rules() const { return policy.rules(); }
     [[nodiscard]] const Request& request() const { return policy.request; }
@@ -36,13 +38,15 @@ void plan_system(Draft& draft);                         // system_view.cpp: /usr
 void plan_host_paths(Draft& draft);                     // host_paths.cpp: the workspace, named paths, devices
 void plan_job_files(Draft& draft);                      // private_space.cpp
 void plan_network(Draft& draft);                        // network_plan.cpp
-void plan_git(Draft& draft);                            // git.cpp: worktrees, identity, hooks
+void plan_git(Draft& draft);                            // git.cpp: a worktree's repository, identity
+void plan_git_guards(Draft& draft);                     // git_guards.cpp: hooks and configuration
 void plan_toolchains(Draft& draft);                     // toolchains.cpp: PATH and what it leads to
 void plan_environment(Draft& draft);                    // variables.cpp
 void plan_steps(Draft& draft);                          // steps.cpp: the command, or a language's
 void plan_var_tmp(Draft& draft);                        // private_space.cpp
 void plan_denylist(Draft& draft);                       // denylist.cpp: shims, --only, ring 3
 void plan_covers(Draft& draft);                         // covers.cpp: hidden, blocked and protected paths
+void plan_unseen_worktrees(Draft& draft);               // git.cpp
 void plan_engine(Draft& draft);                         // engines.cpp
 void plan_layers(Draft& draft);                         // kernel_layers.cpp: seccomp, Landlock, AppArmor
 void plan_identity(Draft& draft);                       // identity.cpp

@@ -1,38 +1,59 @@
 #pragma once
 
-#include "base/text.h"
-
-#include <map>
+#include "plan/host.h"
 
 namespace agtsbx {
 
-/// Values read from git's configuration files. Asking git itself would run, outside the sandbox, a
-/// program that the workspace configures.
+/// Values read from git's configuration. Asking git itself would run, outside the sandbox, a program that the
+/// workspace configures. A key is written in lower case, such as "user.name".
 class GitConfig {
 public:
-    /// `home` expands "~"; `git_folder` decides which conditional includes apply.
-    GitConfig(std::string home, std::string git_folder)
-        : home_(std::move(home)), git_folder_(std::move(git_folder)) {}
+    /// `git_folder` decides which conditional includes apply. If it is empty, any of them may.
+    GitConfig(const Host& host, std::string git_folder) : host_(host), git_folder_(std::move(git_folder)) {}
 
     /// Adds a file and those that it includes. A missing file adds nothing.
-    void read(const std::string& file);
+    void read(const std::string& file) { read(file, true); }
+    /// Adds the user's own files, as git chooses them under the caller's variables.
+    void read_global();
+    /// Adds all that the user's git may read outside a repository, under the caller's variables or without
+    /// them.
+    void read_all_but_repository();
 
-    /// The last value of a key such as "user.name", written in lower case; else empty.
+    /// The last value that applies; else empty.
     [[nodiscard]] std::string value(const std::string& key) const;
-    /// Every file that an include names, whether or not it exists or applies.
-    [[nodiscard]] const Strings& included_files() const { return included_files_; }
+    /// Each value of a key that names a path, with "~" expanded. Those are among them that a later value
+    /// overrides, or that apply only on another branch or with another remote, for that can change.
+    [[nodiscard]] Strings possible_paths(const std::string& key) const;
+    /// Every file that was read or that an include names, whether or not it exists.
+    [[nodiscard]] const Strings& files() const { return files_; }
 
 private:
-    void include(const std::string& section, const std::string& path, const std::string& from);
-    [[nodiscard]] bool condition_holds(const std::string& section, const std::string& from) const;
+    struct Entry {
+        std::string key;
+        std::string value;
+        bool applies = true;
+    };
 
-    std::string home_;
+    void read(const std::string& file, bool applies);
+    void read_default_global();
+    void read_variables();
+    void add(const Entry& entry, const std::string& from);
+    [[nodiscard]] bool is_in_folder(const std::string& condition, const std::string& from) const;
+
+    const Host& host_;
     std::string git_folder_;
-    std::map<std::string, std::string> values_;
-    Strings included_files_;
+    std::vector<Entry> entries_;
+    Strings files_;
+    std::size_t reads_ = 0;
 };
 
 /// A value as it is written after "key = ".
 [[nodiscard]] std::string quote_git_value(std::string_view value);
+
+/// The link-free path in a one-line file of git's, such as ".git" or "commondir"; else empty.
+[[nodiscard]] std::string path_in_git_file(const std::string& file, std::string_view prefix = "");
+
+/// The checkout that a repository's own configuration names, as a submodule's does; else empty.
+[[nodiscard]] std::string configured_worktree(const Host& host, const std::string& git_folder);
 
 } // namespace agtsbx

@@ -81,6 +81,7 @@ Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs) 
     plan_network(draft);
     plan_monitors(draft);
     plan_git(draft);
+    plan_git_guards(draft);
     plan_toolchains(draft);
     plan_environment(draft);
     plan_steps(draft);
@@ -88,6 +89,7 @@ Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs) 
     // From here on the view only loses things, so that no later mount can undo a cover.
     plan_denylist(draft);
     plan_covers(draft);
+    plan_unseen_worktrees(draft);
     plan_engine(draft);
     plan_layers(draft);
     plan_identity(draft);

@@ -35,13 +35,13 @@ TEST_CASE("what cannot be covered is undone and reported") {
     EXPECT_OUTPUT(R"sh(
         new_repository .; rm -r .git/hooks
         run -r low -c 'echo /x >.git/commondir; mkdir .git/hooks; touch .git/hooks/pre-commit; chmod 0 .git/hooks; chmod 500 .git' 2>"$T/err"
-        result '.denials[] | .kind, (.subject | sub(".*/work/"; ""))'; grep -c removed "$T/err"
-        ls -d .git/{commondir,hooks}* 2>/dev/null | wc -l
+        result '.denials[] | .kind, (.subject | sub(".*/work/"; ""))'; grep -oE 'removed|moved aside' "$T/err" | xargs
+        ls -d .git/{commondir,hooks}* 2>/dev/null | sed 's/[0-9]*$//'
     )sh",
                   R"(
         path .git/commondir path .git/hooks
-        2
-        0)");
+        removed moved aside
+        .git/hooks.agtsbx-refused-)");
 }
 
 TEST_CASE("a hooks folder that is a link is protected at both ends") {
