@@ -115,7 +115,10 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     const SideBySide side_by_side(cloned.pid);
     const Fd user_namespace =
         has_namespaces ? map_ids_and_open_user_namespace(cloned.pid, plan.identity) : Fd();
-    for (Overseer* overseer : options.overseers) {
+    auto mount_watcher = std::make_unique<MountWatcher>(whole, cloned.pid, user_namespace.get());
+    std::vector<Overseer*> overseers = options.overseers;
+    overseers.push_back(mount_watcher.get());
+    for (Overseer* overseer : overseers) {
         overseer->init_is_cloned(cloned.pid);
     }
     channel.deliver({Message::Type::begin});
@@ -134,7 +137,7 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     channel.deliver({Message::Type::join, cgroup->abilities().cpu ? 1 : 0}, &joined);
     gateways->start(user_namespace);
     options.log.step("network made");
-    std::ranges::for_each(options.overseers, &Overseer::forking_is_over);
+    std::ranges::for_each(overseers, &Overseer::forking_is_over);
     options.log.step("start recorded");
     cgroup->sweep();
     gateways->await_confinement();
@@ -152,11 +155,11 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     result.layers = layers;
     result.network = plan.network.mode;
     options.log.step("sandbox built");
-    supervise({plan, *init, channel, handles, *cgroup, streams, *gateways, options.signals, options.log,
-               options.overseers},
-              result);
+    supervise(
+        {plan, *init, channel, handles, *cgroup, streams, *gateways, options.signals, options.log, overseers},
+        result);
     deliver_results(plan, handles, streams, guard, options, result);
-    return {std::move(cgroup), std::move(init), std::move(gateways)};
+    return {std::move(mount_watcher), std::move(cgroup), std::move(init), std::move(gateways)};
 }
 
 } // namespace

@@ -4,6 +4,7 @@
 #include "network/vault.h"
 #include "sandbox/engine.h"
 #include "sandbox/idmap.h"
+#include "sandbox/mount_watcher.h"
 #include "sandbox/overseer.h"
 #include "sandbox/signals.h"
 #include "sandbox/streams.h"
@@ -24,6 +25,7 @@ struct LaunchOptions {
 /// The kernel takes a while to dismantle a sandbox, and the records can be written meanwhile. Destroying
 /// this waits for it.
 struct Remains {
+    std::unique_ptr<MountWatcher> mount_watcher; ///< The later it is closed, the less that waits.
     std::unique_ptr<Cgroup> cgroup;
     std::unique_ptr<InitProcess> init;  ///< It has to leave the cgroup before that is removed.
     std::unique_ptr<Gateways> gateways; ///< So have these, on version 2.

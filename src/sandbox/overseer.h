@@ -10,6 +10,8 @@ struct RunControls {
     std::function<void(const Ending&)> end;
     std::function<double()> cpu_seconds;
     std::function<void(const Denial&)> record = {};
+    /// Tells the caller something, once.
+    std::function<void(const std::string&)> announce = {};
 };
 
 /// Someone outside the sandbox who follows a run.

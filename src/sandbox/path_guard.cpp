@@ -54,8 +54,8 @@ std::string take_away(const std::string& path, bool keep) {
     const std::string aside =
         fmt::format("{}.agtsbx-refused-{}", name, Clock::now().time_since_epoch().count());
     check(renameat(folder.get(), name.c_str(), folder.get(), aside.c_str()), "move it aside");
-    // Outside git's own folder it may be somebody's work.
-    if (keep || path.find("/.git/") == std::string::npos || !remove_tree(folder.get(), aside)) {
+    // Anything else may be the user's own work, or their git's, made during the run.
+    if (keep || name != "commondir" || !remove_tree(folder.get(), aside)) {
         return fmt::format("moved aside, as {}, {}", aside, path);
     }
     return "removed " + path;

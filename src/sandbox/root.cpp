@@ -31,6 +31,18 @@ Fd make_folder(int parent, const std::string& name, mode_t mode) {
     return Fd(check(openat(parent, name.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC), "open {}", name));
 }
 
+// The files that are mounted over others are kept in this folder, which the command cannot enter.
+constexpr const char* backstage_name = "backstage";
+constexpr const char* shim_name = "shim";
+
+const char* closed_name(bool is_folder) {
+    return is_folder ? "closed-folder" : "closed-file";
+}
+
+std::string generated_name(const Plan& plan, const std::string& path) {
+    return fmt::format("file-{}", std::distance(plan.view.nodes().begin(), plan.view.nodes().find(path)));
+}
+
 class RootBuilder {
 public:
     RootBuilder(const Plan& plan, OwnedMounts& mounts) : plan_(plan), mounts_(mounts) {}
@@ -41,7 +53,10 @@ public:
         attach_tree(root_.get(), open_without_links(place, O_PATH).get(), "the new root");
         // The command cannot enter this folder, and cannot change its mode on a read-only mount.
         backstage_ =
-            make_folder(make_folder(root_.get(), plan_.places.own.substr(1), 0755).get(), "backstage", 0);
+            make_folder(make_folder(root_.get(), plan_.places.own.substr(1), 0755).get(), backstage_name, 0);
+        // With no permission bits, so that a hidden file fails to open and never reads as empty.
+        check(mkdirat(backstage_.get(), closed_name(true), 0), "make a cover");
+        check(mknodat(backstage_.get(), closed_name(false), S_IFREG, 0), "make a cover");
         handles_.temporary =
             new_filesystem("tmpfs", temporary_options(plan_.limits.temp_bytes.value), kernel::mount_nodev);
         park(handles_.temporary.get());
@@ -146,8 +161,8 @@ private:
         case Kind::veil: return clone_tree(make_folder(backstage_.get(), next_name(), 0111).get(), path);
         case Kind::shim:
             return shim_mount_ ? clone_tree(shim_mount_.get(), path) : read_only_copy(staged_shim());
-        case Kind::hidden: return read_only_copy(staged_cover(on_folder));
-        case Kind::file: return read_only_copy(staged_file(node));
+        case Kind::hidden: return read_only_copy(closed_name(on_folder));
+        case Kind::file: return read_only_copy(staged_file(path, node));
         case Kind::folder:
         case Kind::link:
         case Kind::fifo: break;
@@ -220,26 +235,17 @@ private:
 
     static mode_t mode_of(const Node& file) { return (file.status.st_mode & S_IXUSR) != 0 ? 0555 : 0444; }
 
-    std::string staged_file(const Node& node) {
-        std::string name = next_name();
+    std::string staged_file(const std::string& path, const Node& node) {
+        std::string name = generated_name(plan_, path);
         create_file(backstage_.get(), name, node.source, mode_of(node));
         return name;
     }
 
     const char* staged_shim() {
         if (!std::exchange(has_shim_, true)) {
-            create_file(backstage_.get(), "shim", embedded_file("agtsbx-shim"), 0555);
+            create_file(backstage_.get(), shim_name, embedded_file("agtsbx-shim"), 0555);
         }
-        return "shim";
-    }
-
-    /// With no permission bits, so that a hidden file fails to open and never reads as empty.
-    std::string staged_cover(bool folder) {
-        const char* name = folder ? "closed-folder" : "closed-file";
-        const int made =
-            folder ? mkdirat(backstage_.get(), name, 0) : mknodat(backstage_.get(), name, S_IFREG, 0);
-        check(made != 0 && errno == EEXIST ? 0 : made, "make a cover");
-        return name;
+        return shim_name;
     }
 
     std::string next_name() { return std::to_string(names_used_++); }
@@ -305,6 +311,14 @@ RootHandles build_root_in_bundle(const Plan& plan, OwnedMounts& mounts) {
     // The runtime looks its children up by the ids that they have here.
     attach_tree(handles.processes.get(), open_without_links("/proc", O_PATH).get(), "/proc");
     return handles;
+}
+
+Fd clone_cover(const Plan& plan, const std::string& path, bool on_folder) {
+    const Kind kind = on_folder ? Kind::hidden : plan.view.nodes().at(path).kind;
+    const std::string name = kind == Kind::shim   ? shim_name
+                             : kind == Kind::file ? generated_name(plan, path)
+                                                  : closed_name(on_folder);
+    return clone_tree(AT_FDCWD, path, fmt::format("{}/{}/{}", plan.places.own, backstage_name, name));
 }
 
 Fd new_terminals() {

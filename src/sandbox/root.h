@@ -26,6 +26,10 @@ constexpr const char* bundle_folder = "/run";
 /// from.
 [[nodiscard]] RootHandles build_root_in_bundle(const Plan& plan, OwnedMounts& mounts);
 
+/// Within a finished sandbox: a detached copy of the shim or generated file that the plan has at a path, or
+/// else of something that cannot be opened.
+[[nodiscard]] Fd clone_cover(const Plan& plan, const std::string& path, bool on_folder);
+
 [[nodiscard]] Fd new_terminals();
 
 } // namespace agtsbx

@@ -273,7 +273,8 @@ private:
     Watchdog watchdog_;
     RunControls controls_{[this](const Ending& ending) { end_if(ending); },
                           [this] { return watchdog_.usage({}).cpu_seconds; },
-                          [this](const Denial& denial) { desk_.record(denial); }};
+                          [this](const Denial& denial) { desk_.record(denial); },
+                          [this](const std::string& text) { desk_.announce(text); }};
     Instant started_ = Clock::now();
     Instant last_count_ = started_;
     Instant deadline_ = Instant::max();

@@ -199,12 +199,12 @@ TEST_CASE("a commit that is killed at any step is finished, or has changed nothi
         needs strace
         fill() { rm -rf "$T/w"; mkdir -p "$T/w/d"; cd "$T/w"; echo old | tee a b f d/c >/dev/null; }
         act='echo new >a; rm b f; mkdir f; echo new >f/g; rm -r d; ln -s a d'; fill; sh -c "$act"; expected=$(describe_tree)
-        for call in mkdirat copy_file_range fsync syncfs rename renameat unlinkat chmod; do
+        for call in mkdirat copy_file_range fsync syncfs rename renameat renameat2 unlinkat chmod; do
           for ((n = 1; ; n++)); do
             fill; before=$(describe_tree); agtsbx --stage s -c "$act"; killed_at "?$call" $n agtsbx stage commit s || break
-            agtsbx stage diff s >/dev/null 2>&1; now=$(describe_tree)
-            if [ "$now" = "$before" ]; then echo rolled-back; quietly agtsbx stage commit s; elif [ "$now" = "$expected" ]; then echo finished; else echo "half done at $call $n"; fi
-            [ "$(describe_tree)" = "$expected" ] || echo "wrong after $call $n"
+            agtsbx --stage s -- true 2>/dev/null; now=$(describe_tree)
+            if [ "$now" = "$before" ]; then echo rolled-back; elif [ "$now" = "$expected" ]; then echo finished; else echo "half done at $call $n"; fi
+            quietly agtsbx stage commit s; [ "$(describe_tree)" = "$expected" ] || echo "wrong after $call $n"
           done
         done | sort -u
     )sh",

@@ -41,7 +41,11 @@ class Model:
             if text is not None or path in overlaid(base, writes):
                 writes[path] = text
                 self.seen_at[agent].setdefault(path, self.views[agent])
-        for idle in [each for each in writes if writes[each] == base.get(each)]:
+                if text is None and path not in base:
+                    del writes[path], self.seen_at[agent][path]
+        # A write that only equals another agent's stays a write.
+        for idle in [each for each, seen in self.seen_at[agent].items()
+                     if writes[each] == base.get(each) == self.states[seen].get(each)]:
             del writes[idle], self.seen_at[agent][idle]
         return overlaid(base, writes)
 
