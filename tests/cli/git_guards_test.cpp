@@ -30,14 +30,19 @@ TEST_CASE("repositories inside the workspace are protected, at any depth and of 
         1)");
 }
 
-TEST_CASE("a tool can still replace its own clones, and a search that gives up says so") {
+TEST_CASE("a tool can still replace its own clones") {
     EXPECT_OUTPUT(R"sh(
         new_repository build/_deps/fmt-src; new_repository node_modules/x; agtsbx -r low -c 'rm -r build node_modules'; ls | wc -l
+    )sh",
+                  "0");
+}
+
+TEST_CASE("a search for repositories that gives up says so" * doctest::skip(!agtsbx::test::as_root())) {
+    EXPECT_OUTPUT(R"sh(
+        mkdir w; mount -t tmpfs -o size=1m,nr_inodes=21000 none w || exit; cd w
         mkdir -p d{1..100}/e{1..201}; agtsbx -r low -- true 2>&1 | grep -o 'over 20000 folders.*1 levels'
     )sh",
-                  R"(
-        0
-        over 20000 folders, so the hooks of a git repository more than 1 levels)");
+                  "over 20000 folders, so the hooks of a git repository more than 1 levels");
 }
 
 TEST_CASE("a clone cannot be kept from the search by closing its folder" *

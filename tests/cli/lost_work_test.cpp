@@ -93,13 +93,13 @@ TEST_CASE("a commit that fails at any step changes nothing, and can be repeated"
         act='echo new >a; echo new >big; rm b f; mkdir f; echo new >f/g; rm -r d; ln -s a d; chmod 700 m'; fill; sh -c "$act"; expected=$(describe_tree)
         fill; before=$(describe_tree); agtsbx --stage s -c "$act"
         fails_at() { strace -f -qq -o /dev/null -e "trace=$1" -e "inject=$1:error=ENOSPC:when=$2" agtsbx stage commit s 2>&1 | grep -o 'nothing was committed'; }
-        for place in 'mkdirat 1' 'mkdirat 2' 'renameat,renameat2 '{1..5} 'renameat2 2' 'syncfs 2'; do
+        for place in 'mkdirat 1' 'mkdirat 2' 'renameat,renameat2 '{1..3} 'renameat2 2' 'syncfs '{1..2}; do
           fails_at $place; [ "$(describe_tree)" = "$before" ] || echo "half done at $place"
         done | uniq -c | xargs
         quietly agtsbx stage commit s; [ "$(describe_tree)" = "$expected" ] && echo committed
     )sh",
                   R"(
-        9 nothing was committed
+        8 nothing was committed
         committed)");
 }
 

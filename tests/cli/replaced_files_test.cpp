@@ -54,7 +54,7 @@ TEST_CASE("a replaced hooks folder and --ro file are read-only again, and their 
 TEST_CASE("a denied program that is upgraded during a run stays denied") {
     EXPECT_OUTPUT(with_during(R"sh(
         script_at "$T/tools/bin/deploy" '#!/bin/sh' 'echo old'; PATH=$T/tools/bin:$PATH
-        during 'sed -i s/old/new/ "$T/tools/bin/deploy"' "grep -c 'echo new' $T/tools/bin/deploy" -r low --deny-command deploy
+        during 'sed -i s/old/new/ "$T/tools/bin/deploy"' "grep -c 'echo new' $T/tools/bin/deploy" -r low --deny deploy
     )sh"),
                   "0");
 }
