@@ -38,6 +38,7 @@ public:
           cgroup_(plan_.backend == Backend::docker ? container_cgroup(plan_.limits)
                                                    : std::make_unique<Cgroup>(abilities_of_container(true))) {
         handles_.temporary = Fd(open(plan_.places.temp.c_str(), O_PATH | O_CLOEXEC));
+        handles_.shared_memory = Fd(openat(proc_.get(), "sysvipc/shm", O_RDONLY | O_CLOEXEC));
         if (plan_.module_guard) {
             const std::string pipe = plan_.places.guard_pipe();
             check(mkfifo(pipe.c_str(), 0600), "make {}", pipe);

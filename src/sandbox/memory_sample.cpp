@@ -29,12 +29,41 @@ Footprint footprint_in(const std::string& status) {
 
 /// A process whose first thread has ended shows its memory only under one of the others.
 std::string folder_with_memory(const ProcessTable& processes, pid_t pid) {
-    for (const FolderEntry& thread : list_folder(fmt::format("{}/task", pid), processes.proc())) {
-        if (thread.name != std::to_string(pid)) {
-            return "task/" + thread.name + "/";
-        }
+    const Strings threads = processes.other_threads(pid);
+    return threads.empty() ? "" : threads.front();
+}
+
+/// A mapping of anonymous shared memory or of a memfd. Other shared memory is in files that are counted
+/// whole.
+struct SharedMapping {
+    std::uint64_t inode = 0;
+    SharedEstimate::Mapping mapping;
+    bool is_private = false;
+};
+
+/// Reads a line of /proc/PID/maps, or a mapping's first line in smaps.
+std::optional<SharedMapping> shared_mapping_in(const std::string& line) {
+    enum Field { range, permissions, offset, inode = 4, name };
+    const bool may_be_one = line.ends_with(" (deleted)") || line.find("[anon_shmem") != std::string::npos;
+    const Strings fields = may_be_one ? split(line) : Strings();
+    if (fields.size() <= name) {
+        return std::nullopt;
     }
-    return "";
+    const bool is_memfd = fields[name].starts_with("/memfd:");
+    if (!is_memfd && fields[name] != "/dev/zero" && !fields[name].starts_with("[anon_shmem")) {
+        return std::nullopt;
+    }
+    const auto number = [](const std::string& digits) { return std::strtoull(digits.c_str(), nullptr, 16); };
+    const std::uint64_t length =
+        number(fields[range].substr(fields[range].find('-') + 1)) - number(fields[range]);
+    return SharedMapping{to_unsigned(fields[inode]).value_or(0),
+                         {number(fields[offset]) + length, is_memfd},
+                         !fields[permissions].ends_with('s')};
+}
+
+std::int64_t host_shared_bytes() {
+    return static_cast<std::int64_t>(labelled_number(peek_file("/proc/meminfo").value_or(""), "Shmem:") *
+                                     kib);
 }
 
 std::uint64_t bytes_in_system_v_segments(int table) {
@@ -53,11 +82,12 @@ std::uint64_t bytes_in_system_v_segments(int table) {
 
 } // namespace
 
-std::uint64_t MemorySampler::sample(std::uint64_t of_interest) const {
+std::uint64_t MemorySampler::sample(std::uint64_t of_interest) {
     std::map<pid_t, Footprint> footprints;
     std::map<pid_t, pid_t> parents;
-    std::vector<std::pair<pid_t, std::string>> folders;
-    std::uint64_t at_most = 0;
+    Folders folders;
+    std::uint64_t unshared_at_most = 0;
+    std::uint64_t mapped_at_most = 0;
     for (const pid_t pid : processes_.pids()) {
         std::string status = processes_.read(pid, "status");
         const bool first_thread_ended = labelled_number(status, "VmSize:") == 0;
@@ -65,87 +95,121 @@ std::uint64_t MemorySampler::sample(std::uint64_t of_interest) const {
         status = folder.empty() ? status : processes_.read(pid, folder + "status");
         const Footprint& footprint = footprints[pid] = footprint_in(status);
         parents[pid] = static_cast<pid_t>(labelled_number(status, "PPid:"));
-        folders.emplace_back(pid, folder);
-        at_most += (footprint.anonymous + footprint.shared + footprint.tables) * kib;
+        if (footprint.size > 0) {
+            folders.emplace_back(pid, folder);
+        }
+        unshared_at_most += (footprint.anonymous + footprint.tables) * kib;
+        mapped_at_most += footprint.shared * kib;
     }
-    const OpenFiles open_files = open_memory_files(folders);
-    const std::uint64_t in_files = bytes_in_files(open_files);
-    if (at_most + in_files <= of_interest ||
-        (folders.size() == 1 && footprints.begin()->second.shared == 0)) {
-        return at_most + in_files;
+    const std::uint64_t in_files = survey_shared_memory(folders);
+    // The estimate covers the pages that are mapped too.
+    const std::uint64_t at_most = in_files + unshared_at_most + std::max(mapped_at_most, estimate_.bytes());
+    if (at_most <= of_interest || (folders.size() == 1 && mapped_at_most == 0)) {
+        return at_most;
     }
 
-    std::uint64_t exactly = in_files;
+    std::uint64_t unshared = 0;
+    std::uint64_t mapped = 0;
     for (const auto& [pid, folder] : folders) {
+        const Footprint& footprint = footprints[pid];
         // Between vfork and exec, a child is its parent's memory over again. After a fork they differ.
         const auto parent = footprints.find(parents[pid]);
-        if (parent == footprints.end() || parent->second != footprints[pid]) {
-            exactly += private_bytes(pid, folder) + footprints[pid].tables * kib;
-            exactly += footprints[pid].shared > 0 ? mapped_bytes(pid, folder, open_files) : 0;
+        if (parent == footprints.end() || parent->second != footprint) {
+            unshared += private_bytes(pid, folder) + footprint.tables * kib;
+            mapped += footprint.shared > 0 ? mapped_bytes(pid, folder) : 0;
         }
     }
-    return exactly;
+    return in_files + unshared + std::max(mapped, estimate_.bytes());
+}
+
+std::uint64_t MemorySampler::survey_shared_memory(const Folders& folders) {
+    // Threads are searched only once the host has gained shared memory that nothing else explains.
+    constexpr std::int64_t worth_a_search = 8 * mib;
+    const bool searches_threads = !unexplained_when_searched_;
+    files_.start_search(searches_threads);
+    std::set<pid_t> opaque;
+    for (const auto& [pid, folder] : folders) {
+        if (!files_.search(pid, folder)) {
+            opaque.insert(pid);
+        }
+    }
+    SharedEstimate::Observation seen;
+    for (const auto& [pid, folder] : folders) {
+        note_mappings(pid, folder, seen.mappings);
+    }
+    const std::uint64_t in_files =
+        files_.finish_search() + bytes_in_system_v_segments(handles_.shared_memory.get()) + temporary_bytes();
+    seen.unexplained_bytes = host_shared_bytes() - static_cast<std::int64_t>(in_files);
+    const std::int64_t lowest =
+        std::min(unexplained_when_searched_.value_or(INT64_MAX), seen.unexplained_bytes);
+    unexplained_when_searched_ =
+        seen.unexplained_bytes - lowest < worth_a_search ? std::optional(lowest) : std::nullopt;
+    note_work(opaque, seen);
+    estimate_.update(std::move(seen));
+    return in_files;
+}
+
+void MemorySampler::note_mappings(pid_t pid, const std::string& folder, SharedEstimate::Mappings& mappings) {
+    for (const std::string& line : split(processes_.read(pid, folder + "maps"), "\n")) {
+        const std::optional<SharedMapping> found = shared_mapping_in(line);
+        if (found && !files_.note_use(found->inode)) {
+            SharedEstimate::Mapping& mapping = mappings[found->inode];
+            mapping = {std::max(mapping.extent, found->mapping.extent), found->mapping.is_memfd};
+        }
+    }
+}
+
+void MemorySampler::note_work(const std::set<pid_t>& opaque, SharedEstimate::Observation& seen) {
+    constexpr Milliseconds several_ticks(100);
+    std::uint64_t faults = processes_.init_state().page_faults;
+    std::map<pid_t, std::uint64_t> ticks;
+    for (const ProcessState& state : processes_.states()) {
+        faults += state.page_faults;
+        if (opaque.contains(state.pid)) {
+            ticks[state.pid] = state.cpu_ticks + state.reaped_cpu_ticks;
+            if (ticks[state.pid] != opaque_ticks_[state.pid]) {
+                opaque_busy_until_ = Clock::now() + several_ticks;
+            }
+        }
+    }
+    opaque_ticks_ = std::move(ticks);
+    seen.faulted_bytes = faults * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+    seen.has_opaque_process = !opaque.empty();
+    seen.opaque_process_is_busy = seen.has_opaque_process && Clock::now() < opaque_busy_until_;
 }
 
 /// Pages that processes share since a fork are divided among them.
 std::uint64_t MemorySampler::private_bytes(pid_t pid, const std::string& folder) const {
     const std::string totals = processes_.read(pid, folder + "smaps_rollup");
     if (totals.empty()) {
-        const Footprint footprint = footprint_in(processes_.read(pid, folder + "status"));
-        return (footprint.anonymous + footprint.shared) * kib;
+        return footprint_in(processes_.read(pid, folder + "status")).anonymous * kib;
     }
     return (labelled_number(totals, "Pss_Anon:") + labelled_number(totals, "SwapPss:")) * kib;
 }
 
-/// Shared memory that only a mapping holds. Other shared mappings are of files that are counted whole.
-std::uint64_t MemorySampler::mapped_bytes(pid_t pid, const std::string& folder,
-                                          const OpenFiles& open_files) const {
-    constexpr std::size_t inode_field = 4;
-    constexpr std::size_t name_field = 5;
+/// The resident pages of shared memory that only a mapping holds.
+std::uint64_t MemorySampler::mapped_bytes(pid_t pid, const std::string& folder) const {
+    const std::string details = processes_.read(pid, folder + "smaps");
+    if (details.empty()) {
+        return footprint_in(processes_.read(pid, folder + "status")).shared * kib;
+    }
     std::uint64_t bytes = 0;
     bool counts = false;
-    for (const std::string& line : split(processes_.read(pid, folder + "smaps"), "\n")) {
+    for (const std::string& line : split(details, "\n")) {
         if (line.starts_with("Pss:")) {
             bytes += std::exchange(counts, false) ? labelled_number(line, "Pss:") * kib : 0;
-        } else if (const Strings fields =
-                       contains(line, '/') || contains(line, '[') ? split(line) : Strings();
-                   fields.size() > name_field) {
-            const std::string& name = fields[name_field];
-            counts = fields[1].ends_with('s') &&
-                     (name == "/dev/zero" || name.starts_with("[anon_shmem") ||
-                      (name.starts_with("/memfd:") &&
-                       !open_files.contains(to_unsigned(fields[inode_field]).value_or(0))));
+        } else if (const std::optional<SharedMapping> found = shared_mapping_in(line)) {
+            counts = !found->is_private && !files_.has(found->inode);
         }
     }
     return bytes;
 }
 
-MemorySampler::OpenFiles
-MemorySampler::open_memory_files(const std::vector<std::pair<pid_t, std::string>>& folders) const {
-    constexpr std::uint64_t block = 512;
-    OpenFiles memory_files;
-    for (const auto& [pid, folder] : folders) {
-        const Fd descriptors(
-            openat(processes_.proc(), fmt::format("{}/{}fd", pid, folder).c_str(), O_PATH | O_CLOEXEC));
-        for (const FolderEntry& entry : list_folder(".", descriptors.get())) {
-            if (read_link(entry.name, descriptors.get()).value_or("").starts_with("/memfd:")) {
-                const FileStatus status = status_of(entry.name, descriptors.get()).value_or(FileStatus{});
-                memory_files[status.st_ino] = static_cast<std::uint64_t>(status.st_blocks) * block;
-            }
-        }
-    }
-    return memory_files;
-}
-
-std::uint64_t MemorySampler::bytes_in_files(const OpenFiles& open_files) const {
-    std::uint64_t bytes = bytes_in_system_v_segments(handles_.shared_memory.get());
-    for (const auto& [inode, size] : open_files) {
-        bytes += size;
-    }
-    if (struct statfs space{}; temporary_is_memory_ && fstatfs(handles_.temporary.get(), &space) == 0) {
-        bytes += (space.f_blocks - space.f_bfree) * static_cast<std::uint64_t>(space.f_bsize);
-    }
-    return bytes;
+std::uint64_t MemorySampler::temporary_bytes() const {
+    struct statfs space {};
+    return temporary_is_memory_ && fstatfs(handles_.temporary.get(), &space) == 0
+               ? (space.f_blocks - space.f_bfree) * static_cast<std::uint64_t>(space.f_bsize)
+               : 0;
 }
 
 } // namespace agtsbx

@@ -16,6 +16,17 @@ Fd open_proc() {
     return Fd(open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
+/// What a process is known by in every /proc: its innermost PID namespace, and its number there.
+std::optional<std::pair<FileId, std::string>> identity_of(int proc, const std::string& pid) {
+    const std::optional<FileStatus> space = status_of(pid + "/ns/pid", proc);
+    for (const std::string& line : split(space ? peek_file(pid + "/status", proc).value_or("") : "", "\n")) {
+        if (space && line.starts_with("NSpid:")) {
+            return std::pair(id_of(*space), split(line).back());
+        }
+    }
+    return std::nullopt;
+}
+
 bool is_polling_call(std::uint64_t number) {
 #ifdef SYS_poll
     if (number == SYS_poll || number == SYS_select || number == SYS_epoll_wait) {
@@ -71,7 +82,17 @@ ProcessState ProcessTable::state_of(pid_t pid) const {
     const std::string line = read(pid, "stat");
     // The process chooses its name, which may hold anything; the fields come after the last ")".
     const Strings fields = split(line.substr(line.rfind(')') + 1));
-    enum Field { state = 0, parent = 1, user = 11, kernel, children_user, children_kernel, threads = 17 };
+    enum Field {
+        state = 0,
+        parent = 1,
+        faults = 7,
+        children_faults,
+        user = 11,
+        kernel,
+        children_user,
+        children_kernel,
+        threads = 17
+    };
     if (fields.size() <= threads) {
         return {.pid = pid};
     }
@@ -81,12 +102,36 @@ ProcessState ProcessTable::state_of(pid_t pid) const {
             (fields[state] != "Z" && fields[state] != "X") || number(threads) > 1,
             number(threads),
             number(user) + number(kernel),
-            number(children_user) + number(children_kernel)};
+            number(children_user) + number(children_kernel),
+            number(faults) + number(children_faults)};
 }
 
 std::string ProcessTable::read(pid_t pid, std::string_view file) const {
     constexpr std::size_t longest = 64U << 20U;
     return peek_file(fmt::format("{}/{}", pid, file), proc_, longest).value_or("");
+}
+
+Strings ProcessTable::other_threads(pid_t pid) const {
+    Strings folders;
+    for (const FolderEntry& thread : list_folder(fmt::format("{}/task", pid), proc_)) {
+        if (thread.name != std::to_string(pid)) {
+            folders.push_back("task/" + thread.name + "/");
+        }
+    }
+    return folders;
+}
+
+Fd ProcessTable::open_pidfd(pid_t pid) const {
+    const auto wanted = identity_of(proc_, std::to_string(pid));
+    const Fd own_proc = open_proc();
+    std::vector<pid_t> candidates = ProcessTable(own_proc.get(), getpid()).all_pids();
+    std::ranges::reverse(candidates); // It is likely to be among the newest.
+    for (const pid_t candidate : candidates) {
+        if (wanted && identity_of(own_proc.get(), std::to_string(candidate)) == wanted) {
+            return Fd(syscall(SYS_pidfd_open, candidate, 0));
+        }
+    }
+    return {};
 }
 
 bool ProcessTable::any_is_polling() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/fd.h"
 #include "base/text.h"
 
 #include <sys/types.h>
@@ -14,6 +15,7 @@ struct ProcessState {
     std::uint64_t threads = 0;
     std::uint64_t cpu_ticks = 0;
     std::uint64_t reaped_cpu_ticks = 0; ///< Those of the children that it has waited for.
+    std::uint64_t page_faults = 0;      ///< Its own and those children's.
 };
 
 /// The processes of one run, init aside.
@@ -29,6 +31,10 @@ public:
     /// A file under /proc/PID; empty if the process has gone.
     [[nodiscard]] std::string read(pid_t pid, std::string_view file) const;
     [[nodiscard]] int proc() const { return proc_; }
+    /// The folders of its other threads, each as "task/TID/".
+    [[nodiscard]] Strings other_threads(pid_t pid) const;
+    /// Empty if the process has gone, or may not be inspected. It searches all the host's processes.
+    [[nodiscard]] Fd open_pidfd(pid_t pid) const;
 
     /// Whether some process is waiting in poll, select or epoll.
     [[nodiscard]] bool any_is_polling() const;
