@@ -1,7 +1,7 @@
 #include "filter/docker_export.h"
 
 #include "base/text.h"
-#include "filter/rules.h"
+#include "filter/file_growth.h"
 
 #include <cerrno>
 #include <map>
@@ -90,10 +90,12 @@ Json docker_profile(FilterVariant variant) {
     }
     // These fail without a capability anyway. The guards have them only so that the attempt is seen.
     std::erase_if(guards, [](const SyscallRule& rule) { return contains(split(rule.names), "setresuid"); });
-    const std::map<std::string, Alternatives> refused = by_name(guards);
+    const SyscallRules unsupported = variant.bounded_files ? growth_calls() : SyscallRules();
+    SyscallRules exceptions = guards;
+    append(exceptions, unsupported);
     std::map<std::string, Alternatives> allowed = by_name(allowed_calls(variant));
     allowed["execve"] = allowed["execveat"] = {{}};
-    for (const auto& [name, alternatives] : refused) {
+    for (const auto& [name, alternatives] : by_name(exceptions)) {
         for (const Conjunction& tests : alternatives) {
             Alternatives left;
             for (const Conjunction& piece : allowed[name]) {
@@ -104,7 +106,8 @@ Json docker_profile(FilterVariant variant) {
     }
     Json entries = Json::array();
     add_entries(entries, allowed, {{"action", "SCMP_ACT_ALLOW"}});
-    add_entries(entries, refused, {{"action", "SCMP_ACT_ERRNO"}, {"errnoRet", EPERM}});
+    add_entries(entries, by_name(guards), {{"action", "SCMP_ACT_ERRNO"}, {"errnoRet", EPERM}});
+    add_entries(entries, by_name(unsupported), {{"action", "SCMP_ACT_ERRNO"}, {"errnoRet", EOPNOTSUPP}});
     return profile_with(entries);
 }
 

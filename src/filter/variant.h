@@ -12,6 +12,8 @@ struct FilterVariant {
     bool debugging = false;   ///< Debuggers and sanitisers work.
     bool namespaces = true;   ///< Without them, sockets and System V IPC would reach the host's.
     bool connections = false; ///< The supervisor sees each internet address that is dialled.
+    /// The run has a limit on file size. Those rules are compiled at launch, so the name does not tell.
+    bool bounded_files = false;
 
     /// What the build calls its files for this variant.
     [[nodiscard]] std::string name() const {

@@ -15,6 +15,7 @@ void plan_seccomp(Draft& draft) {
     const std::optional<std::string>& file = draft.request().seccomp_file;
     plan.filter.namespaces = draft.has_namespaces();
     plan.filter.debugging = draft.rules().syscalls.value == SyscallSet::standard;
+    plan.filter.bounded_files = plan.limits.file_bytes.value.has_value();
     // gVisor has no seccomp notification, so the guest traces the command, and nobody else may.
     if (plan.filter.debugging && (plan.engine.is_gvisor || (file && draft.has_guest()))) {
         plan.filter.debugging = false;

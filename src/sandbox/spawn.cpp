@@ -3,6 +3,7 @@
 #include "base/child_stack.h"
 #include "filter/compile.h"
 #include "filter/file_calls.h"
+#include "filter/file_growth.h"
 #include "network/workers.h"
 #include "sandbox/processes.h"
 
@@ -27,6 +28,10 @@ Limit most_tasks(const Plan& plan) {
     return *tasks + (plan.network.published_ports.empty() ? 0 : most_connections);
 }
 
+BpfProgram growth_filter_for(Limit file_bytes) {
+    return file_bytes ? compile_growth_filter(*file_bytes) : BpfProgram();
+}
+
 /// Shared with the child, which borrows init's memory until its exec and so allocates nothing.
 struct Launch {
     const Plan& plan;
@@ -35,6 +40,7 @@ struct Launch {
     Strings assignments = assignments_in(plan.environment);
     std::vector<char*> argv = pointers_to(step.argv);
     std::vector<char*> environment = pointers_to(assignments);
+    BpfProgram file_growth = growth_filter_for(plan.limits.file_bytes.value);
     BpfProgram file_trace = plan.monitoring.files ? compile_file_trace() : BpfProgram();
     BpfProgram allowlist = program_from(plan.custom_filter.allowlist);
     Limit tasks = most_tasks(plan);
@@ -128,6 +134,9 @@ const char* confine(Launch& launch) {
         return "enter the Landlock ruleset";
     }
     reset_signals();
+    if (!stack_filter(launch.file_growth)) {
+        return "load the filter for --max-file-size";
+    }
     if (!stack_filter(launch.file_trace)) {
         return "load the filter for --trace";
     }
