@@ -19,6 +19,10 @@ namespace {
 
 constexpr const char* system_state = "/var/lib/agtsbx";
 constexpr const char* system_logs = "/var/log/sandbox";
+// Beneath a home.
+constexpr const char* user_state = ".local/state/agtsbx";
+constexpr const char* user_logs = ".local/state/agtsbx/log";
+constexpr const char* user_settings = ".config/agtsbx";
 
 std::string current_folder() {
     std::array<char, PATH_MAX> path{};
@@ -83,7 +87,7 @@ bool can_write_system_logs() {
 
 Strings config_folders(const Host& host) {
     return host.home.empty() ? Strings{"/etc/agtsbx"}
-                             : Strings{join_path(host.home, ".config/agtsbx"), "/etc/agtsbx"};
+                             : Strings{join_path(host.home, user_settings), "/etc/agtsbx"};
 }
 
 ProfileSearch find_profile_folders(const Host& host) {
@@ -116,27 +120,68 @@ Strings usual_config_files(const Host& host) {
     return files;
 }
 
-OwnFolders find_own_folders(const Host& host, const std::optional<std::string>& log_folder) {
+/// An option or a variable moves a folder for this run only. Other runs still use the usual ones.
+OwnFolders find_own_folders(const Host& host, const std::string& account_home,
+                            const std::optional<std::string>& log_folder) {
     const auto chosen = [&](const std::string& path) {
         return path.empty() ? path : join_path(host.current_folder, path);
     };
     const auto from_variable = [&](const char* name) { return chosen(value_of(host.environment, name)); };
-    const std::string user_state = host.home.empty() ? "" : join_path(host.home, ".local/state/agtsbx");
+    const auto beneath = [](const std::string& home, const char* path) {
+        return home.starts_with('/') ? join_path(home, path) : "";
+    };
 
     OwnFolders own;
     own.state = from_variable("AGTSBX_STATE_DIR");
     if (own.state.empty()) {
-        own.state = host.caller.uid == 0 ? system_state : user_state;
+        own.state = host.caller.uid == 0 ? system_state : beneath(host.home, user_state);
     }
     own.logs = log_folder ? chosen(*log_folder) : from_variable("AGTSBX_LOG_DIR");
-    if (own.logs.empty() && (can_write_system_logs() || !user_state.empty())) {
-        own.logs = can_write_system_logs() ? system_logs : user_state + "/log";
+    if (own.logs.empty()) {
+        own.logs = can_write_system_logs() ? system_logs : beneath(host.home, user_logs);
     }
-    own.unreadable = {own.state, own.logs, system_state, system_logs, user_state};
+    const auto add_all = [](Strings& folders, const Strings& more) {
+        for (const std::string& folder : more) {
+            if (!folder.empty()) {
+                add_once(folders, folder);
+            }
+        }
+    };
+    add_all(own.states,
+            {own.state, system_state, beneath(host.home, user_state), beneath(account_home, user_state)});
+    own.unreadable = own.states;
+    add_all(own.unreadable, {own.logs, from_variable("AGTSBX_LOG_DIR"), system_logs});
     own.settings = config_folders(host);
-    append(own.settings, host.profile_search.folders);
-    std::erase(own.unreadable, "");
+    add_all(own.settings, host.profile_search.folders);
+    for (const std::string& home : {host.home, account_home}) {
+        // It needs a cover of its own only if it leads out of the state folder.
+        if (const std::string logs = beneath(home, user_logs); read_link(logs)) {
+            add_once(own.unreadable, logs);
+        }
+        add_all(own.settings, {beneath(home, user_settings)});
+    }
     return own;
+}
+
+/// The keys that a configuration trusts, and the program that it starts.
+Strings files_named_by(const Config& config) {
+    Strings files = config.elevation.key_files;
+    for (const std::string& word : config.alerts.command) {
+        if (word.starts_with('/') && !is_folder(word)) {
+            files.push_back(word);
+        }
+    }
+    return files;
+}
+
+/// As files_named_by, for a configuration that other runs obey and this one does not.
+Strings files_named_in(const std::string& file, const std::string& home) {
+    const std::optional<FileStatus> status = status_of(file);
+    try {
+        return status && S_ISREG(status->st_mode) ? files_named_by(read_config(file, home)) : Strings();
+    } catch (const InputError&) {
+        return {}; // No run obeys a file with a mistake in it.
+    }
 }
 
 } // namespace
@@ -151,13 +196,11 @@ void load_config(Host& host, const std::optional<std::string>& named) {
     if (!files.empty()) {
         host.config = read_config(files.front(), host.home);
     }
-    append(files, host.config.elevation.key_files);
-    for (const std::string& word : host.config.alerts.command) {
-        if (word.starts_with('/') && !is_folder(word)) {
-            files.push_back(word);
-        }
-    }
     host.own.files = files;
+    for (const std::string& file : files) {
+        append(host.own.files,
+               file == files.front() ? files_named_by(host.config) : files_named_in(file, host.home));
+    }
 }
 
 Host inspect_host(const std::optional<std::string>& log_folder) {
@@ -165,9 +208,10 @@ Host inspect_host(const std::optional<std::string>& log_folder) {
     host.environment = current_environment();
     host.current_folder = current_folder();
     host.caller = {geteuid(), getegid()};
+    const std::string account_home = home_from_passwd(host.caller.uid);
     std::string home = value_of(host.environment, "HOME");
     if (!home.starts_with('/')) {
-        home = home_from_passwd(host.caller.uid);
+        home = account_home;
     }
     host.home = home.starts_with('/') ? resolve(home).path : "";
     host.executable = read_link("/proc/self/exe").value_or("");
@@ -186,7 +230,7 @@ Host inspect_host(const std::optional<std::string>& log_folder) {
                                                              LANDLOCK_CREATE_RULESET_VERSION)));
 
     host.profile_search = find_profile_folders(host);
-    host.own = find_own_folders(host, log_folder);
+    host.own = find_own_folders(host, account_home, log_folder);
     return host;
 }
 

@@ -13,9 +13,10 @@ constexpr const char* kept_homes = "/homes/v1";
 struct OwnFolders {
     std::string state;
     std::string logs;
-    Strings unreadable; ///< State and logs: the ones in use, and the default ones.
+    Strings unreadable; ///< State and logs: the ones in use, and those that other runs use.
+    Strings states;     ///< Those of `unreadable` that hold state.
     Strings settings;   ///< Folders that profiles and the configuration are read from.
-    Strings files;      ///< The configuration, and the keys and programs that it names.
+    Strings files;      ///< Every configuration, and the keys and programs that each names.
 };
 
 /// What planning needs to know about the machine and the caller, apart from the file tree.

@@ -2,6 +2,7 @@
 
 #include "sandbox/landlock.h"
 #include "sandbox/lockdown.h"
+#include "sandbox/process_title.h"
 #include "sandbox/reaper.h"
 
 #include <csignal>
@@ -140,6 +141,7 @@ void run_init(const InitInputs& inputs) {
         sigset_t all;
         sigfillset(&all);
         sigprocmask(SIG_SETMASK, &all, nullptr);
+        erase_own_arguments();
         if (!builds_root(inputs.plan.backend)) {
             await_supervisor(inputs);
         }

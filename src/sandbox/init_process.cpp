@@ -1,6 +1,7 @@
 #include "sandbox/init_process.h"
 
 #include "base/error.h"
+#include "sandbox/process_title.h"
 #include "sandbox/processes.h"
 
 #include <csignal>
@@ -26,6 +27,13 @@ Cloned clone_init(bool with_namespaces, const Cgroup* cgroup) {
     }
     const long pid = syscall(SYS_clone, flags | SIGCHLD, nullptr, nullptr, nullptr, nullptr);
     return {static_cast<pid_t>(check(pid, "make the namespaces")), false};
+}
+
+InitProcess::InitProcess(pid_t pid, Backend backend) : pid_(pid), backend_(backend) {
+    // Without a PID namespace the command sees the supervisor too.
+    if (backend_ == Backend::landlock) {
+        erase_own_arguments();
+    }
 }
 
 InitProcess::~InitProcess() {

@@ -18,7 +18,7 @@ struct Cloned {
 /// The sandbox's init, as the supervisor holds it. It is killed and reaped with this object at the latest.
 class InitProcess {
 public:
-    InitProcess(pid_t pid, Backend backend) : pid_(pid), backend_(backend) {}
+    InitProcess(pid_t pid, Backend backend);
     InitProcess(const InitProcess&) = delete;
     InitProcess& operator=(const InitProcess&) = delete;
     ~InitProcess();
