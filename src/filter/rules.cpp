@@ -205,7 +205,7 @@ SyscallRules allowed_calls(FilterVariant variant) {
 // It can open no file, start no program and signal no process.
 SyscallRules gateway_calls() {
     return {
-        {"read readv write writev close fcntl poll ppoll"},
+        {"read readv write writev lseek close fcntl poll ppoll"},
         {"accept4 connect bind shutdown getsockname getpeername getsockopt setsockopt sendto recvfrom "
          "sendmsg recvmsg"},
         {"socket", {int_is(0, AF_INET)}},

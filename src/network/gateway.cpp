@@ -80,9 +80,6 @@ public:
     }
 
 private:
-    /// Where a connection leads, and the port that it comes from.
-    using FlowKey = std::tuple<Address, Port, Port>;
-
     /// A connection between its SYN and its accept.
     struct Flow {
         std::uint32_t sequence = 0;
@@ -90,7 +87,7 @@ private:
         std::promise<std::pair<Fd, Ledger::Hold>> accepted;
     };
 
-    static FlowKey key_of(const Packet& syn) {
+    static SocketKey key_of(const Packet& syn) {
         return {syn.destination, syn.destination_port, syn.source_port};
     }
 
@@ -109,17 +106,27 @@ private:
         return packet.has_value();
     }
 
-    void take_syn(const Packet& syn) {
+    /// Returns false if the SYN is for a new connection.
+    bool take_repeated_syn(const Packet& syn) {
         const std::lock_guard lock(mutex_);
-        if (const auto known = flows_.find(key_of(syn));
-            known != flows_.end() && known->second->sequence == syn.sequence) {
-            if (known->second->connected) {
-                inject(repeated(syn), syn.destination);
-            }
+        const auto known = flows_.find(key_of(syn));
+        const bool is_repeated = known != flows_.end() && known->second->sequence == syn.sequence;
+        if (is_repeated && known->second->connected) {
+            inject(repeated(syn), syn.destination);
+        }
+        return is_repeated;
+    }
+
+    void take_syn(const Packet& syn) {
+        if (take_repeated_syn(syn)) {
             return;
         }
         const Destination destination = names_.destination_for(syn.destination, syn.destination_port);
         const std::optional<std::vector<Address>> vetted = dialer_.vet(destination);
+        if (vetted) {
+            workers_.make_room(sockets_.table);
+        }
+        const std::lock_guard lock(mutex_);
         const auto flow = std::make_shared<Flow>();
         flow->sequence = syn.sequence;
         if (vetted && workers_.start(destination.text(), [=, this, addresses = *vetted] {
@@ -135,12 +142,14 @@ private:
                const std::vector<Address>& addresses) {
         constexpr Milliseconds handshake_time(5000);
         auto accepted = flow.accepted.get_future();
+        const Dial dial = [&] { return dialer_.dial(destination, addresses); };
+        Slot::serve(key_of(syn), nullptr);
         Fd outside;
         try {
-            outside = dialer_.dial(destination, addresses);
+            outside = dial();
             flow.connected = true;
             inject(repeated(syn), syn.destination);
-        } catch (const Error&) {
+        } catch (const std::exception&) {
             inject(reset_for(syn), syn.source);
         }
         if (!outside || accepted.wait_for(handshake_time) != std::future_status::ready) {
@@ -149,14 +158,13 @@ private:
             return;
         }
         auto [sandbox, hold] = accepted.get();
-        relay(std::move(sandbox), std::move(outside), destination, std::move(hold));
+        Slot::serve(key_of(syn), hold);
+        relay(std::move(sandbox), std::move(outside), destination, dial, std::move(hold));
     }
 
     void hand_over(Fd connection) {
-        const SocketAddress dialled = SocketAddress::of_own_end(connection.get());
         const std::lock_guard lock(mutex_);
-        if (const auto entry = flows_.extract(
-                {dialled.address(), dialled.port(), SocketAddress::of_peer(connection.get()).port()})) {
+        if (const auto entry = flows_.extract(key_of_peer(connection.get()))) {
             entry.mapped()->accepted.set_value({std::move(connection), ledger_.hold()});
         }
     }
@@ -165,15 +173,20 @@ private:
         accept_waiting(service.listener, [&](Fd connection) {
             const auto waiting =
                 std::make_shared<std::pair<Fd, Ledger::Hold>>(std::move(connection), ledger_.hold());
+            workers_.make_room(sockets_.table);
             workers_.start(service.destination.text(), [this, waiting, &to = service.destination] {
-                Fd outside =
-                    connect_to_any(to.name.empty() ? std::vector{to.address} : loopback_addresses(), to.port);
-                relay(std::move(waiting->first), std::move(outside), to, std::move(waiting->second));
+                const Dial dial = [&] {
+                    return connect_to_any(to.name.empty() ? std::vector{to.address} : loopback_addresses(),
+                                          to.port);
+                };
+                Slot::serve(key_of_peer(waiting->first.get()), waiting->second);
+                Fd outside = dial();
+                relay(std::move(waiting->first), std::move(outside), to, dial, std::move(waiting->second));
             });
         });
     }
 
-    void relay(Fd sandbox, Fd outside, const Destination& destination, Ledger::Hold hold) {
+    void relay(Fd sandbox, Fd outside, const Destination& destination, const Dial& dial, Ledger::Hold hold) {
         Account account{ledger_.open_connection(destination), std::move(hold)};
         if (!vault_.has_secret_for(destination)) {
             relay_plainly(std::move(sandbox), std::move(outside), std::move(account));
@@ -181,7 +194,7 @@ private:
         }
         // The command may end as soon as it is cut off, so the hold has to last until the cause is told.
         try {
-            vault_.relay(std::move(sandbox), std::move(outside), destination, account);
+            vault_.relay(std::move(sandbox), std::move(outside), destination, dial, account);
         } catch (const InputError& error) {
             ledger_.deny(
                 {DenialKind::network, destination.text(), {}, fmt::format("--secret: {}", error.what()), ""});
@@ -204,7 +217,7 @@ private:
     NameServer names_;
     Workers workers_;
     std::mutex mutex_;
-    std::map<FlowKey, std::shared_ptr<Flow>> flows_;
+    std::map<SocketKey, std::shared_ptr<Flow>> flows_;
 };
 
 } // namespace
@@ -218,7 +231,8 @@ void serve_outward(const NetworkPlan& plan, const GatewaySockets& sockets, const
         ledger, [&](PollSet& round) { gateway.watch(round); }, [&] { gateway.take_the_rest(); });
 }
 
-void serve_inward(const std::vector<Fd>& listeners, int channel, const std::function<void()>& confine) {
+void serve_inward(const std::vector<Fd>& listeners, const SocketTable& table, int channel,
+                  const std::function<void()>& confine) {
     Ledger ledger(channel);
     Workers workers(ledger, connection_limit(), "connections");
     confine();
@@ -226,8 +240,10 @@ void serve_inward(const std::vector<Fd>& listeners, int channel, const std::func
         const Destination published{"(published)", {}, SocketAddress::of_own_end(connection.get()).port()};
         const auto waiting =
             std::make_shared<std::pair<Fd, Ledger::Hold>>(std::move(connection), ledger.hold());
+        workers.make_room(table);
         workers.start(published.text(), [&ledger, waiting, published] {
             Fd sandbox = connect_to_any(loopback_addresses(), published.port);
+            Slot::serve(key_of_peer(sandbox.get()), waiting->second);
             relay_plainly(std::move(sandbox), std::move(waiting->first),
                           {ledger.open_connection(published), std::move(waiting->second)});
         });

@@ -3,14 +3,10 @@
 // The main loops of the gateway's processes. Each calls `confine` once it has opened what it needs,
 // serves until the supervisor asks it to finish, and ends the process.
 
-#include "base/clock.h"
 #include "network/vault.h"
 #include "network/wiring.h"
 
 namespace agtsbx {
-
-/// How long what the command sent last may take to leave, once the command has ended.
-constexpr Milliseconds gateway_drain_time(5000);
 
 /// Carries the sandbox's connections out. It runs in the host's network namespace.
 [[noreturn]] void serve_outward(const NetworkPlan& plan, const GatewaySockets& sockets, const Vault& vault,
@@ -18,7 +14,7 @@ constexpr Milliseconds gateway_drain_time(5000);
 
 /// Carries connections to the published ports in. It runs in the sandbox's network namespace, and holds
 /// listeners on the host's loopback.
-[[noreturn]] void serve_inward(const std::vector<Fd>& listeners, int channel,
+[[noreturn]] void serve_inward(const std::vector<Fd>& listeners, const SocketTable& table, int channel,
                                const std::function<void()>& confine);
 
 } // namespace agtsbx

@@ -1,7 +1,5 @@
 #include "network/http.h"
 
-#include "base/units.h"
-
 #include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
@@ -11,8 +9,6 @@ namespace agtsbx {
 namespace {
 
 namespace http = boost::beast::http;
-
-constexpr std::uint32_t longest_head = 64 * kib;
 
 template <typename View>
 std::string text_in(const View& view) {
@@ -31,8 +27,9 @@ std::optional<std::string> from_base64(std::string_view text) {
 
 class SecretSwapper {
 public:
-    SecretSwapper(std::string host, std::vector<SecretValue> secrets)
-        : host_(std::move(host)), secrets_(std::move(secrets)) {}
+    SecretSwapper(std::string host, std::vector<SecretValue> secrets,
+                  std::function<void(const RequestStart&)> announce)
+        : host_(std::move(host)), secrets_(std::move(secrets)), announce_(std::move(announce)) {}
 
     std::string take(std::string_view bytes) {
         unparsed_ += bytes;
@@ -42,9 +39,10 @@ public:
         if (upgraded_) {
             out += std::exchange(unparsed_, "");
         }
-        if (head_bytes_ + unparsed_.size() > longest_head) {
-            throw InputError("a request's headers are longer than {} KiB", longest_head / kib);
+        if (head_bytes_ + unparsed_.size() > longest_http_head) {
+            throw InputError("a request's headers are longer than {} KiB", longest_http_head / kib);
         }
+        returned_bytes_ += out.size();
         return out;
     }
 
@@ -53,7 +51,7 @@ private:
     bool parse_some(std::string& out) {
         if (!parser_) {
             parser_.emplace();
-            parser_->header_limit(longest_head);
+            parser_->header_limit(longest_http_head);
             parser_->body_limit(UINT64_MAX);
         }
         const bool in_head = !parser_->is_header_done();
@@ -69,7 +67,7 @@ private:
         if (!in_head) {
             out += framed(body_.substr(0, body_.size() - parser_->get().body().size));
         } else if (parser_->is_header_done()) {
-            out += swapped_head();
+            out += swapped_head(returned_bytes_ + out.size());
         }
         head_bytes_ += in_head ? used : 0;
         if (parser_->is_done()) {
@@ -94,7 +92,7 @@ private:
                (parser_->is_done() ? "0\r\n\r\n" : "");
     }
 
-    [[nodiscard]] std::string swapped_head() const {
+    [[nodiscard]] std::string swapped_head(std::uint64_t offset) {
         const auto& request = parser_->get();
         const std::string target = text_in(request.target());
         // Many sites can share one server, which picks among them by what the request names.
@@ -115,14 +113,17 @@ private:
         }
         std::string head = fmt::format("{} {} HTTP/1.{}\r\n", text_in(request.method_string()), target,
                                        request.version() % 10);
+        bool holds_secret = false;
         for (const auto& field : request) {
             const std::string value = swapped_value(text_in(field.value()));
-            // A server that leaves a body unread takes it for the next request, and this head for its body.
-            if (body_may_hold_request_ && value != text_in(field.value())) {
-                throw InputError(
-                    "an earlier body on this connection looked like a request; use a new connection");
-            }
+            holds_secret = holds_secret || value != text_in(field.value());
             head += fmt::format("{}: {}\r\n", text_in(field.name_string()), value);
+        }
+        const bool needs_new_connection = holds_secret && body_may_hold_request_;
+        announce_({offset, request.method() == http::verb::head, needs_new_connection});
+        if (needs_new_connection) {
+            body_may_hold_request_ = false;
+            body_tail_.clear();
         }
         return head + "\r\n";
     }
@@ -159,6 +160,8 @@ private:
 
     std::string host_;
     std::vector<SecretValue> secrets_;
+    std::function<void(const RequestStart&)> announce_;
+    std::uint64_t returned_bytes_ = 0;
     std::optional<http::request_parser<http::buffer_body>> parser_;
     std::string unparsed_;
     std::size_t head_bytes_ = 0;
@@ -170,15 +173,17 @@ private:
 
 } // namespace
 
-Rewriter make_secret_swapper(std::string host, std::vector<SecretValue> secrets) {
-    return [swapper = std::make_shared<SecretSwapper>(std::move(host), std::move(secrets))](
-               std::string_view bytes) { return swapper->take(bytes); };
+Rewriter make_secret_swapper(std::string host, std::vector<SecretValue> secrets,
+                             std::function<void(const RequestStart&)> announce) {
+    return
+        [swapper = std::make_shared<SecretSwapper>(std::move(host), std::move(secrets), std::move(announce))](
+            std::string_view bytes) { return swapper->take(bytes); };
 }
 
 std::optional<unsigned> response_status(std::string_view head) {
     http::response_parser<http::empty_body> parser;
     parser.skip(true);
-    parser.header_limit(longest_head);
+    parser.header_limit(longest_http_head);
     boost::beast::error_code error;
     parser.put(boost::asio::buffer(head.data(), head.size()), error);
     return !error && parser.is_header_done() ? std::optional(parser.get().result_int()) : std::nullopt;

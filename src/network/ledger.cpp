@@ -49,7 +49,7 @@ Ledger::Hold Ledger::hold() {
 void Ledger::close(std::chrono::milliseconds patience) {
     std::unique_lock lock(mutex_);
     if (!all_done_.wait_for(lock, patience, [this] { return still_sending_ == 0; }) && patience.count() > 0) {
-        notice("a host had not taken all that the command sent it; the connection was reset");
+        notice(unsent_data_notice);
     }
     for (const auto& [key, counters] : traffic_) {
         send({Type::traffic,

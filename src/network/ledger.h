@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/clock.h"
 #include "policy/network.h"
 
 #include <atomic>
@@ -9,6 +10,11 @@
 #include <mutex>
 
 namespace agtsbx {
+
+/// How long what the command sent last may take to leave, once the command has ended or closed its socket.
+constexpr Milliseconds gateway_drain_time(5000);
+constexpr std::string_view unsent_data_notice =
+    "a host had not taken all that the command sent it; the connection was reset";
 
 /// A fixed record from a gateway process to the supervisor, which trusts it no further than its bounds.
 struct GatewayReport {

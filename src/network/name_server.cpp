@@ -68,7 +68,7 @@ void NameServer::await_lookup(const Waiting& waiting, const std::string& name) {
 
 void NameServer::look_up(const std::string& name) {
     std::optional<std::uint32_t> stand_in = stand_in_for(name);
-    const Lookup lookup = stand_in ? resolver_.look_up(name) : Lookup{{}, true};
+    const Lookup lookup = stand_in ? look_up_outside(name) : Lookup{{}, true};
     DnsStatus status = DnsStatus::found;
     if (!stand_in) {
         ledger_.deny({DenialKind::network,
@@ -86,6 +86,18 @@ void NameServer::look_up(const std::string& name) {
     while (const auto entry = waiting_.extract(name)) {
         reply(dns_reply(entry.mapped().query, status, stand_in), entry.mapped().client);
     }
+}
+
+/// Behind a proxy the host's name servers are often silent about outside names, which the proxy finds by
+/// itself. So they get a short time, and a shorter one while they fail.
+Lookup NameServer::look_up_outside(const std::string& name) {
+    if (!dialer_.uses_proxy({name, {}, 0})) {
+        return resolver_.look_up(name);
+    }
+    const Milliseconds patience(last_proxied_failed_ ? 250 : 1000);
+    Lookup lookup = resolver_.look_up(name, Clock::now() + patience);
+    last_proxied_failed_ = lookup.failed;
+    return lookup;
 }
 
 void NameServer::reply(const std::string& bytes, const SocketAddress& client) const {

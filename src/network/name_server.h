@@ -28,6 +28,7 @@ private:
     [[nodiscard]] bool is_new_attempt(const DnsQuery& query);
     void await_lookup(const Waiting& waiting, const std::string& name);
     void look_up(const std::string& name);
+    [[nodiscard]] Lookup look_up_outside(const std::string& name);
     void reply(const std::string& bytes, const SocketAddress& client) const;
     [[nodiscard]] std::optional<std::uint32_t> stand_in_for(const std::string& name);
 
@@ -38,6 +39,7 @@ private:
     const Ledger& ledger_;
     Workers lookups_;
     std::map<std::string, std::uint32_t> first_types_; ///< Of recently refused names.
+    std::atomic<bool> last_proxied_failed_ = false;
     std::mutex mutex_;
     std::multimap<std::string, Waiting> waiting_;
     Strings names_; ///< In the order of their stand-ins.

@@ -1,6 +1,7 @@
 #include "network/pump.h"
 
 #include "base/units.h"
+#include "network/slot.h"
 #include "network/sockets.h"
 
 #include <linux/sockios.h>
@@ -76,7 +77,8 @@ struct Direction {
         const bool reading = pending.empty();
         const Transfer transfer = reading ? from.read(buffer.space()) : to.write(pending);
         if (transfer.state == State::blocked) {
-            return pollfd{(reading ? from : to).descriptor(), transfer.wait_for, 0};
+            return pollfd{transfer.wait_for == 0 ? -1 : (reading ? from : to).descriptor(), transfer.wait_for,
+                          0};
         }
         if (transfer.state != State::moved) {
             // After a failed write the other direction goes on: the peer may have answered before it left.
@@ -116,6 +118,17 @@ void reset_on_close(const Endpoint& endpoint) {
 } // namespace
 
 Endpoint::Endpoint(Fd socket) : socket_(std::move(socket)) {
+    set_options();
+}
+
+void Endpoint::replace_socket(Fd socket) {
+    set_close_resets(*this, false);
+    socket_ = std::move(socket);
+    set_options();
+    set_close_resets(*this, true);
+}
+
+void Endpoint::set_options() const {
     constexpr int idle_seconds = 60;
     set_socket_option(descriptor(), IPPROTO_TCP, TCP_NODELAY, 1);
     // Else the kernel would queue megabytes for each slow reader.
@@ -155,13 +168,17 @@ void pump(Endpoint& sandbox, Endpoint& outside, Account& account, const Rewriter
             return;
         }
         if (one && other) {
-            std::array<pollfd, 2> requests = {*one, *other};
+            // With nothing more to read from the command, only a reset tells that it has gone.
+            std::array<pollfd, 2> requests = {outward.done ? pollfd{sandbox.descriptor(), 0, 0} : *one,
+                                              *other};
             // With one peer gone, the other may be stuck writing to it.
             constexpr int patience_milliseconds = 3000;
-            if (poll(requests.data(), requests.size(),
-                     outward.refused || inward.refused ? patience_milliseconds : -1) == 0) {
+            if (Slot::poll(requests, outward.refused || inward.refused ? patience_milliseconds : -1) == 0) {
                 set_close_resets(sandbox, true);
                 set_close_resets(outside, true);
+                return;
+            }
+            if (outward.done && requests.front().revents != 0) {
                 return;
             }
         }

@@ -15,7 +15,7 @@ public:
         enum class State { moved, blocked, ended, cut, failed };
         State state = State::moved;
         std::size_t bytes = 0;
-        short wait_for = 0; ///< When blocked: the poll event.
+        short wait_for = 0; ///< When blocked: the poll event, or 0 if it waits for the other direction.
     };
 
     explicit Endpoint(Fd socket);
@@ -29,7 +29,13 @@ public:
     /// Passes on the end of the other side's data; `orderly` is false if its TLS stream was cut.
     virtual void finish_writing(bool orderly);
 
+protected:
+    /// In the middle of a relay: closes the connection to the far side, and goes on with another.
+    void replace_socket(Fd socket);
+
 private:
+    void set_options() const;
+
     Fd socket_;
 };
 

@@ -13,7 +13,11 @@
 namespace agtsbx {
 namespace {
 
+/// Shared with c-ares, which may answer after the asker has stopped waiting.
+using PendingLookup = std::shared_ptr<std::optional<Lookup>>;
+
 void take_answer(void* target, int status, int /*timeouts*/, ares_addrinfo* answer) {
+    const std::unique_ptr<PendingLookup> pending(static_cast<PendingLookup*>(target));
     Lookup lookup;
     // Older versions say EBADNAME when they go on to search domains after a final dot.
     lookup.failed =
@@ -23,7 +27,7 @@ void take_answer(void* target, int status, int /*timeouts*/, ares_addrinfo* answ
         add_once(lookup.addresses, SocketAddress::from(*node->ai_addr).address());
     }
     ares_freeaddrinfo(answer);
-    *static_cast<std::optional<Lookup>*>(target) = lookup;
+    **pending = lookup;
 }
 
 std::vector<pollfd> sockets_of(ares_channel channel) {
@@ -60,7 +64,7 @@ Resolver::~Resolver() {
     ares_destroy(channel_);
 }
 
-Lookup Resolver::look_up(const std::string& name) {
+Lookup Resolver::look_up(const std::string& name, Instant deadline) {
     constexpr std::size_t most_addresses = 8;
     constexpr Milliseconds lifetime(60'000);
     std::unique_lock lock(mutex_);
@@ -69,7 +73,7 @@ Lookup Resolver::look_up(const std::string& name) {
     }
     Lookup lookup{from_hosts_file(name)};
     if (lookup.addresses.empty()) {
-        lookup = from_name_servers(name, lock);
+        lookup = from_name_servers(name, deadline, lock);
     }
     std::stable_partition(lookup.addresses.begin(), lookup.addresses.end(),
                           [](const Address& address) { return address.is_v4(); });
@@ -106,15 +110,16 @@ std::vector<Address> Resolver::from_hosts_file(const std::string& name) {
 }
 
 /// Each waiting thread drives the one channel, and so may deliver another's answer.
-Lookup Resolver::from_name_servers(const std::string& name, std::unique_lock<std::mutex>& lock) {
+Lookup Resolver::from_name_servers(const std::string& name, Instant deadline,
+                                   std::unique_lock<std::mutex>& lock) {
     constexpr int recheck_milliseconds = 20;
-    std::optional<Lookup> answer;
+    const PendingLookup answer = std::make_shared<std::optional<Lookup>>();
     const ares_addrinfo_hints hints{ARES_AI_NOSORT, AF_UNSPEC, SOCK_STREAM, 0};
     // With a final dot no search domain is tried: a rule for one host must not lead to another. A name
     // of one label has no meaning without them.
     ares_getaddrinfo(channel_, (contains(name, '.') ? name + "." : name).c_str(), nullptr, &hints,
-                     take_answer, &answer);
-    while (!answer) {
+                     take_answer, std::make_unique<PendingLookup>(answer).release());
+    while (!answer->has_value() && Clock::now() < deadline) {
         std::vector<pollfd> sockets = sockets_of(channel_);
         lock.unlock();
         poll(sockets.data(), sockets.size(), recheck_milliseconds);
@@ -125,7 +130,7 @@ Lookup Resolver::from_name_servers(const std::string& name, std::unique_lock<std
         }
         ares_process_fd(channel_, ARES_SOCKET_BAD, ARES_SOCKET_BAD); // For its timeouts.
     }
-    return *answer;
+    return answer->value_or(Lookup{{}, true});
 }
 
 } // namespace agtsbx

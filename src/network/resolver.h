@@ -26,8 +26,8 @@ public:
     Resolver& operator=(const Resolver&) = delete;
     ~Resolver();
 
-    /// Waits for the answer. Addresses are kept for a minute.
-    [[nodiscard]] Lookup look_up(const std::string& name);
+    /// Waits for the answer, and fails at `deadline` at the latest. Addresses are kept for a minute.
+    [[nodiscard]] Lookup look_up(const std::string& name, Instant deadline = Instant::max());
     /// The addresses that the last look-up of a name gave, however long ago.
     [[nodiscard]] std::vector<Address> known_addresses(const std::string& name);
 
@@ -38,7 +38,8 @@ private:
     };
 
     [[nodiscard]] std::vector<Address> from_hosts_file(const std::string& name);
-    [[nodiscard]] Lookup from_name_servers(const std::string& name, std::unique_lock<std::mutex>& lock);
+    [[nodiscard]] Lookup from_name_servers(const std::string& name, Instant deadline,
+                                           std::unique_lock<std::mutex>& lock);
 
     std::mutex mutex_;
     Fd hosts_file_;

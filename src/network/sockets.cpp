@@ -1,5 +1,7 @@
 #include "network/sockets.h"
 
+#include "network/slot.h"
+
 #include <cstring>
 #include <poll.h>
 
@@ -112,7 +114,7 @@ Fd connect_to_any(const std::vector<Address>& addresses, Port port) {
 
 void await_socket(int socket, short events, Instant deadline, std::string_view attempt) {
     pollfd request{socket, events, 0};
-    if (poll(&request, 1, poll_timeout(deadline)) <= 0) {
+    if (Slot::poll({&request, 1}, poll_timeout(deadline)) <= 0) {
         throw SystemError(ETIMEDOUT, std::string(attempt));
     }
 }

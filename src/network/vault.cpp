@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "base/units.h"
 #include "network/authority.h"
+#include "network/exchanges.h"
 #include "network/sockets.h"
 
 #include <poll.h>
@@ -18,11 +19,8 @@ constexpr std::size_t largest_bundle = 16 * mib;
 
 class TlsEndpoint : public Endpoint {
 public:
-    TlsEndpoint(Fd socket, SSL_CTX* context)
-        : Endpoint(std::move(socket)), session_(own(SSL_new(context), "start TLS")) {
-        check_openssl(SSL_set_fd(session_.get(), descriptor()) == 1 &&
-                          SSL_set_min_proto_version(session_.get(), TLS1_2_VERSION) == 1,
-                      "start TLS");
+    TlsEndpoint(Fd socket, SSL_CTX* context) : Endpoint(std::move(socket)), context_(context) {
+        start_session();
     }
 
     void accept() { shake_hands(SSL_accept, "speak TLS with the command"); }
@@ -65,7 +63,22 @@ public:
         Endpoint::finish_writing(orderly);
     }
 
+protected:
+    /// Ends this session, and makes one on another socket.
+    void start_over(Fd socket) {
+        SSL_shutdown(session_.get());
+        replace_socket(std::move(socket));
+        start_session();
+    }
+
 private:
+    void start_session() {
+        session_ = own(SSL_new(context_), "start TLS");
+        check_openssl(SSL_set_fd(session_.get(), descriptor()) == 1 &&
+                          SSL_set_min_proto_version(session_.get(), TLS1_2_VERSION) == 1,
+                      "start TLS");
+    }
+
     void shake_hands(int (*step)(SSL*), std::string_view attempt) {
         const Instant deadline = Clock::now() + Milliseconds(30'000);
         ERR_clear_error();
@@ -89,7 +102,50 @@ private:
         }
     }
 
+    SSL_CTX* context_;
     Owned<SSL> session_;
+};
+
+/// The server's side of a secret's connection. It moves a request to a new connection where the request
+/// needs one, and the command sees nothing of that.
+class ServerEndpoint : public TlsEndpoint {
+public:
+    ServerEndpoint(Fd socket, SSL_CTX* context, const Destination& destination, const Dial& dial)
+        : TlsEndpoint(std::move(socket), context), destination_(destination), dial_(dial) {
+        connect_and_verify(destination_);
+    }
+
+    void expect(const RequestStart& request) { exchanges_.note_request(request); }
+
+    Transfer read(std::span<char> buffer) override {
+        const Transfer transfer = TlsEndpoint::read(buffer);
+        exchanges_.note_received({buffer.data(), transfer.bytes});
+        has_ended_ = transfer.state != Transfer::State::moved && transfer.state != Transfer::State::blocked;
+        return transfer;
+    }
+
+    Transfer write(std::string_view bytes) override {
+        if (exchanges_.room() == 0) {
+            if (has_ended_ || exchanges_.is_closing()) {
+                return {Transfer::State::failed};
+            }
+            if (!exchanges_.is_answered()) {
+                return {Transfer::State::blocked};
+            }
+            start_over(dial_());
+            connect_and_verify(destination_);
+            exchanges_.note_new_connection();
+        }
+        const Transfer transfer = TlsEndpoint::write(bytes.substr(0, exchanges_.room()));
+        exchanges_.note_sent(transfer.bytes);
+        return transfer;
+    }
+
+private:
+    const Destination& destination_;
+    const Dial& dial_;
+    Exchanges exchanges_;
+    bool has_ended_ = false;
 };
 
 /// A file of certificates may hold a private key too, and this text goes into the sandbox.
@@ -191,15 +247,17 @@ bool Vault::has_secret_for(const Destination& destination) const {
     return keys_ && keys_->sites.contains({destination.host(), destination.port});
 }
 
-void Vault::relay(Fd sandbox, Fd outside, const Destination& destination, Account& account) const {
+void Vault::relay(Fd sandbox, Fd outside, const Destination& destination, const Dial& dial,
+                  Account& account) const {
     const Keys::Site& site = keys_->sites.at({destination.host(), destination.port});
     std::call_once(keys_->client_made, [this] { keys_->client = client_context(keys_->trusted); });
     // Neither side is offered a protocol, so both speak HTTP/1.1.
     TlsEndpoint command(std::move(sandbox), site.context.get());
-    TlsEndpoint server(std::move(outside), keys_->client.get());
-    server.connect_and_verify(destination);
+    ServerEndpoint server(std::move(outside), keys_->client.get(), destination, dial);
     command.accept();
-    pump(command, server, account, make_secret_swapper(destination.host(), site.secrets));
+    pump(command, server, account,
+         make_secret_swapper(destination.host(), site.secrets,
+                             [&](const RequestStart& request) { server.expect(request); }));
 }
 
 } // namespace agtsbx

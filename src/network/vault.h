@@ -7,6 +7,9 @@
 
 namespace agtsbx {
 
+/// Makes another connection to the same server, or throws.
+using Dial = std::function<Fd()>;
+
 /// A run's secrets, and what it takes to put them into TLS connections. It is made before the plan, which
 /// learns only the placeholders and the certificates to trust.
 class Vault {
@@ -25,7 +28,8 @@ public:
     [[nodiscard]] bool has_secret_for(const Destination& destination) const;
     /// Verifies the real server, ends the sandbox's TLS, and relays with placeholders swapped. Throws if
     /// either side is not what it should be.
-    void relay(Fd sandbox, Fd outside, const Destination& destination, Account& account) const;
+    void relay(Fd sandbox, Fd outside, const Destination& destination, const Dial& dial,
+               Account& account) const;
 
 private:
     struct Keys;

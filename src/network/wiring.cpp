@@ -147,9 +147,15 @@ void offer_host_service(const Destination& service, std::vector<HostService>& se
 } // namespace
 
 Wiring wire_network(const NetworkPlan& plan) {
-    Wiring wiring{enter_new_namespace(), {}};
+    Wiring wiring{enter_new_namespace(), {}, {}};
     if (!plan.loopback && !plan.has_route()) {
         return wiring;
+    }
+    if (plan.has_route() || !plan.host_services.empty()) {
+        wiring.gateway.table = SocketTable::open_own();
+    }
+    if (!plan.published_ports.empty()) {
+        wiring.table_for_published = SocketTable::open_own();
     }
     Routing sandbox;
     if (plan.loopback) {

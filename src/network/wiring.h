@@ -8,6 +8,7 @@
 // succeeds inside exactly when it has succeeded outside.
 
 #include "network/packets.h"
+#include "network/socket_table.h"
 #include "plan/network_plan.h"
 
 namespace agtsbx {
@@ -24,11 +25,13 @@ struct GatewaySockets {
     Fd name_server;
     std::vector<Fd> listeners; ///< For each allowed port.
     std::vector<HostService> host_services;
+    SocketTable table;
 };
 
 struct Wiring {
     Fd sandbox_namespace;
     GatewaySockets gateway;
+    SocketTable table_for_published; ///< Two processes cannot share one place in a file.
 };
 
 /// Makes the network namespaces, and leaves the calling process in the sandbox's. It must be in the

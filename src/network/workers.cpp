@@ -21,26 +21,65 @@ Workers::Workers(const Ledger& ledger, unsigned most, std::string_view what)
 }
 
 bool Workers::start(const std::string& subject, std::function<void()> work) {
-    const auto run = [this, work = std::move(work)] {
-        try {
-            work();
-        } catch (const std::exception&) {
-            // Its sockets have closed, which is how the command learns of it.
-        }
-        --busy_;
-    };
     std::string rule = rule_;
-    try {
-        if (++busy_ <= most_) {
-            std::thread(run).detach();
+    if (const std::lock_guard lock(mutex_); slots_.size() < most_) {
+        const auto slot = slots_.emplace(slots_.end());
+        try {
+            std::thread([this, slot, work = std::move(work)] {
+                try {
+                    slot->enter();
+                    work();
+                } catch (const std::exception&) {
+                    // Its sockets have closed, which is how the command learns of it.
+                }
+                const std::lock_guard freeing(mutex_);
+                slots_.erase(slot);
+                slot_freed_.notify_all();
+            }).detach();
             return true;
+        } catch (const std::system_error&) {
+            slots_.erase(slot);
+            rule = "the host lets the gateway start no more threads";
         }
-    } catch (const std::system_error&) {
-        rule = "the host lets the gateway start no more threads";
     }
-    --busy_;
     ledger_.deny({DenialKind::network, subject, {}, rule, ""});
     return false;
+}
+
+void Workers::make_room(const SocketTable& table) {
+    constexpr Milliseconds time_to_end(2000);
+    std::unique_lock lock(mutex_);
+    if (slots_.size() >= most_ && cancel_abandoned(table)) {
+        slot_freed_.wait_for(lock, time_to_end, [this] { return slots_.size() < most_; });
+    }
+}
+
+bool Workers::cancel_abandoned(const SocketTable& table) {
+    // The waits are noted first, so that each one's socket is older than the reading of the table.
+    std::vector<std::pair<Slot*, Slot::Wait>> waits;
+    for (Slot& slot : slots_) {
+        const std::optional<Slot::Wait> wait = slot.wait();
+        if (wait && (!wait->has_unsent_data || Clock::now() - wait->since >= gateway_drain_time)) {
+            waits.emplace_back(&slot, *wait);
+        }
+    }
+    const std::optional<std::set<SocketKey>> open = waits.empty() ? std::nullopt : table.open_sockets();
+    if (!open) {
+        return false;
+    }
+    std::erase_if(waits, [&](const auto& entry) { return open->contains(entry.second.command_socket); });
+    bool has_cancelled = false;
+    for (const auto& [slot, wait] : waits) {
+        has_cancelled = (!wait.has_unsent_data && slot->cancel(wait)) || has_cancelled;
+    }
+    // Data is given up only as a last resort, and for one connection at a time.
+    for (const auto& [slot, wait] : waits) {
+        if (!has_cancelled && wait.has_unsent_data && slot->cancel(wait)) {
+            ledger_.notice(unsent_data_notice);
+            has_cancelled = true;
+        }
+    }
+    return has_cancelled;
 }
 
 unsigned connection_limit() {

@@ -1,9 +1,10 @@
 #pragma once
 
 #include "base/fd.h"
-#include "network/ledger.h"
+#include "network/slot.h"
 
 #include <functional>
+#include <list>
 
 namespace agtsbx {
 
@@ -15,12 +16,20 @@ public:
 
     /// Past the bound, records a denial of `subject` and returns false. What `work` throws ends only itself.
     bool start(const std::string& subject, std::function<void()> work);
+    /// At the bound, ends workers that wait on behalf of a socket that the command has closed. The caller
+    /// must hold no lock that a worker needs in order to end.
+    void make_room(const SocketTable& table);
 
 private:
+    /// Returns whether it ended any.
+    bool cancel_abandoned(const SocketTable& table);
+
     const Ledger& ledger_;
     unsigned most_;
     std::string rule_;
-    std::atomic<unsigned> busy_ = 0;
+    std::mutex mutex_;
+    std::condition_variable slot_freed_;
+    std::list<Slot> slots_;
 };
 
 constexpr unsigned most_connections = 2048;

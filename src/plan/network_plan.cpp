@@ -10,11 +10,6 @@ constexpr std::string_view bundle_variables =
     "SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT CARGO_HTTP_CAINFO AWS_CA_BUNDLE "
     "NODE_EXTRA_CA_CERTS";
 
-std::string in_either_case(const Environment& environment, const std::string& name) {
-    const std::string value = value_of(environment, lowercase(name));
-    return value.empty() ? value_of(environment, name) : value;
-}
-
 /// The sandbox has a loopback of its own, so the host's can be reached only where the gateway listens on it.
 void add_host_services(NetworkPlan& network, const std::vector<Port>& host_ports) {
     std::vector<Destination> services;
@@ -77,8 +72,7 @@ void plan_network(Draft& draft) {
     if (network.mode == NetworkMode::allowlist) {
         network.rules = rules.network_rules;
         network.secrets = draft.request().secrets;
-        network.proxy = parse_proxy(in_either_case(draft.host.environment, "HTTPS_PROXY"),
-                                    in_either_case(draft.host.environment, "NO_PROXY"));
+        network.proxy = proxy_in(draft.host.environment);
         put_etc_file(draft, "/etc/resolv.conf",
                      fmt::format("nameserver {}\n", text_of(Address::from_v4(inner_network::name_server))),
                      "generated");

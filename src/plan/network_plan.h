@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/environment.h"
 #include "policy/network.h"
 
 namespace agtsbx {
@@ -12,7 +13,7 @@ constexpr std::uint32_t first_stand_in = 0xc6120100; // 198.18.1.0
 constexpr std::string_view sandbox_v6 = "fd61:6774:7362::2";
 } // namespace inner_network
 
-/// A company's proxy, from the caller's HTTPS_PROXY and NO_PROXY.
+/// A company's proxy, from the caller's HTTPS_PROXY or ALL_PROXY, and NO_PROXY.
 struct Proxy {
     Destination server;
     std::string credentials; ///< "user:password", or empty.
@@ -33,8 +34,11 @@ struct NetworkPlan {
     [[nodiscard]] bool has_route() const { return mode == NetworkMode::allowlist; }
 };
 
-/// Nothing if the URL is empty.
-[[nodiscard]] std::optional<Proxy> parse_proxy(const std::string& url, const std::string& exceptions);
+/// Nothing if the variables name none.
+[[nodiscard]] std::optional<Proxy> proxy_in(const Environment& environment);
+/// Nothing if the URL is empty. A complaint names `variable`.
+[[nodiscard]] std::optional<Proxy> parse_proxy(const std::string& url, const std::string& exceptions,
+                                               std::string_view variable = "HTTPS_PROXY");
 [[nodiscard]] bool bypasses(const Proxy& proxy, const Destination& destination);
 
 } // namespace agtsbx

@@ -1,4 +1,4 @@
-// HTTPS_PROXY and NO_PROXY, read as curl reads them.
+// HTTPS_PROXY, ALL_PROXY and NO_PROXY, read as curl reads them for an https:// URL.
 
 #include "plan/network_plan.h"
 
@@ -6,6 +6,11 @@
 
 namespace agtsbx {
 namespace {
+
+std::string in_either_case(const Environment& environment, const std::string& name) {
+    const std::string value = value_of(environment, lowercase(name));
+    return value.empty() ? value_of(environment, name) : value;
+}
 
 std::string percent_decoded(std::string_view text) {
     std::string plain;
@@ -38,7 +43,7 @@ std::optional<NetworkRule> parse_host(const std::string& text) {
 /// "example.com", ".example.com" and "*.example.com" all stand for the domain and its subdomains.
 NetworkRules parse_exceptions(const std::string& list) {
     NetworkRules rules;
-    for (const std::string& entry : split(list, ", ")) {
+    for (const std::string& entry : split(list, ", \t")) {
         const std::size_t start = entry == "*" ? 0 : entry.find_first_not_of("*.");
         if (std::optional<NetworkRule> rule =
                 start == std::string::npos ? std::nullopt : parse_host(entry.substr(start))) {
@@ -54,7 +59,14 @@ NetworkRules parse_exceptions(const std::string& list) {
 
 } // namespace
 
-std::optional<Proxy> parse_proxy(const std::string& url, const std::string& exceptions) {
+std::optional<Proxy> proxy_in(const Environment& environment) {
+    const char* variable = in_either_case(environment, "HTTPS_PROXY").empty() ? "ALL_PROXY" : "HTTPS_PROXY";
+    return parse_proxy(in_either_case(environment, variable), in_either_case(environment, "NO_PROXY"),
+                       variable);
+}
+
+std::optional<Proxy> parse_proxy(const std::string& url, const std::string& exceptions,
+                                 std::string_view variable) {
     if (url.empty()) {
         return std::nullopt;
     }
@@ -63,18 +75,23 @@ std::optional<Proxy> parse_proxy(const std::string& url, const std::string& exce
     const std::size_t scheme_end = url.find("://");
     std::string rest = scheme_end == std::string::npos ? url : url.substr(scheme_end + 3);
     if (const std::size_t at = rest.rfind('@'); at != std::string::npos) {
-        proxy.credentials = percent_decoded(rest.substr(0, at));
+        const std::string login = rest.substr(0, at);
+        proxy.credentials = percent_decoded(login) + (login.empty() || contains(login, ':') ? "" : ":");
         rest.erase(0, at + 1);
     }
-    const std::optional<NetworkRule> server = parse_host(rest.substr(0, rest.find('/')));
+    rest = rest.substr(0, rest.find_first_of("/?#"));
+    const std::optional<NetworkRule> server =
+        parse_host(rest.substr(0, rest.size() - (rest.ends_with(':') ? 1 : 0)));
     const bool is_http = scheme_end == std::string::npos || lowercase(url).starts_with("http://");
     if (!is_http || !server ||
         (server->kind != NetworkRule::Kind::name && server->kind != NetworkRule::Kind::range)) {
-        proxy.complaint =
-            "HTTPS_PROXY is not of the form http://[USER:PASSWORD@]HOST[:PORT]"; // It may hold a password.
+        // The value may hold a password, so it is not repeated.
+        proxy.complaint = fmt::format("{} is not of the form http://[USER:PASSWORD@]HOST[:PORT]; to connect "
+                                      "without a proxy, set NO_PROXY='*'",
+                                      variable);
         return proxy;
     }
-    constexpr Port default_port = 80;
+    constexpr Port default_port = 1080;
     proxy.server = {server->name, server->range.first,
                     server->ports.empty() ? default_port : server->ports.front()};
     return proxy;

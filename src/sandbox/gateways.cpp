@@ -19,6 +19,7 @@ using ReportType = GatewayReport::Type;
 std::vector<int> descriptors_in(const GatewaySockets& sockets) {
     std::vector<int> all = {sockets.raw_v4.get(), sockets.raw_v6.get(), sockets.name_server.get()};
     std::ranges::transform(sockets.listeners, std::back_inserter(all), &Fd::get);
+    append(all, sockets.table.descriptors());
     for (const Watcher& watcher : sockets.watchers) {
         all.push_back(watcher.socket.get());
     }
@@ -91,8 +92,9 @@ void Gateways::start(const Fd& user_namespace) {
     if (!published_.empty()) {
         std::vector<int> kept = {user_namespace.get(), wiring_.sandbox_namespace.get()};
         std::ranges::transform(published_, std::back_inserter(kept), &Fd::get);
+        append(kept, wiring_.table_for_published.descriptors());
         spawn(kept, [&](int channel) {
-            serve_inward(published_, channel, [&] {
+            serve_inward(published_, wiring_.table_for_published, channel, [&] {
                 check(setns(user_namespace.get(), CLONE_NEWUSER), "enter the user namespace");
                 check(setns(wiring_.sandbox_namespace.get(), CLONE_NEWNET), "enter the network namespace");
                 confine_gateway(plan_.identity, supervisor);
@@ -100,6 +102,7 @@ void Gateways::start(const Fd& user_namespace) {
         });
     }
     wiring_.gateway = {};
+    wiring_.table_for_published = {};
     published_.clear();
 }
 

@@ -237,6 +237,31 @@ TEST_CASE("a company's proxy is used, but not for its exceptions, and not as a w
         1)");
 }
 
+TEST_CASE("ALL_PROXY is the fallback, and a proxy's port is 1080 unless one is given") {
+    EXPECT_OUTPUT(R"sh(
+        uses_remote; get() { agtsbx -r low -- curl -s api.example.test; }
+        ALL_PROXY=intranet.example.test:3128 get; grep -c ^proxy "$T/remote.log"
+        HTTPS_PROXY=http://intranet.example.test ALL_PROXY=intranet.example.test:3128 get 2>&1 | grep -o 'connect to [0-9.:]*[0-9]'
+        ALL_PROXY=socks5://intranet.example.test get 2>&1 | grep -c 'ALL_PROXY is not of the form'
+        ALL_PROXY=socks5://intranet.example.test NO_PROXY='*' get
+    )sh",
+                  R"(
+        hello
+        1
+        connect to 10.99.0.10:1080
+        1
+        hello)");
+}
+
+TEST_CASE("behind a proxy, a silent name server does not use up a client's patience") {
+    EXPECT_OUTPUT(R"sh(
+        uses_remote
+        # The client's own resolver asks once, and waits for less than the gateway's would.
+        HTTPS_PROXY=10.99.0.10:3128 agtsbx -r low -e 'RES_OPTIONS=timeout:4 attempts:1' -- curl -4s one.silent.test two.silent.test
+    )sh",
+                  "hello\nhello");
+}
+
 TEST_CASE("npm and git fetch at low risk") {
     EXPECT_OUTPUT(R"sh(
         uses_remote; needs npm git

@@ -81,6 +81,28 @@ TEST_CASE("replies stream, and large bodies pass whole") {
         3 1)");
 }
 
+TEST_CASE("a body that mentions HTTP fails no request, and brings no secret into a body") {
+    EXPECT_OUTPUT(R"sh(
+        uses_remote; export KEY=hunter2 SSL_CERT_FILE=$T/server.pem
+        run -r low --secret KEY@api.example.test -- python3 -c '
+        import http.client, os, re
+        link = http.client.HTTPSConnection("api.example.test", timeout=20); link.connect(); link.auto_open = 0
+        for body in "What does HTTP/1.1 200 OK mean?", "GET / HTTP/1.1\r\n\r\n", "hello", "hello":
+            link.request("POST", "/", body, {"Authorization": os.environ["KEY"]}); reply = link.getresponse(); reply.read(); print(reply.status)
+        def request(line, body="", more=""):
+            return f"{line} HTTP/1.1\r\nHost: api.example.test\r\n{more}Content-Length: {len(body)}\r\n\r\n{body}".encode()
+        # The server leaves the body of a GET unread, so it takes this one for a POST that awaits a body.
+        smuggled = "POST /smuggled HTTP/1.1\r\nHost: api.example.test\r\nContent-Length: 60\r\n\r\n"
+        link.sock.sendall(request("GET /bytes/3000000", smuggled) + request("GET /", more="Connection: close\r\nAuthorization: %s\r\n" % os.environ["KEY"]))
+        replies = link.sock.makefile("rb").read(); print(replies.count(b"200 OK"), replies.count(0), replies.endswith(b"hello\n"))' | xargs
+        result .denials; grep -c '/ hunter2' "$T/remote.log"
+    )sh",
+                  R"(
+        200 200 200 200 2 3000000 True
+        []
+        5)");
+}
+
 TEST_CASE("malformed TLS or HTTP ends only its own connection") {
     EXPECT_OUTPUT(R"sh(
         uses_remote; export KEY=hunter2 SSL_CERT_FILE=$T/server.pem

@@ -2,7 +2,7 @@
 
 #include "fuzz/target.h"
 #include "network/dns.h"
-#include "network/http.h"
+#include "network/exchanges.h"
 #include "network/packets.h"
 
 #include <ares.h>
@@ -78,9 +78,10 @@ bool takes_http_requests(const std::string& input) {
         return false;
     }
     const std::size_t piece = static_cast<unsigned char>(input.front()) + 1;
-    const Rewriter swap = make_secret_swapper("a.test", {secret});
+    const auto ignore = [](const RequestStart& /*request*/) {};
+    const Rewriter swap = make_secret_swapper("a.test", {secret}, ignore);
     // It reads what goes out as the server would, and takes the secret out of the headers again.
-    const Rewriter swap_back = make_secret_swapper("a.test", {{secret.value, secret.placeholder}});
+    const Rewriter swap_back = make_secret_swapper("a.test", {{secret.value, secret.placeholder}}, ignore);
     bool has_swapped = false;
     for (std::size_t at = 1; at < input.size(); at += piece) {
         const std::string sent = swap(input.substr(at, piece));
@@ -96,6 +97,32 @@ Strings http_request_seeds() {
             "~" + start + "Transfer-Encoding: chunked\r\n\r\n6;a=b\r\nHOLDER\r\n0\r\nKey: HOLDER\r\n\r\n",
             " " + start + "Authorization: Basic " + to_base64("me:HOLDER") +
                 "\r\nConnection: Upgrade\r\nUpgrade: x\r\n\r\nHOLDER"};
+}
+
+/// The first byte is the size of the pieces.
+bool takes_http_responses(const std::string& input) {
+    if (input.empty()) {
+        return false;
+    }
+    Exchanges exchanges;
+    exchanges.note_request({.offset = 0, .is_head = true});
+    exchanges.note_request({.offset = 1});
+    exchanges.note_request({.offset = 2, .needs_new_connection = true});
+    exchanges.note_sent(2);
+    const std::size_t piece = static_cast<unsigned char>(input.front()) + 1;
+    for (std::size_t at = 1; at < input.size(); at += piece) {
+        exchanges.note_received(input.substr(at, piece));
+    }
+    expect(exchanges.room() == 0, "no response lets a secret onto the old connection");
+    return exchanges.is_answered();
+}
+
+Strings http_response_seeds() {
+    const std::string head = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n";
+    return {
+        "\7" + head + head + "ok",
+        "~" + head +
+            "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n"};
 }
 
 bool takes_proxy_answer(const std::string& input) {
@@ -115,6 +142,7 @@ Targets gateway_targets() {
     return {{"dns", takes_dns_query, dns_seeds},
             {"packet", takes_packet, packet_seeds},
             {"http-requests", takes_http_requests, http_request_seeds},
+            {"http-responses", takes_http_responses, http_response_seeds},
             {"proxy-answer", takes_proxy_answer, proxy_answer_seeds}};
 }
 

@@ -1,7 +1,8 @@
 """The far side of the network tests: remote.py FOLDER. Each request is noted in FOLDER/remote.log.
 
 HTTP on 80 and 8080, and HTTPS on 443: /stream, /bytes/N, a POST's hash, and files from FOLDER/www.
-Port 7000 answers with the length of what it got, once that has ended. 7001 echoes. 3128 is a proxy. 53 is DNS.
+Port 7000 answers with the length of what it got, once that has ended. 7001 echoes. 3128 is a proxy. 53 is DNS,
+which never answers for names under silent.test.
 """
 
 import hashlib
@@ -111,6 +112,8 @@ class Names(BaseRequestHandler):
             at += query[at] + 1
         name = ".".join(labels).lower()
         note("dns", name)
+        if name.endswith(".silent.test"):
+            return
         found = name in ZONE and query[at + 2] == 1
         record = b"\xc0\x0c" + struct.pack("!HHIH", 1, 1, 60, 4) + socket.inet_aton(ZONE[name]) if found else b""
         header = query[:2] + struct.pack("!5H", 0x8180 if name in ZONE else 0x8183, 1, found, 0, 0)

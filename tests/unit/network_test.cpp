@@ -1,7 +1,7 @@
 // Special addresses are judged here as text. No test connects to one.
 
 #include "network/dns.h"
-#include "network/http.h"
+#include "network/exchanges.h"
 #include "network/packets.h"
 #include "plan/network_plan.h"
 #include "policy/policy.h"
@@ -36,11 +36,21 @@ bool allows(const std::string& list, const std::string& name, const std::string&
     return !judge_connection(rules_from(list), {name, address(leads_to), port}, is_own);
 }
 
+/// A bar marks where a new connection starts.
 std::string swapped(const std::string& requests, std::size_t piece_size) {
-    const Rewriter rewrite = make_secret_swapper("a.test", {{"HOLDER", "real"}});
+    std::vector<std::uint64_t> breaks;
+    const Rewriter rewrite =
+        make_secret_swapper("a.test", {{"HOLDER", "real"}}, [&](const RequestStart& request) {
+            if (request.needs_new_connection) {
+                breaks.insert(breaks.begin(), request.offset);
+            }
+        });
     std::string out;
     for (std::size_t at = 0; at < requests.size(); at += piece_size) {
         out += rewrite(requests.substr(at, piece_size));
+    }
+    for (const std::uint64_t offset : breaks) {
+        out.insert(offset, "|");
     }
     return out;
 }
@@ -158,6 +168,23 @@ TEST_CASE("a proxy's URL and its exceptions") {
     CHECK_FALSE(bypasses(proxy, {"xa.test", {}, 443}));
 }
 
+TEST_CASE("the proxy variables are read as curl reads them") {
+    const auto server = [](const Environment& variables) {
+        return proxy_in(variables).value_or(Proxy()).server.text();
+    };
+    CHECK_EQ(server({{"HTTPS_PROXY", "a.test"}}), "a.test:1080");
+    CHECK_EQ(server({{"HTTPS_PROXY", "http://[2001:db8::1]:/"}}), "[2001:db8::1]:1080");
+    CHECK_EQ(server({{"HTTPS_PROXY", "http://a.test:80"}, {"all_proxy", "b.test"}}), "a.test:80");
+    CHECK_EQ(server({{"HTTPS_PROXY", ""}, {"all_proxy", "b.test"}, {"ALL_PROXY", "c.test"}}), "b.test:1080");
+    CHECK_FALSE(proxy_in({{"HTTP_PROXY", "a.test"}}));
+    CHECK_EQ(proxy_in({{"ALL_PROXY", "me@a.test"}}).value_or(Proxy()).credentials, "me:");
+    const Proxy proxy =
+        proxy_in({{"ALL_PROXY", "socks5://a.test"}, {"no_proxy", "B.test.,\tc.test"}}).value_or(Proxy());
+    CHECK(proxy.complaint.starts_with("ALL_PROXY is not"));
+    CHECK(bypasses(proxy, {"x.b.test", {}, 443}));
+    CHECK(bypasses(proxy, {"c.test", {}, 443}));
+}
+
 TEST_CASE("a DNS label cannot pose as two, and damaged packets are never read past their end") {
     const std::string header = "\0\1\1\0\0\1\0\0\0\0\0\0"s;
     const std::string query = header + "\1A\4test\0\0\1\0\1"s;
@@ -191,14 +218,47 @@ TEST_CASE("a secret is swapped in headers only, however the requests are cut up"
     }
 }
 
+TEST_CASE("a secret never follows a body that looks like a request on the same connection") {
+    const std::string start = "POST / HTTP/1.1\r\nHost: a.test\r\n";
+    const std::string smuggling = start + "Content-Length: 17\r\n\r\nPOST / HTTP/1.1\r\n";
+    const std::string plain = start + "\r\n";
+    const std::string before = start + "Key: HOLDER\r\n\r\n";
+    const std::string after = start + "Key: real\r\n\r\n";
+    const std::string sent = before + smuggling + plain + before + before + smuggling + before;
+    const std::string expected = after + smuggling + plain + "|" + after + after + smuggling + "|" + after;
+    for (const std::size_t piece_size : {1, 3, 64, 4096}) {
+        CHECK_EQ(swapped(sent, piece_size), expected);
+    }
+}
+
+TEST_CASE("a new connection waits for the last byte of every earlier response") {
+    const std::string responses = "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n"
+                                  "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 204 No Content\r\n\r\n"
+                                  "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n";
+    Exchanges exchanges;
+    exchanges.note_request({.offset = 0, .is_head = true});
+    exchanges.note_request({.offset = 10});
+    exchanges.note_request({.offset = 20});
+    exchanges.note_request({.offset = 30, .needs_new_connection = true});
+    CHECK_EQ(exchanges.room(), 30);
+    exchanges.note_sent(30);
+    for (const char byte : responses) {
+        REQUIRE_FALSE(exchanges.is_answered());
+        exchanges.note_received({&byte, 1});
+    }
+    CHECK(exchanges.is_answered());
+    exchanges.note_new_connection();
+    CHECK_EQ(exchanges.room(), UINT64_MAX);
+    exchanges.note_sent(10);
+    exchanges.note_received("not HTTP at all\r\n\r\n");
+    CHECK_ERROR(std::ignore = exchanges.is_answered(), "unclear where the responses end");
+}
+
 TEST_CASE("a request that a server could read another way gets no secret") {
     const std::string start = "POST / HTTP/1.1\r\nHost: a.test\r\n";
     const std::string chunked = start + "Transfer-Encoding: chunked\r\n\r\n";
     CHECK_EQ(swapped(chunked + "1;a=b\r\nx\r\n0\r\nKey: HOLDER\r\n\r\n", 99),
              chunked + "1\r\nx\r\n0\r\n\r\n");
-    const std::string smuggling = start + "Content-Length: 17\r\n\r\nPOST / HTTP/1.1\r\n" + start;
-    CHECK_EQ(swapped(smuggling + "\r\n", 3), smuggling + "\r\n");
-    CHECK_ERROR(swapped(smuggling + "Key: HOLDER\r\n\r\n", 3), "looked like a request");
     CHECK_ERROR(swapped("ACE / HTTP/1.1\r\nHost: a.test\r\n\r\n", 99), "method is unknown");
     // Each piece ends one byte into the next field, so that the parser takes each field as it comes.
     std::string endless = start + "b: " + std::string(994 - start.size(), 'b') + "\r\n";
