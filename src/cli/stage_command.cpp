@@ -93,7 +93,7 @@ int show_stage(Console& console, const Stage& stage, const std::string& name) {
 int act_on_stage(Console& console, const std::string& action, const std::string& name) {
     Stage stage(state_folder(console.host()), name);
     wait_for("the run that is using the stage " + name, [&] { return !stage.exists() || stage.try_lock(); });
-    if (!stage.exists()) {
+    if (!stage.exists() || !stage.try_lock()) {
         throw InputError("there is no stage {}; `agtsbx stage list` has those that are", name);
     }
     if (action == "diff") {

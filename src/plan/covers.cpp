@@ -77,7 +77,7 @@ void block(Draft& draft, const std::string& path, const std::string& origin) {
 
 void hide_own_folder(Draft& draft, const std::string& path) {
     const std::string folder = resolve(path).path;
-    const bool is_state = path != draft.host.own.logs;
+    const bool is_state = contains(draft.host.own.states, path);
     for (const auto& [place, node] : draft.plan.view.nodes()) {
         const bool is_log = node.source.ends_with(".log") && parent_of(node.source) == folder;
         if (node.is_from_host() && !node.kept &&

@@ -68,8 +68,8 @@ bool collides(const Change& change, const WrittenPaths& written) {
             return true;
         }
     }
-    const auto beneath = written.lower_bound(change.path + "/");
-    return !change.is_folder() && beneath != written.end() && beneath->first.starts_with(change.path + "/");
+    const auto [first, last] = entries_beneath(written, change.path);
+    return !change.is_folder() && first != last;
 }
 
 std::vector<ChangedPath> changed_paths(const Changes& changes) {

@@ -54,6 +54,12 @@ using Changes = std::vector<Change>;
 [[nodiscard]] Changes without_redundant(Changes changes);
 [[nodiscard]] std::vector<ChangedPath> changed_paths(const Changes& changes);
 
+/// The range of a map or set of paths that lies beneath a folder.
+template <typename Paths>
+[[nodiscard]] auto entries_beneath(const Paths& paths, const std::string& folder) {
+    return std::pair(paths.lower_bound(folder + '/'), paths.lower_bound(folder + char{'/' + 1}));
+}
+
 /// For each path that a commit writes, whether it is a folder afterwards.
 using WrittenPaths = std::map<std::string, bool>;
 /// Whether a change and that commit cannot both hold. Both may make one folder, and fill it differently.

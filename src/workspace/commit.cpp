@@ -27,6 +27,22 @@ bool is_gits_own(const Change& change) {
                : is_obeyed(git[1]);
 }
 
+/// A repository that the runs have made is taken, as far as is_gits_own lets it be. One that they have
+/// removed has no hooks left to protect.
+std::set<std::string> paths_to_protect(const Changes& changes, const WorkLayer& layer) {
+    std::set<std::string> paths = layer.protected_paths();
+    std::erase_if(paths, [&](const std::string& path) {
+        return name_of(path) == ".git" && !link_status_of(join_path(layer.workspace(), path));
+    });
+    for (const Change& change : changes) {
+        if (!change.after && change.was_folder() && change.path.ends_with("/.git")) {
+            const auto [first, last] = entries_beneath(paths, change.path);
+            paths.erase(first, last);
+        }
+    }
+    return paths;
+}
+
 std::string journal_path(const std::string& folder) {
     return folder + "/journal";
 }
@@ -132,18 +148,19 @@ CommitReport write_all_or_nothing(WorkLayer& layer, const Changes& changes, cons
 } // namespace
 
 Strings take_out_protected(Changes& changes, const WorkLayer& layer) {
+    const std::set<std::string> paths = paths_to_protect(changes, layer);
     const auto is_protected = [&](const Change& change) {
-        const std::string path = "/" + change.path;
+        for (std::string path = change.path; path != "."; path = parent_of(path)) {
+            if (paths.contains(path)) {
+                return true;
+            }
+        }
+        // Nor may the folder around one be removed or replaced.
+        const auto [first, last] = entries_beneath(paths, change.path);
         return is_gits_own(change) ||
-               std::ranges::any_of(layer.protected_paths(), [&](const std::string& each) {
-                   // A repository that the run has made is taken, as far as is_gits_own lets it be.
-                   const bool is_absent_repository =
-                       name_of(each) == ".git" && !link_status_of(join_path(layer.workspace(), each));
-                   return !is_absent_repository &&
-                          (is_within(path, "/" + each) ||
-                           (is_within("/" + each, path) && !change.is_folder() &&
-                            (change.after || link_status_of(join_path(layer.workspace(), each)))));
-               });
+               (!change.is_folder() && std::any_of(first, last, [&](const std::string& inner) {
+                   return change.after || link_status_of(join_path(layer.workspace(), inner));
+               }));
     };
     Strings left_out;
     std::erase_if(changes, [&](const Change& change) {

@@ -90,8 +90,8 @@ private:
         contents.notes[change.path] = change.note;
         if (masks && !place.masked_at) {
             // What is gone from below is not walked, and may come back.
-            contents.notes.insert(old_notes_.lower_bound(change.path + '/'),
-                                  old_notes_.lower_bound(change.path + char{'/' + 1}));
+            const auto [first, last] = entries_beneath(old_notes_, change.path);
+            contents.notes.insert(first, last);
         }
         if (change.was_folder() || change.is_folder()) {
             compare_folder(place_within(place, change, std::move(inner)));

@@ -37,6 +37,16 @@ TEST_CASE("a tool can still replace its own clones") {
                   "0");
 }
 
+TEST_CASE("a stage can remove a nested clone, and cannot change its hooks") {
+    EXPECT_OUTPUT(R"sh(
+        new_repository gone; new_repository lib; git -C lib config core.hooksPath h; mkdir lib/h
+        agtsbx -r low --stage s -c 'rm -rf gone; touch lib/file lib/h/pre-commit'; agtsbx stage commit s --json | jq -c .left_out; ls . lib | xargs
+    )sh",
+                  R"(
+        ["lib/h/pre-commit"]
+        .: lib lib: file h)");
+}
+
 TEST_CASE("a search for repositories that gives up says so" * doctest::skip(!agtsbx::test::as_root())) {
     EXPECT_OUTPUT(R"sh(
         mkdir w; mount -t tmpfs -o size=1m,nr_inodes=21000 none w || exit; cd w
