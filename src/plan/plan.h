@@ -113,6 +113,10 @@ struct EnginePlan {
     std::string image;
     bool is_gvisor = false;
     bool is_podman = false;
+    bool is_rootless = false;       ///< Docker or Podman runs as the caller, in a user namespace.
+    bool is_unreachable = false;    ///< Docker's daemon did not answer.
+    bool disables_selinux = false;  ///< For this container, which could otherwise read none of its mounts.
+    Limit cpu_quota = std::nullopt; ///< What Docker or Podman is asked for, in thousandths of a CPU.
 };
 
 /// A --seccomp file, as BPF programs.
