@@ -11,7 +11,7 @@ FROM $BASE
 # What sandboxes are to run. agtsbx itself needs git for a stage's patches, and curl for a saga's requests.
 ARG PACKAGES=python3
 RUN apt-get update -qq \
- && apt-get install -qqy --no-install-recommends ca-certificates curl git $PACKAGES \
+ && apt-get install -qqy --no-remove --no-install-recommends ca-certificates curl git $PACKAGES \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 1000 --create-home agtsbx \
  && install -d -o agtsbx -g agtsbx /workspace
