@@ -46,7 +46,7 @@ void add_docker_limits(Strings& command, const Plan& plan) {
     add("--memory-swap={}", plan.limits.memory_bytes.value);
     add("--pids-limit={}", task_bound(plan.limits));
     add("--blkio-weight={}", host_has_io_weights() && geteuid() == 0 ? Limit(plan.io_weight) : std::nullopt);
-    if (const Limit share = plan.limits.cpu_thousandths.value) {
+    if (const Limit share = plan.engine.cpu_quota) {
         command.push_back("--cpus=" + format_thousandths(*share));
     }
     if (!plan.limits.processes.value) {
@@ -68,10 +68,12 @@ void add_docker_limits(Strings& command, const Plan& plan) {
 Strings docker_command(const Plan& plan, const Layout& layout, const std::string& folder,
                        const std::string& name) {
     const User user = plan.identity.inside;
+    // With its default detach keys, Podman holds back a Ctrl-P in the guest's input, even from a pipe.
     Strings command = {plan.engine.program,
                        "run",
                        "--rm",
                        "--interactive",
+                       "--detach-keys=",
                        "--name=" + name,
                        "--pull=never",
                        "--log-driver=none",
@@ -89,8 +91,11 @@ Strings docker_command(const Plan& plan, const Layout& layout, const std::string
     if (plan.engine.is_podman) {
         append(command, {"--read-only-tmpfs=false", "--image-volume=ignore", "--http-proxy=false"});
     }
-    if (plan.engine.is_podman && geteuid() != 0) {
+    if (plan.engine.is_podman && plan.engine.is_rootless) {
         command.emplace_back("--userns=keep-id");
+    }
+    if (plan.engine.disables_selinux) {
+        command.emplace_back("--security-opt=label=disable");
     }
     if (plan.enters_apparmor) {
         command.push_back(fmt::format("--security-opt=apparmor={}", apparmor_profile_name));

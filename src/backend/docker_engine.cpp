@@ -7,6 +7,7 @@
 #include "base/program.h"
 #include "filter/docker_export.h"
 #include "guest/liaison.h"
+#include "plan/docker_probe.h"
 #include "sandbox/leftovers.h"
 
 #include <sys/file.h>
@@ -21,9 +22,7 @@ public:
         : plan_(plan), surroundings_(plan), folder_(plan.places.run_folder), name_(folder_name_for(run_id)) {
         surroundings_.limits.memory_bytes = surroundings_.limits.cpu_thousandths =
             surroundings_.limits.processes = {};
-        Environment variables = current_environment(); // They tell the client where its daemon is.
-        variables.erase("PATH");
-        variables_ = assignments_in(variables);
+        variables_ = engine_variables(current_environment());
 
         const Layout layout(plan);
         arguments_ = docker_command(plan, layout, folder_, name_);

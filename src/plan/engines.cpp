@@ -2,13 +2,16 @@
 
 #include "base/escape.h"
 #include "base/paths.h"
+#include "plan/docker_probe.h"
 #include "plan/draft.h"
 #include "plan/named_paths.h"
 
-#include <elf.h>
-
 namespace agtsbx {
 namespace {
+
+bool may_be_planted(const Draft& draft, const Resolution& file) {
+    return is_within_any(file.path, draft.untrusted) || first_link_within(file, draft.untrusted) != nullptr;
+}
 
 /// As the caller's shell would find it, but never where an earlier run could have put it.
 std::optional<std::string> find_engine(const Draft& draft, const std::string& name) {
@@ -17,12 +20,10 @@ std::optional<std::string> find_engine(const Draft& draft, const std::string& na
     for (const std::string& folder :
          contains(name, '/') ? Strings{draft.host.current_folder} : split(path, ":")) {
         const Resolution program = resolve(join_path(join_path(draft.host.current_folder, folder), name));
-        const bool is_planted = is_within_any(program.path, draft.untrusted) ||
-                                first_link_within(program, draft.untrusted) != nullptr;
         if (access(program.path.c_str(), X_OK) != 0 || is_folder(program.path)) {
             continue;
         }
-        if (!is_planted) {
+        if (!may_be_planted(draft, program)) {
             return program.path;
         }
         if (contains(name, '/')) {
@@ -47,13 +48,65 @@ std::string require_engine(const Draft& draft, const std::string& name) {
                                             : "on Debian or Ubuntu: sudo apt-get install " + package));
 }
 
+/// /snap/bin/docker is a link to the program that starts every snap.
+bool is_snap_launcher(const std::string& program) {
+    return name_of(program) == "snap";
+}
+
+std::string docker_config_folder(const Host& host) {
+    const std::string chosen = value_of(host.environment, "DOCKER_CONFIG");
+    return join_path("/", chosen.empty() ? host.home + "/.docker" : chosen); // The client starts in /.
+}
+
+/// Rootless Docker's installer points the client at its daemon this way.
+bool has_docker_context(const Host& host) {
+    const std::string file = docker_config_folder(host) + "/config.json";
+    return host.environment.contains("DOCKER_CONTEXT") ||
+           peek_file(file).value_or("").find(R"("currentContext")") != std::string::npos;
+}
+
 /// Docker's client is often installed without a daemon. A script of that name knows where it leads.
 bool has_working_docker(const Draft& draft) {
     const std::optional<std::string> client = find_engine(draft, "docker");
-    const Environment& environment = draft.host.environment;
-    return client &&
-           (exists("/var/run/docker.sock") || environment.contains("DOCKER_HOST") ||
-            environment.contains("DOCKER_CONTEXT") || peek_file(*client, AT_FDCWD, SELFMAG) != ELFMAG);
+    return client && !is_snap_launcher(*client) &&
+           (exists("/var/run/docker.sock") || draft.host.environment.contains("DOCKER_HOST") ||
+            has_docker_context(draft.host) || is_script(*client));
+}
+
+[[noreturn]] void refuse_docker_snap() {
+    throw Refusal(
+        "backend_unsupported",
+        "Docker is installed as a snap, which cannot start a container with no-new-privileges or mount "
+        "the host's /tmp and /usr; install podman and give --runtime podman, or replace the snap with "
+        "docker.io or Docker CE");
+}
+
+void adapt_to_docker_daemon(Draft& draft) {
+    EnginePlan& engine = draft.plan.engine;
+    const Host& host = draft.host;
+    if (is_snap_launcher(engine.program)) {
+        refuse_docker_snap();
+    }
+    // `docker info` starts each of the client's plugins, so none may be an earlier run's work.
+    const std::string folder = docker_config_folder(host);
+    const bool may_ask = !may_be_planted(draft, resolve(folder + "/cli-plugins")) &&
+                         !may_be_planted(draft, resolve(folder + "/config.json"));
+    const auto answer = may_ask ? probe_docker_daemon(engine.program, host.environment) : DockerDaemon();
+    const DockerDaemon daemon = answer.value_or(DockerDaemon());
+    if (daemon.is_snap) {
+        refuse_docker_snap();
+    }
+    engine.is_unreachable = !answer;
+    engine.is_rootless = daemon.is_rootless;
+    // Docker fails if it is asked for more processors than it has, or has no CPU controller, as is usual
+    // without root. The guest then finds no quota, and holds the CPU time by sampling.
+    if (!daemon.has_cpu_quota) {
+        engine.cpu_quota.reset();
+    } else if (engine.cpu_quota) {
+        constexpr std::uint64_t thousandths = 1000;
+        engine.cpu_quota =
+            std::min(*engine.cpu_quota, thousandths * (daemon.cpus > 0 ? daemon.cpus : host.cpus));
+    }
 }
 
 void choose_container_command(Draft& draft) {
@@ -64,8 +117,22 @@ void choose_container_command(Draft& draft) {
         name = !has_working_docker(draft) && find_engine(draft, "podman") ? "podman" : "docker";
     }
     engine.program = require_engine(draft, name);
-    engine.is_podman = name_of(name) == "podman" || name_of(engine.program) == "podman";
+    engine.is_podman = name_of(name) == "podman" || name_of(engine.program) == "podman" ||
+                       wraps_podman(engine.program, draft.host.environment);
     engine.is_gvisor = name_of(engine.runtime) == "runsc";
+    engine.cpu_quota = draft.plan.limits.cpu_thousandths.value;
+    if (engine.is_podman) {
+        engine.is_rootless = draft.host.caller.uid != 0;
+    } else {
+        adapt_to_docker_daemon(draft);
+    }
+    // The other way is to relabel each mount. That outlasts the run, and locks other services out of the
+    // files.
+    engine.disables_selinux = peek_file("/sys/fs/selinux/enforce").value_or("").starts_with('1');
+    if (engine.disables_selinux) {
+        draft.plan.not_held.emplace_back(
+            "SELinux's confinement of the container, which would take relabelling your files");
+    }
 }
 
 void choose_image(Draft& draft) {

@@ -94,6 +94,11 @@ void plan_identity(Draft& draft) {
         identity.outside = identity.inside;
     } else if (draft.has_image()) {
         identity.outside = identity.inside = user_in_image(draft);
+        // Rootless Docker shows the caller as root, and has nothing like Podman's keep-id.
+        const EnginePlan& engine = draft.plan.engine;
+        if (engine.is_rootless && !engine.is_podman && identity.outside.uid == host.caller.uid) {
+            identity.inside = {0, 0};
+        }
     } else if (draft.has_namespaces() && host.spare_user) {
         identity.switched = true;
         identity.idmapped = host.can_idmap;

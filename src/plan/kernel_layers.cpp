@@ -61,8 +61,8 @@ std::string why_no_apparmor(const Draft& draft) {
         return fmt::format("{} is allowed, and the profile might still deny it",
                            draft.rules().allowed_commands.front());
     }
-    if (draft.has_guest() && (!draft.has_image() || !plan.engine.runtime.empty() ||
-                              (plan.engine.is_podman && draft.host.caller.uid != 0))) {
+    if (draft.has_guest() &&
+        (!draft.has_image() || !plan.engine.runtime.empty() || plan.engine.is_rootless)) {
         return "this engine enters no profile";
     }
     return "";
