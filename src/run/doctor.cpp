@@ -77,6 +77,40 @@ Finding examine_state() {
     }
 }
 
+/// A failure's message gives the cause, and after a semicolon the cure.
+Finding failure_of(const char* name, const std::string& message) {
+    const std::size_t cure = std::min(message.find("; "), message.size());
+    return {name, false, message.substr(0, cure), message.substr(std::min(cure + 2, message.size()))};
+}
+
+/// Only plans a run, since there may be no image yet. Nothing if neither Docker nor Podman is installed.
+std::optional<Finding> examine_docker() {
+    constexpr const char* name = "backend docker";
+    try {
+        Request request;
+        request.job.arguments = {"true"};
+        request.backend = Backend::docker;
+        request.workspace_mode = WorkspaceMode::none;
+        Host host = inspect_host();
+        host.profile_search.folders.clear();
+        const Policy policy = make_policy(request, find_standing(request, host.profile_search));
+        const EnginePlan engine = make_plan(policy, host, {}).engine;
+        if (engine.is_unreachable) {
+            return Finding{name, false, "Docker's daemon does not answer",
+                           "see what `docker info` says, or install podman and give --runtime podman"};
+        }
+        return Finding{name, true,
+                       fmt::format("{} is {}{}; no container was started", engine.program,
+                                   engine.is_rootless ? "rootless " : "",
+                                   engine.is_podman ? "Podman" : "Docker"),
+                       ""};
+    } catch (const Error& error) {
+        return std::string_view(error.reason()) == "missing_engine"
+                   ? std::nullopt
+                   : std::optional(failure_of(name, error.what()));
+    }
+}
+
 Finding finding_for(const char* name, const Result& result) {
     return {name, succeeded(result), succeeded(result) ? "a command ran with it" : why_not(result), ""};
 }
@@ -87,11 +121,11 @@ Examination examine_host() {
     const Result native = try_sandbox(Backend::native, std::nullopt);
     const Result landlock = try_sandbox(Backend::landlock, WorkspaceMode::none);
     Examination examination;
-    if (!succeeded(native)) {
-        const std::string message = why_not(native);
-        const std::size_t cure = std::min(message.find("; "), message.size());
-        examination.findings.push_back({"namespaces", false, message.substr(0, cure),
-                                        message.substr(std::min(cure + 2, message.size()))});
+    if (const std::string cause = why_not(native); cause == seccomp_listener_is_taken) {
+        examination.findings.push_back({"namespaces", true, "they were made before the filter failed", ""});
+        examination.findings.push_back(failure_of("seccomp", cause));
+    } else if (!succeeded(native)) {
+        examination.findings.push_back(failure_of("namespaces", cause));
     }
     // Where namespaces are missing, the other back end still shows what else there is.
     const Result& witness = succeeded(native) ? native : landlock;
@@ -109,6 +143,9 @@ Examination examine_host() {
             "gateway", try_sandbox(Backend::native, WorkspaceMode::none, NetworkMode::allowlist)));
     }
     examination.findings.push_back(finding_for("backend landlock", landlock));
+    if (const std::optional<Finding> docker = examine_docker()) {
+        examination.findings.push_back(*docker);
+    }
     examination.findings.push_back(examine_state());
     examination.findings.push_back(examine_folder("log folder", inspect_host().own.logs, "AGTSBX_LOG_DIR"));
     examination.usable = succeeded(native) && examination.findings.back().works;

@@ -1,11 +1,10 @@
 #include "sandbox/diagnosis.h"
 
 #include "base/files.h"
+#include "base/format.h"
 
 #include <cerrno>
 #include <sys/prctl.h>
-
-#include <fmt/core.h>
 
 namespace agtsbx {
 namespace {
@@ -65,10 +64,6 @@ std::string cause_and_cure(const std::string& failure, int error) {
 } // namespace
 
 std::string explain_setup_failure(const std::string& failure, int error) {
-    if (error == EBUSY && failure.find("seccomp") != std::string::npos) {
-        return failure +
-               ": something around agtsbx already listens to seccomp, and the kernel allows one listener";
-    }
     if (failure.find("gateway") != std::string::npos) {
         return failure + "; the gateway needs a kernel with veth, and --network none does "
                          "without it";

@@ -3,6 +3,7 @@
 #include "base/embedded.h"
 #include "base/kernel.h"
 #include "filter/compile.h"
+#include "sandbox/diagnosis.h"
 
 #include <cstring>
 #include <grp.h>
@@ -86,6 +87,9 @@ Fd install_filter(const Plan& plan) {
         load_filter(filter_of(plan), SECCOMP_FILTER_FLAG_NEW_LISTENER | kernel::seccomp_wait_killable_recv);
     if (listener < 0 && errno == EINVAL) {
         listener = load_filter(filter_of(plan), SECCOMP_FILTER_FLAG_NEW_LISTENER);
+    }
+    if (listener < 0 && errno == EBUSY) {
+        throw Error("host_error", seccomp_listener_is_taken);
     }
     return Fd(check(listener, "load the seccomp filter"));
 }

@@ -30,6 +30,30 @@ TEST_CASE("without namespaces a run is refused with cause and cure, and never fa
         ran)");
 }
 
+TEST_CASE("under another seccomp listener, as on WSL2, a run and doctor name the cure") {
+    EXPECT_OUTPUT(R"sh(
+        needs python3 runc
+        cat >"$T/listening.py" <<'PY'
+        import ctypes, os, struct, subprocess, sys
+        libc = ctypes.CDLL(None)
+        allow_all = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7FFF0000))
+        seccomp = {"x86_64": 317, "aarch64": 277}[os.uname().machine]
+        assert libc.prctl(38, 1, 0, 0, 0) == 0
+        assert libc.syscall(seccomp, 1, 8, struct.pack("HP", 1, ctypes.addressof(allow_all))) >= 0
+        sys.exit(subprocess.call(sys.argv[1:]))
+        PY
+        agtsbx() { python3 "$T/listening.py" agtsbx "$@"; }
+        for backend in native landlock oci; do refused 'on WSL2, set networkingMode=nat' --backend $backend -- true; done
+        agtsbx doctor --json >"$R"
+        result '.usable, .layers.namespaces, .layers.seccomp, (.checks[] | select(.name == "seccomp").cure[:7])'
+    )sh",
+                  R"(
+        refused
+        refused
+        refused
+        false enforced unavailable on WSL2)");
+}
+
 TEST_CASE("the Landlock back end confines files, and keeps the caller's user") {
     EXPECT_OUTPUT(R"sh(
         echo seen >f; echo x >.env; echo x >"$T/note"; landlock() { agtsbx --backend landlock "$@"; }
