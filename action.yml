@@ -26,10 +26,11 @@ runs:
     - shell: bash
       run: '"$GITHUB_ACTION_PATH/packaging/ci/github-provide"'
     # The inputs travel as variables. In a script's text they would be code.
+    # The runner cancels a step by signalling its first process alone, hence the exec.
     - id: sandbox
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
         SANDBOX_RUN: ${{ inputs.run }}
         SANDBOX_OPTIONS: ${{ inputs.options }}
-      run: '"$GITHUB_ACTION_PATH/packaging/ci/github-run"'
+      run: exec "$GITHUB_ACTION_PATH/packaging/ci/github-run"

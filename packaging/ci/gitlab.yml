@@ -8,6 +8,8 @@
 .agtsbx:
   variables:
     SANDBOX_OPTIONS: --profile build
+    # The runner then gives git the job's token through a variable, and writes it into no file.
+    FF_GIT_URLS_WITHOUT_TOKENS: "true"
   script:
     - |
       bash -euo pipefail -s <<'AGTSBX'
@@ -18,6 +20,13 @@
       [ -n "${SANDBOX_RUN:-}" ] || { echo 'agtsbx: SANDBOX_RUN is empty' >&2; exit 125; }
       xargs --no-run-if-empty printf '%s\0' <<<"$SANDBOX_OPTIONS" >"$folder/options" || exit 125
       mapfile -d '' options <"$folder/options"
+
+      # An older runner puts the token into the URLs in .git/config, which the commands can read.
+      if [ -d "$CI_PROJECT_DIR/.git" ]; then
+        find "$CI_PROJECT_DIR/.git" -type f -name config -exec grep -q //gitlab-ci-token: {} \; -print0 >"$folder/configs" &&
+          xargs -0 --no-run-if-empty sed -i 's|//gitlab-ci-token:[^@/]*@|//|g' <"$folder/configs" ||
+          { echo "agtsbx: cannot take the job's token out of git's configuration" >&2; exit 125; }
+      fi
 
       status=0
       agtsbx --result "$result" "${options[@]}" -c "set -e; $SANDBOX_RUN" </dev/null || status=$?

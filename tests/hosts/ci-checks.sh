@@ -84,6 +84,28 @@ action_refuses() {
   ls
 }
 
+# action_is_cancelled SETUP SIGNAL...: each signal is sent when the one before has reached the command.
+action_is_cancelled() {
+  local signal
+  new_job
+  export AGTSBX_STATE_DIR=$job/state
+  github run="$1; touch started; for _ in \$(seq 400); do sleep 0.1; done; touch finished" &
+  await test -e started
+  for signal in "${@:2}"; do
+    kill "-$signal" "$(cat "$job/temp/step.pid")"
+    [ "$signal" = "${*: -1}" ] || await test -e told
+  done
+  await listed running 0
+  wait
+  [ ! -e finished ] || echo 'it ran to its end'
+  grep -os 'status [0-9]*' "$job/summary.md" || echo no summary
+}
+
+action_leaves_signals_alone() {
+  new_job
+  status github run='kill -INT $$'
+}
+
 # action_builds CHECKOUT: with no agtsbx on PATH, the action takes its own checkout's.
 action_builds() {
   new_job
@@ -118,6 +140,17 @@ snippet_keeps_text() {
   cat "$job/victim"
 }
 
+snippet_withholds_token() {
+  local url=https://gitlab-ci-token:the-token@gitlab.test/project.git
+  new_job
+  new_repository .
+  git remote add origin "$url"
+  mkdir -p .git/modules/a/b
+  git config --file .git/modules/a/b/config remote.origin.url "$url"
+  status gitlab SANDBOX_RUN='git remote get-url origin >seen; grep -rl "the-t[o]ken" . >>seen || true'
+  cat seen
+}
+
 check_ci_wrappers() {
   check 'actionlint passes the example, and knows the inputs' 'yes 1' lints_workflow
   check 'the action: a step that passes' '0 made 0 0 exited Nothing was denied.' action_passes
@@ -125,6 +158,11 @@ check_ci_wrappers() {
   check 'the action: denials and output stay text' '0 ::warning code h3 table td th tr 1' action_keeps_text
   check 'the action: inputs are not run outside' '0 $(touch /expanded) * bin log summary.md temp workspace' action_expands_nothing
   check 'the action: bad inputs run nothing' '125 125 125 125' action_refuses
+  check 'the action: cancelling ends the sandbox' 'status 143' action_is_cancelled : INT
+  check 'the action: a command that stays is killed' 'status 137' action_is_cancelled "trap 'touch told' TERM" INT TERM
+  check 'the action: the sandbox dies with the step' 'no summary' action_is_cancelled : KILL
+  check 'the action: the command does not ignore SIGINT' 130 action_leaves_signals_alone
+  check "GitLab: the job's token stays outside" '0 https://gitlab.test/project.git' snippet_withholds_token
   check 'GitLab: a job that passes' '0 made nothing testsuite agtsbx' snippet_passes
   check 'GitLab: a failure and a denial' "7 agtsbx-denials.xml agtsbx-result.json - command az login \
 (count 1; commands.deny: az; allow it with --allow-command az) testsuite agtsbx testcase command az login failure" snippet_fails
