@@ -4,6 +4,7 @@ set(data ${CMAKE_INSTALL_DATADIR})
 install(TARGETS agtsbx)
 # Copies to read. In /etc/agtsbx/profiles they would replace the built-in ones, and outlive an upgrade.
 install(DIRECTORY ../profiles ../apparmor DESTINATION ${data}/agtsbx)
+install(FILES ../deploy/isolate-jobs.yaml DESTINATION ${data}/agtsbx)
 install(PROGRAMS ../scripts/install-apparmor-profile DESTINATION ${data}/agtsbx/scripts)
 install(FILES ../README.md ../SECURITY.md ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -192,7 +192,9 @@ Export export_kubernetes(const Policy& policy, const Plan& plan) {
     append(not_held, {"the workspace, which stays on this host",
                       "denied commands, unless the image is made from Dockerfile.sandbox",
                       "agtsbx's seccomp filter (the pod has the runtime's)",
-                      "noexec, and the limits on processes, open files and file size"});
+                      "noexec, and the limits on processes, open files and file size",
+                      "the NetworkPolicy while the pod starts, unless agtsbx's isolate-jobs.yaml was applied "
+                      "to the namespace earlier"});
     const Json metadata = {{"name", name}, {"labels", labels}};
 
     const User user = plan.identity.inside;
@@ -223,7 +225,9 @@ Export export_kubernetes(const Policy& policy, const Plan& plan) {
     }
     job["spec"]["template"] = {{"metadata", {{"labels", labels}}}, {"spec", pod}};
 
-    // The policy comes first, so that the pod is never without it.
+    // The policy comes first, but a network plugin takes an unknown time to enforce it. Only one that is
+    // already in force isolates a pod from its start: deploy/isolate-jobs.yaml, which selects by the label
+    // agtsbx/run.
     std::string text = yaml_document(network_policy(plan, metadata, selector));
     if (!files.empty()) {
         text += yaml_document({{"apiVersion", "v1"},

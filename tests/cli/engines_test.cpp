@@ -155,6 +155,14 @@ TEST_CASE("an export says what it does not hold, and refuses what it would have 
         refused)");
 }
 
+TEST_CASE("a Job's export says what isolates its pod from the start") {
+    EXPECT_OUTPUT(R"sh(
+        agtsbx export k8s -- true 2>&1 >"$T/job.yaml" | grep -c 'NetworkPolicy while the pod starts.*isolate-jobs.yaml'
+        grep -c 'agtsbx/not-held.*isolate-jobs.yaml' "$T/job.yaml"
+    )sh",
+                  "1\n1");
+}
+
 TEST_CASE("a range in a NetworkPolicy leaves out the metadata services, as it does at the gateway") {
     EXPECT_OUTPUT(R"sh(
         blocks() { agtsbx export k8s -q "$@" -- true | grep -oE '[0-9a-f.:]+/[0-9]+' | xargs; }
