@@ -6,6 +6,11 @@ find_path(BOOST_INCLUDE boost/beast/http/parser.hpp REQUIRED)
 find_library(CARES_LIBRARY NAMES libcares.a libcares_static.a REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(OPENSSL REQUIRED openssl>=3) # It knows what a static OpenSSL needs on this distribution.
+# Except on Ubuntu 26.04, whose libcrypto.a also calls into this library.
+find_library(JITTERENTROPY_LIBRARY libjitterentropy.a)
+if(JITTERENTROPY_LIBRARY)
+  list(APPEND OPENSSL_STATIC_LDFLAGS ${JITTERENTROPY_LIBRARY})
+endif()
 pkg_check_modules(RE2 REQUIRED re2)
 find_library(SQLITE_LIBRARY libsqlite3.a REQUIRED)
 find_library(SECCOMP_ARCHIVE libseccomp.a REQUIRED)
@@ -28,6 +33,9 @@ add_library(agtsbx_base STATIC ${base_sources})
 target_include_directories(agtsbx_base PUBLIC . ${FMT_INCLUDE} ${JSON_INCLUDE} ${BOOST_INCLUDE})
 target_link_libraries(agtsbx_base PUBLIC ${OPENSSL_STATIC_LDFLAGS})
 target_compile_definitions(agtsbx_base PUBLIC _GLIBCXX_ASSERTIONS PRIVATE AGTSBX_VERSION="${PROJECT_VERSION}")
+if(EXISTS ${FMT_INCLUDE}/fmt/base.h) # fmt 11 or later; see base/format.cpp.
+  target_compile_definitions(agtsbx_base PUBLIC FMT_HEADER_ONLY)
+endif()
 target_compile_options(agtsbx_base PUBLIC -fPIE -fstack-protector-strong -fstack-clash-protection
                        -ffunction-sections -fdata-sections
                        $<$<CONFIG:Release>:-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2>)
@@ -81,7 +89,7 @@ target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_filter agtsbx_embe
 
 set_target_properties(agtsbx_base agtsbx_filter agtsbx_policy agtsbx_core PROPERTIES UNITY_BUILD_MODE GROUP)
 target_precompile_headers(agtsbx_policy PRIVATE <algorithm> <array> <chrono> <functional> <map> <memory> <optional>
-                          <span> <stdexcept> <string> <vector> <fmt/core.h>)
+                          <span> <stdexcept> <string> <vector> base/format.h)
 target_precompile_headers(agtsbx_core REUSE_FROM agtsbx_policy)
 
 add_executable(agtsbx cli/main.cpp)

@@ -1,11 +1,11 @@
 #pragma once
 
+#include "base/format.h"
+
 #include <cerrno>
 #include <stdexcept>
 #include <string>
 #include <utility>
-
-#include <fmt/core.h>
 
 namespace agtsbx {
 

@@ -1,5 +1,6 @@
 // Distributions ship no static fmt. Compiling its implementation here, once, lets every other file
-// include the light <fmt/core.h>.
+// include the light <fmt/core.h>. From fmt 11 on that is not enough, and the build makes fmt header-only.
+#ifndef FMT_HEADER_ONLY
 #define FMT_HEADER_ONLY
 #include <fmt/format.h>
 
@@ -9,3 +10,4 @@ namespace agtsbx {
 [[gnu::used]] std::string (*const keep_vformat)(fmt::string_view, fmt::format_args) = &fmt::vformat;
 
 } // namespace agtsbx
+#endif
