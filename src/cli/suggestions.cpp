@@ -103,13 +103,17 @@ Suggestions suggest_value(const Help::Entry& entry, const std::string& unfinishe
     return next;
 }
 
+std::vector<UsageForm> run_forms() {
+    return {{{}, true, ""}};
+}
+
 /// The words of one subcommand, taken in one at a time.
 class TypedLine {
 public:
     explicit TypedLine(const std::string& subcommand)
         : is_run_(find_subcommand(subcommand) == nullptr),
           help_(record_help([&] { (is_run_ ? run_command : find_subcommand(subcommand))({"--help"}); })),
-          forms_(is_run_ ? std::vector<UsageForm>{{{}, true, ""}} : usage_forms(help_, subcommand)) {}
+          forms_(is_run_ ? run_forms() : usage_forms(help_, subcommand)) {}
 
     void take(const std::string& word) {
         if (awaiting_ != nullptr) {
