@@ -1,11 +1,11 @@
 #include "base/clock.h"
 
+#include "base/format.h"
+
 #include <algorithm>
 #include <array>
 #include <climits>
 #include <ctime>
-
-#include <fmt/core.h>
 
 namespace agtsbx {
 

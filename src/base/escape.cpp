@@ -1,8 +1,8 @@
 #include "base/escape.h"
 
-#include <array>
+#include "base/format.h"
 
-#include <fmt/core.h>
+#include <array>
 
 namespace agtsbx {
 namespace {

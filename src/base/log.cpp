@@ -2,10 +2,9 @@
 
 #include "base/escape.h"
 #include "base/files.h"
+#include "base/format.h"
 
 #include <tuple>
-
-#include <fmt/core.h>
 
 namespace agtsbx {
 

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 
-#include <fmt/core.h>
+#include "base/format.h"
 
 namespace agtsbx {
 namespace {

@@ -1,8 +1,7 @@
 #include "report/table.h"
 
 #include "base/escape.h"
-
-#include <fmt/core.h>
+#include "base/format.h"
 
 namespace agtsbx {
 

@@ -1,5 +1,6 @@
 #include "sandbox/caller.h"
 
+#include "base/format.h"
 #include "base/paths.h"
 #include "base/units.h"
 
@@ -10,7 +11,6 @@
 
 #include <array>
 #include <elf.h>
-#include <fmt/core.h>
 #include <sys/ptrace.h>
 
 namespace agtsbx {

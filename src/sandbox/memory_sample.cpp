@@ -1,12 +1,11 @@
 #include "sandbox/memory_sample.h"
 
 #include "base/files.h"
+#include "base/format.h"
 #include "base/units.h"
 
 #include <map>
 #include <sys/vfs.h>
-
-#include <fmt/core.h>
 
 namespace agtsbx {
 namespace {

@@ -1,13 +1,12 @@
 #include "sandbox/processes.h"
 
 #include "base/files.h"
+#include "base/format.h"
 
 #include <csignal>
 #include <set>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-
-#include <fmt/core.h>
 
 namespace agtsbx {
 namespace {

@@ -1,9 +1,8 @@
 #include "store/chain.h"
 
 #include "base/digest.h"
+#include "base/format.h"
 #include "base/text.h"
-
-#include <fmt/core.h>
 
 namespace agtsbx {
 namespace {
