@@ -123,7 +123,8 @@ Each also takes "unlimited".
 	/tmp, HOME, /dev/shm, $AGTSBX_OUT and scratch writes, together.
 
 *--max-file-size* _size_
-	The largest file that may be written, standard output included.
+	The largest file that may be written, standard output included. Space cannot
+	be reserved past it either.
 
 *--storage* _size_
 	What a stage, or one agent in a session, may hold. No file of the run can be
@@ -516,8 +517,9 @@ The result's "outcome" tells these from a command's own status.
 *TRACEPARENT*
 	Its trace id, if it is valid by W3C Trace Context, becomes that of the events.
 
-*HTTPS_PROXY*, *NO_PROXY*
-	A proxy for the gateway to use, and its exceptions.
+*HTTPS_PROXY*, *ALL_PROXY*, *NO_PROXY*
+	A proxy for the gateway to use, and its exceptions, read as curl reads them.
+	ALL_PROXY counts only if HTTPS_PROXY is not set. The default port is 1080.
 
 *SSL_CERT_FILE*, *SSL_CERT_DIR*
 	More authorities by which to verify a secret's host.

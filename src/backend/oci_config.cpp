@@ -163,7 +163,7 @@ Json guest_oci_config(const Plan& plan) {
     Json config =
         oci_frame(plan, root,
                   plan.engine.is_gvisor ? own_devices() : oci_mount("/dev", "bind", root + "/dev", {"rbind"}),
-                  split("pid mount ipc uts"));
+                  split("pid mount uts"));
     // With this capability the guest may map the plan's user onto the runtime's root. Then it drops it.
     config["process"] =
         oci_process({plan.places.guest(), std::string(guest_argument)}, {0, 0}, {"CAP_SETFCAP"});
