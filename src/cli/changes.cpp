@@ -1,6 +1,7 @@
 #include "cli/changes.h"
 
 #include "base/units.h"
+#include "run/rehearsal.h"
 #include "workspace/disk.h"
 #include "workspace/patch.h"
 
@@ -28,6 +29,15 @@ std::string some_of(const Strings& paths) {
 }
 
 } // namespace
+
+Changes changes_to_show(WorkLayer layer, const Host& host) {
+    layer.protect(protected_paths_in(layer.workspace(), host));
+    Changes changes = without_redundant(layer.changes());
+    if (const Strings left_out = take_out_protected(changes, layer); !left_out.empty()) {
+        Log().warning("not shown, because a commit leaves them out: " + join(shortened(left_out), ", "));
+    }
+    return changes;
+}
 
 void print_changes(const Console& console, const Changes& changes, const std::string& scratch) {
     if (console.wants_json()) {

@@ -7,6 +7,9 @@
 
 namespace agtsbx {
 
+/// What a commit of the layer would do. The caller is told of what it would leave out.
+[[nodiscard]] Changes changes_to_show(WorkLayer layer, const Host& host);
+
 /// Prints a patch, or with --json the list of changes. `scratch` is a path that it may use meanwhile.
 void print_changes(const Console& console, const Changes& changes, const std::string& scratch);
 

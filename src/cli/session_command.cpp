@@ -97,7 +97,8 @@ public:
     int diff() {
         const Fd idle = await_agent(choices_.agent_id);
         std::optional<Session> session(std::in_place, folder_, name_);
-        const Changes changes = without_redundant(session->uncommitted(choices_.agent_id));
+        const std::optional<WorkLayer> layer = session->uncommitted_layer(choices_.agent_id);
+        const Changes changes = layer ? changes_to_show(*layer, console_.host()) : Changes();
         const std::string scratch = fmt::format("{}/patch-{}", session->folder(), getpid());
         session.reset(); // A pager may take its time.
         print_changes(console_, changes, scratch);

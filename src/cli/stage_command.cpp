@@ -79,13 +79,8 @@ int show_stage(Console& console, const Stage& stage, const std::string& name) {
             fmt::format("a commit of the stage {0} was interrupted; `agtsbx stage commit {0}` finishes it",
                         name));
     }
-    WorkLayer layer = stage.layer();
-    layer.protect(protected_paths_in(layer.workspace(), console.host()));
-    Changes changes = without_redundant(layer.changes());
-    if (const Strings left_out = take_out_protected(changes, layer); !left_out.empty()) {
-        Log().warning("not shown, because a commit leaves them out: " + join(shortened(left_out), ", "));
-    }
-    print_changes(console, changes, stage.folder() + "/patch");
+    const WorkLayer layer = stage.layer();
+    print_changes(console, changes_to_show(layer, console.host()), stage.folder() + "/patch");
     warn_if_below_repository(layer.workspace());
     return 0;
 }

@@ -35,6 +35,11 @@ Version Version::of(const std::optional<Item>& item) {
     return {plain_mode(item->status), stamp_of(item->status), digest_of(*item)};
 }
 
+bool Version::is_same_as(const Version& other) const {
+    return mode == other.mode &&
+           (S_ISDIR(mode) || stamp == other.stamp || (!digest.empty() && digest == other.digest));
+}
+
 bool Version::matches(const std::optional<Item>& item) const {
     if (!item || mode != plain_mode(item->status)) {
         return !item && mode == 0;
@@ -90,6 +95,11 @@ mode_t plain_mode(const FileStatus& status) {
 std::string stamp_of(const FileStatus& status) {
     return fmt::format("{} {} {}.{} {}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec,
                        status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+std::string stamp_but_ctime(FileStatus status) {
+    status.st_ctim = {};
+    return stamp_of(status);
 }
 
 bool have_same_content(const Item& one, const Item& other) {

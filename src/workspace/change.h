@@ -14,6 +14,7 @@ struct Version {
     [[nodiscard]] static Version of(const std::optional<Item>& item);
     /// One that nothing matches.
     [[nodiscard]] static Version lost() { return {S_IFMT}; }
+    [[nodiscard]] bool is_same_as(const Version& other) const;
     [[nodiscard]] bool matches(const std::optional<Item>& item) const;
 };
 
@@ -68,6 +69,8 @@ using WrittenPaths = std::map<std::string, bool>;
 /// The type, and the permissions that a commit carries over. No set-id bit is among them.
 [[nodiscard]] mode_t plain_mode(const FileStatus& status);
 [[nodiscard]] std::string stamp_of(const FileStatus& status);
+/// Moving a file, or another link to it, changes only its ctime.
+[[nodiscard]] std::string stamp_but_ctime(FileStatus status);
 /// For two files or links.
 [[nodiscard]] bool have_same_content(const Item& one, const Item& other);
 

@@ -28,12 +28,16 @@ bool is_gits_own(const Change& change) {
 }
 
 /// A repository that the runs have made is taken, as far as is_gits_own lets it be. One that they have
-/// removed has no hooks left to protect.
+/// removed has no hooks left to protect. But it may have been moved, and its new place gets no hooks or
+/// configuration.
 std::set<std::string> paths_to_protect(const Changes& changes, const WorkLayer& layer) {
     std::set<std::string> paths = layer.protected_paths();
     std::erase_if(paths, [&](const std::string& path) {
         return name_of(path) == ".git" && !link_status_of(join_path(layer.workspace(), path));
     });
+    if (std::ranges::any_of(changes, is_gits_own)) {
+        return paths;
+    }
     for (const Change& change : changes) {
         if (!change.after && change.was_folder() && change.path.ends_with("/.git")) {
             const auto [first, last] = entries_beneath(paths, change.path);

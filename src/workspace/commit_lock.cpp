@@ -45,9 +45,17 @@ CommitLock::CommitLock(const std::string& workspace) {
     }
     // Two commits may both step back, so each pauses for a time of its own.
     std::minstd_rand chance(getpid());
+    constexpr std::chrono::minutes patience(5);
+    const Instant deadline = Clock::now() + patience;
     for (int tries = 1; !try_lock(); ++tries) {
         if (tries == 40) {
             Log().warning("waiting for another commit to " + workspace);
+        }
+        if (Clock::now() > deadline) {
+            throw Error("host_error",
+                        fmt::format("nothing was committed: for {} minutes another commit, or some other "
+                                    "program, has held a lock on {} or on a folder above it",
+                                    patience.count(), workspace));
         }
         std::this_thread::sleep_for(Milliseconds(1 + chance() % 50));
     }

@@ -11,7 +11,7 @@ namespace agtsbx {
 /// lock is on those folders themselves, so it also holds against other users and other state folders.
 class CommitLock {
 public:
-    /// Waits for the commits that are in the way.
+    /// Waits for the commits that are in the way. Throws if that takes minutes.
     explicit CommitLock(const std::string& workspace);
 
 private:

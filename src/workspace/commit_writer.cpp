@@ -142,8 +142,11 @@ bool CommitWriter::try_move(const std::string& from, const std::string& to, unsi
 
 /// Time may have passed since the check for conflicts, and nobody's work is overwritten.
 bool CommitWriter::set_aside_if_changed(const JournalEntry& entry, const FileStatus& there) {
+    const std::string stamp = stamp_but_ctime(there);
     if (!S_ISDIR(there.st_mode) &&
-        entry.base.matches(Item{join_path(journal_.workspace, entry.path), there})) {
+        (unchanged_files_.contains({there.st_dev, stamp}) ||
+         entry.base.matches(Item{join_path(journal_.workspace, entry.path), there}))) {
+        unchanged_files_.emplace(there.st_dev, stamp);
         return false;
     }
     constexpr std::size_t longest_stem = 200;

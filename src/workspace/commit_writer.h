@@ -57,6 +57,7 @@ private:
     Fd root_;
     std::set<std::string> removed_folders_;
     std::set<std::string> holding_folders_;
+    std::set<std::pair<dev_t, std::string>> unchanged_files_; ///< For their other hard links.
     Strings held_; ///< For each entry, its path in a holding folder.
     std::vector<std::function<void()>> undo_steps_;
     Strings set_aside_;

@@ -179,10 +179,17 @@ Berth Session::enter(const Agent& agent, const std::string& run_id, bool wants_t
     return berth;
 }
 
-Changes Session::uncommitted(const std::string& agent) const {
+std::optional<WorkLayer> Session::uncommitted_layer(const std::string& agent) const {
     const auto known = book_.participants.find(agent);
-    return known == book_.participants.end() || known->second.view < 0 ? Changes()
-                                                                       : layer_of(known->second).changes();
+    if (known == book_.participants.end() || known->second.view < 0) {
+        return std::nullopt;
+    }
+    return layer_of(known->second);
+}
+
+Changes Session::uncommitted(const std::string& agent) const {
+    const std::optional<WorkLayer> layer = uncommitted_layer(agent);
+    return layer ? layer->changes() : Changes();
 }
 
 void Session::discard(const std::string& agent) {

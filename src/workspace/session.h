@@ -46,6 +46,8 @@ public:
     [[nodiscard]] Berth enter(const Agent& agent, const std::string& run_id, bool wants_to_write);
 
     // These need the agent's lock.
+    /// Nothing if the agent has made no run since its last commit.
+    [[nodiscard]] std::optional<WorkLayer> uncommitted_layer(const std::string& agent) const;
     [[nodiscard]] Changes uncommitted(const std::string& agent) const;
     /// Throws Refusal if another agent has locked a path.
     [[nodiscard]] SessionCommitReport commit(const Agent& agent, Preference preference);

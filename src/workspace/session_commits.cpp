@@ -45,7 +45,7 @@ void Session::add_commit(const std::string& agent, const Changes& changes, const
     if (number > 1) {
         state.start_from(WorkLayer(state_folder(number - 1), {book_.workspace}), WorkLayer::Files::shared);
     }
-    state.take(changes, source);
+    state.take(changes, source, book_.head());
 
     Json paths = Json::array();
     for (const Change& change : changes) {
@@ -110,7 +110,7 @@ std::string Session::keep_as_stage(const std::string& suffix, const Changes& cha
                 layer.start_from(WorkLayer(state_folder(on_commits), {book_.workspace}),
                                  WorkLayer::Files::copied);
             }
-            layer.take(changes, source);
+            layer.take(changes, source, on_commits);
             return name;
         }
     }

@@ -6,14 +6,6 @@
 #include "workspace/working_copy.h"
 
 namespace agtsbx {
-namespace {
-
-std::string stamp_but_ctime(FileStatus status) {
-    status.st_ctim = {};
-    return stamp_of(status);
-}
-
-} // namespace
 
 WorkLayer::WorkLayer(std::string folder, Strings below)
     : folder_(std::move(folder)), below_(std::move(below)) {
@@ -128,12 +120,29 @@ void WorkLayer::start_from(const WorkLayer& other, Files files) {
     protected_paths_ = other.protected_paths_;
 }
 
-void WorkLayer::take(const Changes& changes, const WorkLayer& source) {
+/// The version to hold the workspace against is the one that the first of a path's writers saw.
+void WorkLayer::take_note(const Change& change, std::int64_t commits_held) {
+    Note taken = change.note;
+    taken.moment.commits_seen = commits_held;
+    const auto [entry, is_first] = notes_.try_emplace(change.path, taken);
+    if (is_first) {
+        return;
+    }
+    Note& first = entry->second;
+    if (change.note.moment.commits_seen <= first.moment.commits_seen) {
+        // This writer had not seen the first, so both began with the workspace's file, perhaps at different
+        // times.
+        first.base = first.base.is_same_as(taken.base) ? first.base : Version::lost();
+    } else if (first.base.mode == 0 && change.before && change.before->is_in_base) {
+        first = taken; // What the first had added is gone again, and the workspace has its own since.
+    }
+}
+
+void WorkLayer::take(const Changes& changes, const WorkLayer& source, std::int64_t commits_held) {
     with_owner_rights(
         [&] { LayerWriter(upper_in(folder_), below_).apply(changes, OverlayFolder(source.roots())); });
     for (const Change& change : changes) {
-        // The version to hold the workspace against is the one that the first of the writers saw.
-        notes_.try_emplace(change.path, change.note);
+        take_note(change, commits_held);
         for (std::size_t slash = 0; (slash = change.path.find('/', slash + 1)) != std::string::npos;) {
             if (const auto folder = source.notes_.find(change.path.substr(0, slash));
                 folder != source.notes_.end()) {

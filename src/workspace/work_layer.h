@@ -38,14 +38,16 @@ public:
     enum class Files { shared, copied };
     /// Makes this new layer the same as another.
     void start_from(const WorkLayer& other, Files files);
-    /// Lays changes over the layer. They come from `source`, and were found against what this layer shows.
-    void take(const Changes& changes, const WorkLayer& source);
+    /// Lays changes over the layer. They come from `source`, and were found against what this layer shows,
+    /// which is the work of so many of a session's commits.
+    void take(const Changes& changes, const WorkLayer& source, std::int64_t commits_held);
 
     /// From the workspace.
     [[nodiscard]] const std::set<std::string>& protected_paths() const { return protected_paths_; }
 
 private:
     [[nodiscard]] LayerContents compare() const;
+    void take_note(const Change& change, std::int64_t commits_held);
     void save() const;
 
     std::string folder_;

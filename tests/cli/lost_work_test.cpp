@@ -158,3 +158,26 @@ TEST_CASE("a worktree that is out of sight is not pruned, and one that is gone s
         A  f
         A  f)");
 }
+
+TEST_CASE("resolving a session's conflict does not hide the user's own edit") {
+    EXPECT_OUTPUT(R"sh(
+        echo old >f; start_session; as a 'echo a >>f'; echo user >>f; as b 'echo b >>f'; quietly commit b; quietly commit a --resolve mine
+        agtsbx session close s --apply --json | jq -c .conflicts; xargs <f
+    )sh",
+                  "[\"f\"]\nold user");
+}
+
+TEST_CASE("a file that a session added and removed again is no conflict later") {
+    EXPECT_OUTPUT(R"sh(
+        start_session; for act in 'echo a >f' 'rm f'; do as a "$act"; quietly commit a; done
+        echo user >f; as a 'echo a >>f'; quietly commit a; agtsbx session close s --apply
+    )sh",
+                  "modified  f");
+}
+
+TEST_CASE("large files that are hard links of each other are removed whole") {
+    EXPECT_OUTPUT(R"sh(
+        mkdir t; truncate -s 5m t/a; ln t/a t/b; agtsbx --stage s -- rm -r t; status agtsbx stage commit s; ls -A | wc -l
+    )sh",
+                  "0\n0");
+}
