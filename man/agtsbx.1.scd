@@ -315,7 +315,9 @@ other headings.
 
 *doctor*
 	Builds real sandboxes, says which layers they had, and gives the cure for
-	each that is missing. Exits with 1 if a run would be refused.
+	each that is missing. Exits with 1 if a run would be refused. If Docker or
+	Podman is installed, it also says which would be used and whether Docker's
+	daemon answers. It starts no container.
 
 *profile list*
 	The profiles that can be named.
@@ -356,8 +358,9 @@ See docs/workspaces.md.
 *stage diff* _name_++
 *stage commit* _name_++
 *stage discard* _name_
-	*diff* prints a patch for *git apply*. *commit* changes nothing, and exits
-	with 1, if a file has also changed outside.
+	*diff* prints a patch for *git apply*, and changes nothing. *commit* applies
+	all of the stage or none of it. It exits with 1 if a file has also changed
+	outside, or by another commit.
 
 *session create* _name_ [*--isolation* snapshot|read-committed|serializable] [*--max-participants* _n_] [*--max-duration* _time_] [*--min-score* _score_] [*--workspace* _dir_]
 	The defaults are snapshot, 10 agents, an hour, a stored score of 0.6 and the

@@ -54,6 +54,9 @@ void View::put(const std::string& path, Node node) {
             "too many paths to mount or hide: the limit is {}; name a folder instead of its files",
             most_nodes);
     }
+    if (node.is_from_host()) {
+        host_places_.insert(path);
+    }
     nodes_.insert_or_assign(path, std::move(node));
 }
 
@@ -134,9 +137,10 @@ std::optional<std::string> View::content_at(const std::string& path) const {
 
 Strings View::places_of(const std::string& source) const {
     Strings places;
-    for (const auto& [path, node] : nodes_) {
-        if (node.is_from_host() && is_within(source, node.source)) {
-            const std::string place = rebase(source, node.source, path);
+    for (const std::string& path : host_places_) {
+        if (const Node* node = find(path);
+            node != nullptr && node->is_from_host() && is_within(source, node->source)) {
+            const std::string place = rebase(source, node->source, path);
             if (source_of(place) == source) {
                 add_once(places, place);
             }
@@ -199,6 +203,9 @@ void View::settle() {
         const Node& ground = below->second;
         const bool is_own = ground.kind == Kind::temporary || ground.kind == Kind::scratch || ground.kept;
         node.ground = is_own ? Node::Ground::writable : Node::Ground::foreign;
+        if (node.kind == Kind::pinned && node.writable && ground.kind == Kind::host) {
+            node.status = host_status(rebase(path, below->first, ground.source)).value_or(FileStatus{});
+        }
         if (node.ground == Node::Ground::writable || node.optional) {
             continue;
         }

@@ -5,6 +5,7 @@
 #include "base/resolve.h"
 
 #include <map>
+#include <set>
 
 namespace agtsbx {
 
@@ -25,7 +26,7 @@ struct Node {
         shim,      ///< The shim, in place of the denied program named `source`.
         hidden,    ///< Something that cannot be opened.
         veil,      ///< A folder that cannot be listed, and holds only the nodes beneath it.
-        pinned,    ///< What is there already, mounted on itself so that it cannot be renamed or removed.
+        pinned,    ///< What is there already, made a mount point so that it cannot be renamed or removed.
     };
 
     /// What a node lies on, which decides whether it is made in place or mounted over something.
@@ -42,7 +43,7 @@ struct Node {
     bool guard_rail = false; ///< A back end that cannot hold it may say so and go on.
     bool kept = false;       ///< A kept HOME: on the host's disk, but agtsbx's own.
     bool optional = false;   ///< A cover whose target may turn out not to be there.
-    FileStatus status = {};  ///< Of the host's `source`, when it was planned.
+    FileStatus status = {};  ///< Of the host's `source`, or of a pinned folder, when it was planned.
     Strings layers = {};
     Ground ground = Ground::sealed;
 
@@ -121,6 +122,7 @@ private:
     void pin_folders_above_mounts();
 
     Nodes nodes_;
+    std::set<std::string> host_places_; ///< Where a node from the host has been put. Some may be gone again.
 };
 
 } // namespace agtsbx

@@ -28,7 +28,8 @@ Errand errand_for(const ApiCall& call) {
                           "Idempotency-Key: " + call.idempotency_key, "--data-binary", "@-", "--url",
                           call.url},
                          {body.get(), answer.get(), errors.get(),
-                          "HTTPS_PROXY https_proxy http_proxy NO_PROXY no_proxy SSL_CERT_FILE SSL_CERT_DIR "
+                          "ALL_PROXY all_proxy HTTPS_PROXY https_proxy http_proxy NO_PROXY no_proxy "
+                          "SSL_CERT_FILE SSL_CERT_DIR "
                           "CURL_CA_BUNDLE"});
         const std::optional<int> status = curl.wait(Clock::now() + call.timeout, watch);
         if (!status) {

@@ -95,7 +95,7 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     const Plan& plan = options.engine != nullptr ? options.engine->surroundings() : whole;
     const bool has_namespaces = builds_root(plan.backend);
     const bool is_on_host = plan.backend == Backend::landlock;
-    const PathGuard guard(plan);
+    PathGuard guard(plan);
     Streams streams(plan, options.output);
     // Before the gateways: on version 2 the supervisor has to be alone in its cgroup, at both ends.
     std::unique_ptr<Cgroup> cgroup = host_has_cgroup_v2() ? cgroup_for(plan, result.run_id) : nullptr;
@@ -158,6 +158,9 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     supervise(
         {plan, *init, channel, handles, *cgroup, streams, *gateways, options.signals, options.log, overseers},
         result);
+    for (const GuardedPath& removed : mount_watcher->removed_paths()) {
+        guard.add_absent(removed);
+    }
     deliver_results(plan, handles, streams, guard, options, result);
     return {std::move(mount_watcher), std::move(cgroup), std::move(init), std::move(gateways)};
 }

@@ -14,6 +14,8 @@ constexpr Milliseconds first_check(10);
 // inotify misses what another machine changes on a network file system.
 constexpr Milliseconds interval_with_events(1000);
 constexpr Milliseconds interval_without_events(50);
+// Git and some editors save a file by removing it first.
+constexpr Milliseconds longest_save(200);
 
 /// As opposed to a stand-in for a denied program or a system file, which keeps nothing of the user's safe.
 bool protects_a_file(const Node& node) {
@@ -54,10 +56,11 @@ void MountWatcher::find_mounts() {
 }
 
 bool MountWatcher::renew_watches() {
+    const unsigned events = IN_CREATE | IN_MOVED_TO | (mount_namespace_ ? IN_DELETE | IN_MOVED_FROM : 0) |
+                            IN_ONLYDIR | IN_DONT_FOLLOW;
     bool watches_all = static_cast<bool>(events_);
     for (auto each = names_by_folder_.begin(); events_ && each != names_by_folder_.end(); ++each) {
-        const int watch = inotify_add_watch(events_.get(), each->first.c_str(),
-                                            IN_CREATE | IN_MOVED_TO | IN_ONLYDIR | IN_DONT_FOLLOW);
+        const int watch = inotify_add_watch(events_.get(), each->first.c_str(), events);
         if (watch >= 0) {
             folders_by_watch_[watch].insert(each->first);
         }
@@ -113,7 +116,7 @@ void MountWatcher::take_events(const RunControls& controls) {
     }
     for (const auto& [place, path] : host_paths_) {
         if (is_within_any(path, replaced)) {
-            note_gap(place, false, controls);
+            note_replacement(place, controls);
         }
     }
 }
@@ -128,20 +131,50 @@ void MountWatcher::restore(const RunControls& controls) {
     Strings places;
     std::ranges::transform(host_paths_, std::back_inserter(places),
                            [](const auto& entry) { return entry.first; });
-    for (const std::string& place :
-         restore_mounts(plan_, places, {user_namespace_, mount_namespace_.get()})) {
-        note_gap(place, true, controls);
+    const MountCheck found = restore_mounts(plan_, places, {user_namespace_, mount_namespace_.get()});
+    for (const std::string& place : found.restored) {
+        note_replacement(place, controls);
     }
-    next_check_ =
-        Clock::now() + std::max<Clock::duration>(watches_all ? interval_with_events : interval_without_events,
-                                                 10 * (Clock::now() - start));
+    note_missing(found.missing, controls);
+    const Milliseconds interval =
+        watches_all && missing_since_.empty() ? interval_with_events : interval_without_events;
+    next_check_ = Clock::now() + std::max<Clock::duration>(interval, 10 * (Clock::now() - start));
 }
 
-void MountWatcher::note_gap(const std::string& place, bool is_restored, const RunControls& controls) {
+void MountWatcher::note_missing(const Strings& places, const RunControls& controls) {
+    // With its whole folder gone, what comes later is another repository, as if it had been cloned elsewhere.
+    std::erase_if(removed_,
+                  [&](const std::string& place) { return !exists(parent_of(host_paths_.at(place))); });
+    const std::map<std::string, Instant> earlier = std::exchange(missing_since_, {});
+    for (const std::string& place : places) {
+        const Node& node = plan_.view.nodes().at(place);
+        if (node.kind != Node::Kind::pinned || !plan_.view.is_writable(parent_of(place)) ||
+            removed_.contains(place)) {
+            continue;
+        }
+        const auto known = earlier.find(place);
+        const Instant since = known == earlier.end() ? Clock::now() : known->second;
+        if (Clock::now() - since < longest_save) {
+            missing_since_[place] = since;
+            continue;
+        }
+        removed_.insert(place);
+        count_gap(place, false);
+        controls.announce(
+            fmt::format("{} was removed outside the sandbox, so whatever takes its place will be moved "
+                        "aside after the run ({})",
+                        host_paths_.at(place), node.why));
+    }
+}
+
+void MountWatcher::note_replacement(const std::string& place, const RunControls& controls) {
+    if (removed_.contains(place)) {
+        return;
+    }
     const Node& node = plan_.view.nodes().at(place);
-    const std::string& path = host_paths_.at(place);
-    ++gaps_.try_emplace(place, ProtectionGap{path, node.why, is_restored}).first->second.count;
-    const std::string event = fmt::format("{} was replaced outside the sandbox", path);
+    const bool is_restored = static_cast<bool>(mount_namespace_);
+    count_gap(place, is_restored);
+    const std::string event = fmt::format("{} was replaced outside the sandbox", host_paths_.at(place));
     if (is_restored) {
         controls.announce(fmt::format("{}, so it was unprotected for a moment ({})", event, node.why));
     } else if (!protects_a_file(node)) {
@@ -152,6 +185,11 @@ void MountWatcher::note_gap(const std::string& place, bool is_restored, const Ru
                                   node.why),
                       SIGKILL});
     }
+}
+
+void MountWatcher::count_gap(const std::string& place, bool is_restored) {
+    ProtectionGap& gap = gaps_[place];
+    gap = {host_paths_.at(place), plan_.view.nodes().at(place).why, is_restored, gap.count + 1};
 }
 
 void MountWatcher::run_is_over(const RunControls& controls) {
@@ -172,6 +210,14 @@ std::vector<ProtectionGap> MountWatcher::gaps() const {
     std::vector<ProtectionGap> all;
     std::ranges::transform(gaps_, std::back_inserter(all), [](const auto& entry) { return entry.second; });
     return all;
+}
+
+std::vector<GuardedPath> MountWatcher::removed_paths() const {
+    std::vector<GuardedPath> paths;
+    std::ranges::transform(removed_, std::back_inserter(paths), [&](const std::string& place) {
+        return GuardedPath{host_paths_.at(place), plan_.view.nodes().at(place).why, false};
+    });
+    return paths;
 }
 
 } // namespace agtsbx

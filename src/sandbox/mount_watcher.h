@@ -20,6 +20,9 @@ public:
     void run_is_over(const RunControls& controls) override;
 
     [[nodiscard]] std::vector<ProtectionGap> gaps() const;
+    /// Protected paths that the host removed. The command could make its own there, for there was nothing to
+    /// mount on.
+    [[nodiscard]] std::vector<GuardedPath> removed_paths() const;
 
 private:
     void find_mounts();
@@ -29,7 +32,9 @@ private:
     [[nodiscard]] Strings read_events();
     void take_events(const RunControls& controls);
     void restore(const RunControls& controls);
-    void note_gap(const std::string& place, bool is_restored, const RunControls& controls);
+    void note_missing(const Strings& places, const RunControls& controls);
+    void note_replacement(const std::string& place, const RunControls& controls);
+    void count_gap(const std::string& place, bool is_restored);
 
     const Plan& plan_;
     int user_namespace_;
@@ -39,6 +44,8 @@ private:
     std::map<std::string, std::set<std::string>> names_by_folder_; ///< Those on the way to a mount.
     std::map<int, std::set<std::string>> folders_by_watch_;
     std::map<std::string, ProtectionGap> gaps_;
+    std::map<std::string, Instant> missing_since_;
+    std::set<std::string> removed_;
     std::optional<Instant> next_check_;
 };
 

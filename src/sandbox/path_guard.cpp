@@ -115,7 +115,7 @@ void PathGuard::undo_changes(Result& result, const Log& log) const {
         }
         if (!report.empty()) {
             result.denials.push_back({DenialKind::path, guarded.path, {}, guarded.rule, ""});
-            log.error(fmt::format("{}, which the run wrote: {}", report, guarded.rule));
+            log.error(fmt::format("{}, which was written during the run: {}", report, guarded.rule));
         }
     }
 }

@@ -20,6 +20,9 @@ public:
     /// Throws Refusal if the paths hold too much to remember.
     explicit PathGuard(const Plan& plan);
 
+    /// For a path that has turned out not to exist.
+    void add_absent(const GuardedPath& path) { paths_.emplace_back(path, Snapshot()); }
+
     /// Each path that the run changed is recorded as a denial.
     void undo_changes(Result& result, const Log& log) const;
 

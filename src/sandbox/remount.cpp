@@ -49,7 +49,9 @@ void restore_pins_above(const Plan& plan, const std::string& path) {
     const Node* node = plan.view.find(folder);
     if (node != nullptr && node->kind == Node::Kind::pinned && node->writable) {
         restore_pins_above(plan, folder);
-        if (const Fd target = open_if_bare(folder)) {
+        // The first pin is out of sight, and holds for as long as the folder is the same.
+        if (const Fd target = open_if_bare(folder);
+            target && id_of(status_of(target.get())) != id_of(node->status)) {
             mount_again(plan, folder, *node, target);
         }
     }
@@ -75,16 +77,21 @@ bool restore_mount(const Plan& plan, const std::string& path) {
 
 } // namespace
 
-Strings restore_mounts(const Plan& plan, const Strings& paths, MountNamespace sandbox) {
-    Strings restored;
+MountCheck restore_mounts(const Plan& plan, const Strings& paths, MountNamespace sandbox) {
+    MountCheck found;
     // Init has given up the right to mount. This process is in no PID namespace that the command can see.
     in_borrowed_process(0, [&] {
         check(setns(sandbox.user, CLONE_NEWUSER), "enter the sandbox to check its mounts");
         check(setns(sandbox.mounts, CLONE_NEWNS), "enter the sandbox to check its mounts");
-        std::ranges::copy_if(paths, std::back_inserter(restored),
-                             [&](const std::string& path) { return restore_mount(plan, path); });
+        for (const std::string& path : paths) {
+            if (restore_mount(plan, path)) {
+                found.restored.push_back(path);
+            } else if (!link_status_of(path) && errno == ENOENT && exists(parent_of(path))) {
+                found.missing.push_back(path);
+            }
+        }
     });
-    return restored;
+    return found;
 }
 
 } // namespace agtsbx

@@ -10,8 +10,13 @@ struct MountNamespace {
     int mounts = -1;
 };
 
-/// Looks at each of the plan's paths in the running sandbox. Where a file or folder is there without its
-/// mount, it is mounted on again. Returns those paths. Throws SystemError if one cannot be.
-[[nodiscard]] Strings restore_mounts(const Plan& plan, const Strings& paths, MountNamespace sandbox);
+struct MountCheck {
+    Strings restored; ///< A file or folder was there without its mount.
+    Strings missing;  ///< Their folder is there, and they are not.
+};
+
+/// Looks at each of the plan's paths in the running sandbox, and mounts again what has lost its mount. Throws
+/// SystemError if one cannot be.
+[[nodiscard]] MountCheck restore_mounts(const Plan& plan, const Strings& paths, MountNamespace sandbox);
 
 } // namespace agtsbx

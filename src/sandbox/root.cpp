@@ -108,6 +108,10 @@ private:
                   path);
             return;
         }
+        if (node.kind == Kind::pinned && node.writable && on_folder) {
+            pin_folder(parent, name);
+            return;
+        }
         Fd tree = tree_for(path, node, parent, on_folder);
         attach_tree(tree.get(), parent, path, name);
         if (node.kind == Kind::veil) {
@@ -119,6 +123,15 @@ private:
         } else if (node.kind == Kind::processes && node.source.empty()) {
             handles_.processes = std::move(tree);
         }
+    }
+
+    /// A folder cannot be renamed or removed if it is a mount point anywhere in the namespace. So it is
+    /// mounted on out of sight, because a mount in its own place would make each rename into it fail with
+    /// EXDEV.
+    void pin_folder(int parent, const std::string& name) {
+        const Fd copy = restricted_copy(parent, name, kernel::mount_read_only);
+        park(copy.get());
+        attach_tree(read_only_copy(closed_name(true)).get(), copy.get(), name);
     }
 
     /// On the root, which ends up read-only, most nodes need no mount.

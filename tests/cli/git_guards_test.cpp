@@ -47,6 +47,25 @@ TEST_CASE("a stage can remove a nested clone, and cannot change its hooks") {
         .: lib lib: file h)");
 }
 
+TEST_CASE(
+    "moving a clone in a stage does not destroy its configuration, and a session's patch holds no hook") {
+    EXPECT_OUTPUT(R"sh(
+        new_repository lib; git -C lib config core.hooksPath h; mkdir lib/h
+        start_session; as a 'echo x | tee lib/file lib/h/pre-commit >/dev/null'; agtsbx session diff s --agent-id a | git apply --numstat | cut -f3
+        agtsbx --stage s -- mv lib moved; quietly agtsbx stage commit s; grep -c hooksPath lib/.git/config
+    )sh",
+                  "lib/file\n1");
+}
+
+TEST_CASE("files can be renamed and linked through the folders around a clone, also after a gap") {
+    EXPECT_OUTPUT(R"sh(
+        new_repository .; new_repository src/vendor/lib; touch a; git add a
+        agtsbx -r low -c 'git mv a src/a && ln src/a src/vendor/b && touch started; until [ -e go ]; do sleep 0.05; done; git mv src/a c' 2>"$T/err" &
+        await ls started; git -C src/vendor/lib config a.b c; await grep -q replaced "$T/err"; touch go; wait $!; echo $?; git ls-files
+    )sh",
+                  "0\nc");
+}
+
 TEST_CASE("a search for repositories that gives up says so" * doctest::skip(!agtsbx::test::as_root())) {
     EXPECT_OUTPUT(R"sh(
         mkdir w; mount -t tmpfs -o size=1m,nr_inodes=21000 none w || exit; cd w

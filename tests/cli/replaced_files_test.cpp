@@ -9,7 +9,7 @@ namespace {
 std::string with_during(std::string script) {
     return script.insert(
         script.find_first_not_of(" \n"),
-        R"sh(mkdir "$T/signs"; noticed() { [ "$(grep -c 'replaced outside' "$T/err")" -ge "${GAPS:-1}" ]; }; )sh"
+        R"sh(mkdir "$T/signs"; noticed() { [ "$(grep -c ' outside the sandbox' "$T/err")" -ge "${GAPS:-1}" ]; }; )sh"
         R"sh(during() { rm -f "$T"/signs/*; run --rw "$T/signs" "${@:3}" )sh"
         R"sh(-c "touch $T/signs/1; until [ -e $T/signs/2 ]; do sleep 0.05; done; $2" 2>"$T/err" & )sh"
         R"sh(await ls "$T/signs/1"; eval "$1"; await noticed; touch "$T/signs/2"; wait; }; )sh");
@@ -49,6 +49,15 @@ TEST_CASE("a replaced hooks folder and --ro file are read-only again, and their 
           '{ touch .git/hooks/x .git/config locked; mv .git g; } 2>&1 | sed "s/.*: //"; touch .git/other && echo writable' -r low --ro locked | uniq -c | xargs
     )sh"),
                   "3 Read-only file system 1 Device or resource busy 1 writable");
+}
+
+TEST_CASE("what a run puts in the place of a protected file that the host removed is moved aside") {
+    EXPECT_OUTPUT(with_during(R"sh(
+        new_repository .; touch more; git config include.path ../more
+        during 'rm more' 'echo "[core] fsmonitor = planted" >new; mv new more' -r low
+        git config core.fsmonitor || grep -c planted more.agtsbx-refused-*; result '.protection_gaps[].restored'
+    )sh"),
+                  "1\nfalse");
 }
 
 TEST_CASE("a denied program that is upgraded during a run stays denied") {
