@@ -1,9 +1,8 @@
 #include "base/units.h"
 #include "cli/events.h"
+#include "govern/state_watch.h"
 #include "govern/verification.h"
 #include "policy/result.h"
-
-#include <poll.h>
 
 namespace agtsbx {
 namespace {
@@ -92,11 +91,15 @@ void export_chain(Database& database) {
 
 /// Until it is interrupted, or its reader has gone.
 void follow(Console& console, const EventFilter& filter, std::int64_t seen) {
-    constexpr int pause_ms = 100;
-    for (pollfd reader{STDOUT_FILENO, 0, 0}; poll(&reader, 1, pause_ms) <= 0;) {
+    const StateWatch changes(console.state().folder());
+    for (bool has_reader = true; has_reader;) {
         if (const std::int64_t last = last_seq(console.state().database()); last > seen) {
             print_events(console, filter, std::exchange(seen, last) + 1, last);
         }
+        PollSet round;
+        round.on_ready(STDOUT_FILENO, 0, [&] { has_reader = false; });
+        changes.watch(round, [] {});
+        round.wait();
     }
 }
 

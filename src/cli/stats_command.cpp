@@ -83,9 +83,9 @@ int stats_command(const Strings& arguments) {
         const State& state = console.state();
         const Timestamp since = std::max<Timestamp>(timestamp_now() - period, 0);
         std::map<std::string, AgentStats> all = gather_stats(state, since, chosen);
-        for (const std::string& id : agent_ids(state)) {
-            if (id == chosen || (chosen.empty() && read_agent(state, id).quarantine)) {
-                all.try_emplace(id);
+        for (const Agent& agent : list_agents(state)) {
+            if (agent.id == chosen || (chosen.empty() && agent.quarantine)) {
+                all.try_emplace(agent.id);
             }
         }
         Json agents = Json::array();

@@ -25,15 +25,13 @@ constexpr std::string_view release_usage = R"(Usage:
 Ends the agent's quarantine, forgets its violations and resets its quotas. Its score stays.
 )";
 
-void show_agents(Console& console, const Strings& ids, bool as_list) {
-    const State& state = console.state();
-    Json objects = Json::array();
+void show_agents(Console& console, const std::vector<Agent>& agents, bool as_list) {
+    const Json objects = json_of(agents, console.state());
     std::vector<Strings> rows;
-    for (const std::string& id : ids) {
-        const Agent agent = read_agent(state, id);
+    for (const Agent& agent : agents) {
         const std::optional<Elevation>& elevation = agent.elevation;
-        const Json& shown = objects.emplace_back(json_of(agent, state));
-        rows.push_back({id, text_of(agent.score), shown["risk_level"], shown["ring"].dump(),
+        const Json& shown = objects.at(rows.size());
+        rows.push_back({agent.id, text_of(agent.score), shown["risk_level"], shown["ring"].dump(),
                         shown["violations"].dump(),
                         agent.quarantine  ? "quarantined: " + *agent.quarantine
                         : elevation       ? "elevated until " + iso_time(elevation->until)
@@ -43,6 +41,10 @@ void show_agents(Console& console, const Strings& ids, bool as_list) {
     console.answer(
         as_list ? objects : objects.front(),
         table_of({"AGENT", "SCORE", "LEVEL", "RING", "VIOLATIONS", "NOTE"}, rows, "No agent has run yet."));
+}
+
+void show_agent(Console& console, const std::string& id) {
+    show_agents(console, {read_agent(console.state(), id)}, false);
 }
 
 } // namespace
@@ -57,7 +59,7 @@ int trust_command(const Strings& arguments) {
         console.expect(form == "set 3" ||
                        (!consensus && contains(Strings{"list 1", "show 2", "history 2"}, form)));
         if (form == "list 1") {
-            show_agents(console, agent_ids(console.state()), true);
+            show_agents(console, list_agents(console.state()), true);
             return 0;
         }
         const std::string id = parse_agent_id(operands[1]);
@@ -69,7 +71,7 @@ int trust_command(const Strings& arguments) {
             const Score score = parse_score(operands[2]);
             console.state().change([&] { set_score(console.state(), id, score, consensus); });
         }
-        show_agents(console, {id}, false);
+        show_agent(console, id);
         return 0;
     });
 }
@@ -88,7 +90,7 @@ int quarantine_command(const Strings& arguments) {
             state.change([&] {
                 quarantine(state, {id}, reason, Milliseconds(now ? 0 : state.config().quarantine.grace_ms));
             });
-            show_agents(console, {id}, false);
+            show_agent(console, id);
             return 0;
         },
         Urgency::emergency);
@@ -98,13 +100,13 @@ int release_command(const Strings& arguments) {
     return at_console(arguments, release_usage, {}, [&](Console& console) {
         const std::string id = parse_agent_id(console.operand());
         State& state = console.state();
-        if (!contains(agent_ids(state), id)) {
+        if (!is_enrolled(state, id)) {
             return console.decline(
                 "unknown_agent",
                 fmt::format("there is no agent {}; `agtsbx trust list` has those that are", id));
         }
         state.change([&] { release(state, id); });
-        show_agents(console, {id}, false);
+        show_agent(console, id);
         return 0;
     });
 }

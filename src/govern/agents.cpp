@@ -31,17 +31,13 @@ bool withdraw_elevation(State& state, const Subject& subject) {
     return elevation.has_value();
 }
 
-} // namespace
+constexpr const char* select_agents = "SELECT score, consensus, quarantine, elevated_ring, elevated_from, "
+                                      "elevated_until, elevation_reason, id FROM agents";
 
-Agent read_agent(const Database& database, const TrustRules& rules, const std::string& id) {
-    Rows row =
-        database.query("SELECT score, consensus, quarantine, elevated_ring, elevated_from, elevated_until, "
-                       "elevation_reason FROM agents WHERE id = ?",
-                       {id});
-    if (!row.next()) {
-        return {id, rules.initial};
-    }
-    Agent agent{id, {static_cast<int>(std::clamp<std::int64_t>(row.number(0), 0, 1000))}, row.number(1) != 0};
+Agent agent_in(const Rows& row) {
+    Agent agent{row.text(7),
+                {static_cast<int>(std::clamp<std::int64_t>(row.number(0), 0, 1000))},
+                row.number(1) != 0};
     if (!row.is_null(2)) {
         agent.quarantine = row.text(2);
     }
@@ -53,6 +49,13 @@ Agent read_agent(const Database& database, const TrustRules& rules, const std::s
     return agent;
 }
 
+} // namespace
+
+Agent read_agent(const Database& database, const TrustRules& rules, const std::string& id) {
+    Rows row = database.query(fmt::format("{} WHERE id = ?", select_agents).c_str(), {id});
+    return row.next() ? agent_in(row) : Agent{id, rules.initial};
+}
+
 Agent read_agent(const State& state, const std::string& id) {
     return read_agent(state.database(), state.config().trust, id);
 }
@@ -62,12 +65,28 @@ Ring ring_of(const Agent& agent, const Thresholds& thresholds) {
     return agent.elevation ? std::min(earned, agent.elevation->ring) : earned;
 }
 
-Strings agent_ids(const State& state) {
-    Strings ids;
-    for (Rows rows = state.database().query("SELECT id FROM agents ORDER BY id"); rows.next();) {
-        ids.push_back(rows.text(0));
+std::vector<Agent> list_agents(const State& state) {
+    std::vector<Agent> agents;
+    for (Rows rows = state.database().query(fmt::format("{} ORDER BY id", select_agents).c_str());
+         rows.next();) {
+        agents.push_back(agent_in(rows));
     }
-    return ids;
+    return agents;
+}
+
+bool is_enrolled(const State& state, const std::string& id) {
+    return state.database().number("SELECT 1 FROM agents WHERE id = ?", {id}).has_value();
+}
+
+std::map<std::string, std::int64_t> count_violations_by_agent(const State& state) {
+    std::map<std::string, std::int64_t> counts;
+    for (Rows rows =
+             state.database().query("SELECT agent, count(*) FROM violations WHERE time > ? GROUP BY agent",
+                                    {timestamp_now() - state.config().quarantine.window_ms});
+         rows.next();) {
+        counts[rows.text(0)] = rows.number(1);
+    }
+    return counts;
 }
 
 std::int64_t count_violations(const State& state, const std::string& id) {

@@ -12,9 +12,13 @@ namespace agtsbx {
 [[nodiscard]] Agent read_agent(const State& state, const std::string& id);
 /// By its stored score, or its elevation.
 [[nodiscard]] Ring ring_of(const Agent& agent, const Thresholds& thresholds);
-[[nodiscard]] Strings agent_ids(const State& state);
+/// In the order of their ids.
+[[nodiscard]] std::vector<Agent> list_agents(const State& state);
+[[nodiscard]] bool is_enrolled(const State& state, const std::string& id);
 /// Those within the window, since the last release.
 [[nodiscard]] std::int64_t count_violations(const State& state, const std::string& id);
+/// For lists: the violations have no index, so each count reads them all.
+[[nodiscard]] std::map<std::string, std::int64_t> count_violations_by_agent(const State& state);
 
 /// Throws Refusal, saying how to release it, if the agent is quarantined.
 void refuse_if_quarantined(const Agent& agent);

@@ -1,15 +1,21 @@
 #include "govern/approvals.h"
 
+#include "govern/orders.h"
+
 namespace agtsbx {
 
 std::vector<PendingApproval> pending_approvals(const State& state) {
+    std::map<std::string, PendingApproval> undecided;
+    for (Rows rows = state.database().query(
+             "SELECT run, rule, plan, expires FROM approvals WHERE verdict IS NULL AND expires > ?",
+             {timestamp_now()});
+         rows.next();) {
+        undecided[rows.text(0)] = {{}, rows.text(1), rows.text(2), rows.number(3)};
+    }
     std::vector<PendingApproval> pending;
     for (const ListedRun& run : list_runs(state)) {
-        Rows row = state.database().query(
-            "SELECT rule, plan, expires FROM approvals WHERE run = ? AND verdict IS NULL AND expires > ?",
-            {run.subject.run_id, timestamp_now()});
-        if (row.next()) {
-            pending.push_back({run, row.text(0), row.text(1), row.number(2)});
+        if (const auto found = undecided.find(run.subject.run_id); found != undecided.end()) {
+            pending.emplace_back(std::move(found->second)).run = run;
         }
     }
     return pending;
@@ -44,6 +50,7 @@ bool decide_approval(State& state, const Subject& subject, Verdict verdict, std:
                       {"by", by},
                       {"uid", getuid()},
                       {"reason", text_or_null(reason)}});
+        std::ranges::for_each(LiveRun::find(state.folder(), {subject.run_id}), &LiveRun::wake);
     }
     return is_first;
 }

@@ -3,7 +3,9 @@
 #include "base/units.h"
 #include "govern/approvals.h"
 #include "govern/conduct.h"
+#include "govern/lock_wait.h"
 #include "govern/notify.h"
+#include "govern/queue.h"
 #include "govern/quotas.h"
 #include "govern/settlement.h"
 #include "sandbox/relay.h"
@@ -114,7 +116,11 @@ void Governor::await_stage(const Standing& standing, const SignalWatcher& signal
         });
         log_.warning("waiting for a turn: another run is working on the same staged writes");
         announce(RunState::awaiting_stage);
-        wait_until(take_it, signals);
+        const std::string folder = state_folder(host_);
+        LockWait lock(result_.stage
+                          ? stage_lock_path(folder, *result_.stage)
+                          : session_agent_lock_path(folder, result_.session.value_or(""), result_.agent_id));
+        wait_until(take_it, signals, [&](PollSet& round) { lock.watch(round); });
     }
 }
 
@@ -140,20 +146,7 @@ void Governor::await_approval(const Policy& policy, const std::string& page, con
         std::ignore = write_unless_stuck(STDERR_FILENO, "agtsbx: run it? [y/N] ");
     }
 
-    const auto decide = [&](Verdict verdict, const char* by) {
-        change([&] { decide_approval(state(), subject, verdict, by); });
-    };
-    std::optional<Verdict> verdict;
-    wait_until([&] { return (verdict = verdict_on(state(), result_.run_id)).has_value(); }, signals,
-               [&](PollSet& round) {
-                   round.at(deadline, [&] { decide(Verdict::expired, "timeout"); });
-                   round.on_ready(prompts && can_prompt() ? STDIN_FILENO : -1, POLLIN, [&] {
-                       if (const std::optional<bool> consent = read_consent();
-                           consent && Clock::now() < deadline) {
-                           decide(*consent ? Verdict::approved : Verdict::rejected, "prompt");
-                       }
-                   });
-               });
+    const Verdict verdict = await_verdict(deadline, prompts, signals);
     if (verdict == Verdict::rejected) {
         throw Refusal("approval_rejected", "the run was rejected");
     }
@@ -161,6 +154,35 @@ void Governor::await_approval(const Policy& policy, const std::string& page, con
         throw Refusal("approval_expired", "nobody approved the run within {} (approvals.timeout)",
                       format_duration(rules.timeout_ms));
     }
+}
+
+Verdict Governor::await_verdict(Instant deadline, bool prompts, const SignalWatcher& signals) {
+    const auto decide = [&](Verdict verdict, const char* by) {
+        change([&] { decide_approval(state(), subject_of(result_), verdict, by); });
+    };
+    const auto read_answer = [&] {
+        const std::optional<bool> consent = can_prompt() ? read_consent() : std::nullopt;
+        if (consent && Clock::now() < deadline) {
+            decide(*consent ? Verdict::approved : Verdict::rejected, "prompt");
+        }
+    };
+    std::optional<Verdict> verdict;
+    wait_until(
+        [&] {
+            after_wakers_commit([&] { verdict = verdict_on(state(), result_.run_id); });
+            return verdict.has_value();
+        },
+        signals,
+        [&](PollSet& round) {
+            round.at(deadline, [&] { decide(Verdict::expired, "timeout"); });
+            if (prompts && can_prompt()) {
+                round.on_ready(STDIN_FILENO, POLLIN, read_answer);
+            } else if (prompts) {
+                // Nothing tells a background job that it has been brought back to the foreground.
+                round.at(Clock::now() + Milliseconds(250), [] {});
+            }
+        });
+    return verdict.value_or(Verdict::expired);
 }
 
 void Governor::start(const Standing& standing) {
@@ -188,7 +210,7 @@ bool Governor::admit(const Policy& policy, const SignalWatcher& signals) {
             refusal = std::current_exception(); // What was settled above stands, and may be the cause.
             return;
         }
-        may_start = has_turn(state(), result_.run_id, Queue::respected);
+        may_start = position_in_queue(state(), result_.run_id).has_turn();
         if (may_start) {
             start(standing);
         } else {
@@ -216,42 +238,45 @@ bool Governor::admit(const Policy& policy, const SignalWatcher& signals) {
 }
 
 void Governor::await_slot(const Standing& standing, const SignalWatcher& signals) {
-    // A run ahead may be stopped, and must not hold up the others for longer than this.
-    constexpr Milliseconds courtesy(2000);
-    Instant last_full = Clock::now();
+    SlotWait wait(state(), result_.run_id);
     bool has_slot = false;
     wait_until(
         [&] {
-            last_full = has_turn(state(), result_.run_id, Queue::ignored) ? last_full : Clock::now();
-            const Queue queue = Clock::now() - last_full > courtesy ? Queue::ignored : Queue::respected;
-            if (has_turn(state(), result_.run_id, queue)) {
+            if (wait.is_worth_trying(was_woken_)) {
                 change([&] {
-                    has_slot = has_turn(state(), result_.run_id, queue);
-                    list_run(state(), subject_of(result_), has_slot ? RunState::running : RunState::queued,
-                             standing, result_.command);
+                    has_slot = wait.may_take_slot();
+                    if (has_slot) {
+                        list_run(state(), subject_of(result_), RunState::running, standing, result_.command);
+                        move_to_back_of_queue(state(), result_.agent_id);
+                    }
                 });
             }
             return has_slot;
         },
-        signals);
+        signals, [&](PollSet& round) { wait.watch(round); });
+    wake_first_in_queue(state());
 }
 
 void Governor::wait_until(const std::function<bool()>& done, const SignalWatcher& signals,
-                          const std::function<void(PollSet&)>& also) {
+                          const std::function<void(PollSet&)>& watch_for_it) {
     while (!done()) {
+        // A grace is for what is running. What has not started is refused.
+        if (kill_times_.contains(KillReason::quarantine_timeout)) {
+            after_wakers_commit([this] { std::ignore = look_up_agent(); });
+        }
+        was_woken_ = false;
         PollSet round;
         round.on_ready(signals.descriptor(), POLLIN, [&] { signals.obey_while_waiting(); });
         watch_orders(round, cancel);
-        if (also) {
-            also(round);
-        }
-        // A grace is for what is running. What has not started is refused.
-        if (kill_times_.contains(KillReason::quarantine_timeout)) {
-            std::ignore = look_up_agent();
-        }
-        round.at(Clock::now() + Milliseconds(50), [] {});
+        watch_for_it(round);
         round.wait();
     }
+}
+
+/// Another process writes to the mailbox within its transaction, so that its death cannot leave a change
+/// unannounced. Taking the write lock waits for that transaction's end.
+void Governor::after_wakers_commit(const std::function<void()>& read_state) {
+    was_woken_ ? change(read_state) : read_state();
 }
 
 void Governor::forking_is_over() {
@@ -270,6 +295,7 @@ void Governor::forking_is_over() {
 
 void Governor::watch_orders(PollSet& round, const std::function<void(const Ending&)>& end) {
     round.on_ready(mailbox_ ? mailbox_->descriptor() : -1, POLLIN, [this] {
+        was_woken_ = true;
         for (const Order& order : mailbox_ ? mailbox_->take() : std::vector<Order>()) {
             const auto earlier = kill_times_.find(order.reason);
             const Instant time = Clock::now() + order.delay.value_or(Milliseconds(0));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "govern/agents.h"
+#include "govern/approvals.h"
 #include "govern/runs.h"
 #include "policy/policy.h"
 #include "sandbox/overseer.h"
@@ -50,9 +51,12 @@ private:
     void check_barriers(const Standing& standing);
     void start(const Standing& standing);
     void await_slot(const Standing& standing, const SignalWatcher& signals);
-    /// Looks at intervals, and obeys signals and orders meanwhile. `also` adds to each round.
+    [[nodiscard]] Verdict await_verdict(Instant deadline, bool prompts, const SignalWatcher& signals);
+    /// Sleeps, and obeys signals and orders meanwhile. `done` is asked again only after one of those, or an
+    /// event that `watch_for_it` has added to the round.
     void wait_until(const std::function<bool()>& done, const SignalWatcher& signals,
-                    const std::function<void(PollSet&)>& also = {});
+                    const std::function<void(PollSet&)>& watch_for_it);
+    void after_wakers_commit(const std::function<void()>& read_state);
     void watch_orders(PollSet& round, const std::function<void(const Ending&)>& end);
     void report_progress(double cpu_seconds);
     void report_violation();
@@ -72,6 +76,7 @@ private:
     bool has_violation_on_record_ = false;
     bool has_quarantined_ = false;
     Strings alerts_;
+    bool was_woken_ = false; ///< Something came to the mailbox in the last round of waiting.
     bool started_ = false;
     bool state_has_failed_ = false;
 };

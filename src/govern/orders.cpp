@@ -6,7 +6,9 @@
 #include "base/units.h"
 
 #include <csignal>
+#include <memory>
 #include <poll.h>
+#include <set>
 #include <sys/syscall.h>
 #include <tuple>
 
@@ -96,10 +98,30 @@ std::vector<LiveRun> LiveRun::list(const std::string& state_folder, const std::s
     return runs;
 }
 
+std::vector<LiveRun> LiveRun::find(const std::string& state_folder, const Strings& run_ids) {
+    const std::set<std::string> wanted(run_ids.begin(), run_ids.end());
+    std::vector<LiveRun> runs;
+    for (const FolderEntry& entry : list_folder(folder_of(state_folder))) {
+        if (entry.is_folder || entry.is_link ||
+            !wanted.contains(entry.name.substr(0, entry.name.find('.')))) {
+            continue;
+        }
+        if (Strings parts = split(entry.name, "."); parts.size() >= part_count) {
+            runs.push_back({join_path(folder_of(state_folder), entry.name), std::move(parts)});
+        }
+    }
+    return runs;
+}
+
 Fd LiveRun::connect() const {
     Fd pipe(open(path_.c_str(), O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
     check(pipe || errno == ENXIO || errno == ENOENT ? 0 : -1, "reach the run {}", run_id());
     return pipe;
+}
+
+/// Being a reader too rules out SIGPIPE.
+Fd LiveRun::open_to_write() const {
+    return Fd(open(path_.c_str(), O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
 }
 
 void LiveRun::send(const Order& order) const {
@@ -110,13 +132,28 @@ void LiveRun::send(const Order& order) const {
     if (!connect()) {
         return;
     }
-    // Being a reader too rules out SIGPIPE.
-    const Fd pipe(open(path_.c_str(), O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
+    const Fd pipe = open_to_write();
     std::ignore =
         write_all(pipe.get(),
                   word_for(order.reason) + (order.delay ? fmt::format(" {}\n", order.delay->count()) : "\n"));
     if (process && order.delay) {
         syscall(SYS_pidfd_send_signal, process.get(), SIGCONT, nullptr, 0);
+    }
+}
+
+/// An empty line holds no order. One at a time is enough, and leaves a stopped run's FIFO room for orders.
+void LiveRun::wake() const {
+    if (const Fd pipe = open_to_write(); pipe && poll_now(pipe.get(), POLLIN) == 0) {
+        std::ignore = write_all(pipe.get(), "\n");
+    }
+}
+
+void LiveRun::watch_end(PollSet& round, const std::function<void()>& handle) const {
+    const auto pipe = std::make_shared<Fd>(connect());
+    if (*pipe) {
+        round.on_ready(pipe->get(), 0, [pipe, handle] { handle(); }); // The round keeps it open.
+    } else {
+        round.at(Clock::now(), handle);
     }
 }
 

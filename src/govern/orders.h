@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/names.h"
+#include "base/poll_set.h"
 
 namespace agtsbx {
 
@@ -59,18 +60,25 @@ public:
     /// Those of one agent, or with an empty id of all. What dead runs left is removed.
     [[nodiscard]] static std::vector<LiveRun> list(const std::string& state_folder,
                                                    const std::string& agent_id = "");
+    /// Those with these ids. It opens no FIFO, so a run that it returns may be over.
+    [[nodiscard]] static std::vector<LiveRun> find(const std::string& state_folder, const Strings& run_ids);
 
     [[nodiscard]] std::string run_id() const { return name_parts_.front(); }
     /// A supervisor that is stopped is continued, so that it can obey.
     void send(const Order& order) const;
+    /// Has a waiting run check again what it is waiting for.
+    void wake() const;
     /// Returns whether the run is over, and its records written.
     [[nodiscard]] bool await_end(Instant deadline) const;
+    /// Calls `handle` once that is so.
+    void watch_end(PollSet& round, const std::function<void()>& handle) const;
 
 private:
     LiveRun(std::string path, Strings name_parts)
         : path_(std::move(path)), name_parts_(std::move(name_parts)) {}
     /// Empty if the run is over.
     [[nodiscard]] Fd connect() const;
+    [[nodiscard]] Fd open_to_write() const;
 
     std::string path_;
     Strings name_parts_;

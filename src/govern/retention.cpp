@@ -19,7 +19,8 @@ bool is_older(const std::string& path, Timestamp cutoff) {
 }
 
 /// The pattern's one group is the agent, as file names have it.
-Strings old_files(const std::string& folder, const RE2& pattern, const Strings& spared, Timestamp cutoff) {
+Strings old_files(const std::string& folder, const RE2& pattern, const std::set<std::string>& spared,
+                  Timestamp cutoff) {
     std::set<std::string> spared_names;
     std::ranges::transform(spared, std::inserter(spared_names, spared_names.end()), id_in_file_names);
     Strings files;
@@ -35,15 +36,15 @@ Strings old_files(const std::string& folder, const RE2& pattern, const Strings& 
 }
 
 /// `agent` is what the folders above have spelled of the agent's id; a long one takes two.
-void add_old_homes(Strings& homes, const std::string& folder, const std::string& agent, const Strings& spared,
-                   Timestamp cutoff) {
+void add_old_homes(Strings& homes, const std::string& folder, const std::string& agent,
+                   const std::set<std::string>& spared, Timestamp cutoff) {
     for (const FolderEntry& entry : list_folder(folder)) {
         const std::string path = join_path(folder, entry.name);
         std::string id = agent;
         std::erase(id, '+');
         if (entry.is_folder && (agent.empty() || agent.ends_with('+'))) {
             add_old_homes(homes, path, agent + entry.name, spared, cutoff);
-        } else if (entry.is_folder && !contains(spared, id) && is_older(path, cutoff)) {
+        } else if (entry.is_folder && !spared.contains(id) && is_older(path, cutoff)) {
             homes.push_back(path);
         }
     }
@@ -69,11 +70,15 @@ std::string keep_artifact(const std::string& log_folder, const Result& result, s
 }
 
 Garbage find_garbage(const State& state, const std::string& log_folder, Timestamp cutoff) {
-    Strings quarantined = agent_ids(state);
-    std::erase_if(quarantined, [&](const std::string& id) { return !read_agent(state, id).quarantine; });
-    Strings in_use = quarantined;
+    std::set<std::string> quarantined;
+    for (const Agent& agent : list_agents(state)) {
+        if (agent.quarantine) {
+            quarantined.insert(agent.id);
+        }
+    }
+    std::set<std::string> in_use = quarantined;
     for (const ListedRun& run : list_runs(state)) {
-        in_use.push_back(run.subject.agent_id);
+        in_use.insert(run.subject.agent_id);
     }
     Garbage garbage;
     if (!log_folder.empty()) {

@@ -36,22 +36,6 @@ std::vector<ListedRun> list_runs(const State& state) {
     return listed_runs(state, true);
 }
 
-bool has_turn(const State& state, const std::string& run_id, Queue queue) {
-    std::uint64_t ahead = 0;
-    bool is_past_it = queue == Queue::ignored;
-    for (const ListedRun& run : list_runs(state)) {
-        const bool is_running = run.state == word_for(RunState::running);
-        if (run.subject.run_id == run_id && is_running) {
-            return true;
-        }
-        const bool is_queued = run.state == word_for(RunState::queued);
-        is_past_it = is_past_it || (run.subject.run_id == run_id && is_queued);
-        ahead +=
-            run.subject.agent_id != anonymous_agent && (is_running || (is_queued && !is_past_it)) ? 1 : 0;
-    }
-    return ahead < state.config().caps.concurrent.value_or(UINT64_MAX);
-}
-
 void list_run(State& state, const Subject& subject, RunState run_state, const Standing& standing,
               const Strings& command, std::optional<std::int64_t> account) {
     Database& database = state.database();

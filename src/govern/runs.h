@@ -21,13 +21,8 @@ struct ListedRun {
     std::optional<std::int64_t> account;
 };
 
-/// The runs that are alive, in the order in which they came.
+/// The runs that are alive, with the queued ones in the order of their turns.
 [[nodiscard]] std::vector<ListedRun> list_runs(const State& state);
-
-enum class Queue { respected, ignored };
-
-/// Whether the run has a slot, or it is its turn to take a free one. Anonymous runs take none.
-[[nodiscard]] bool has_turn(const State& state, const std::string& run_id, Queue queue);
 
 // The rest are called within State::change.
 

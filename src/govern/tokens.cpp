@@ -49,7 +49,9 @@ Strings revoke_tokens(State& state, const std::string& name) {
     for (const Bearer& bearer : list_bearers(state)) {
         if (bearer.token_id == name || bearer.token_id == id_of_token(sha256(name)) ||
             bearer.agent_id == name) {
-            state.database().execute("DELETE FROM tokens WHERE instr(hash, ?) = 1", {bearer.token_id});
+            // All hashes that start with the id, as a range that the index can find.
+            state.database().execute("DELETE FROM tokens WHERE hash >= ?1 AND hash < ?1 || 'g'",
+                                     {bearer.token_id});
             state.record("token_revoked", {bearer.agent_id}, {{"token_id", bearer.token_id}});
             ids.push_back(bearer.token_id);
         }
