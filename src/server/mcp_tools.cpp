@@ -1,5 +1,6 @@
 #include "server/mcp_tools.h"
 
+#include "base/embedded.h"
 #include "base/escape.h"
 #include "base/names.h"
 #include "policy/denial.h"
@@ -12,6 +13,32 @@ Json described(const char* type, const char* description) {
     return {{"type", type}, {"description", description}};
 }
 
+/// Puts what each "$ref" points to in its place, because a tool's schema has to stand alone.
+Json without_references(Json schema, const Json& document) {
+    if (schema.contains("$ref")) {
+        return without_references(document.at(Json::json_pointer(schema.value("$ref", "").substr(1))),
+                                  document);
+    }
+    if (schema.is_structured()) {
+        for (Json& part : schema) {
+            part = without_references(std::move(part), document);
+        }
+    }
+    return schema;
+}
+
+/// A result's fields are declared once, in the OpenAPI document. Its Run has those, and four of the API's.
+Json result_schema() {
+    const Json document = Json::parse(embedded_file("openapi.json"));
+    Json fields = without_references(document["components"]["schemas"]["Run"]["properties"], document);
+    for (const std::string& name : split("id state since ended_at")) {
+        fields.erase(name);
+    }
+    return {{"type", "object"},
+            {"properties", fields},
+            {"required", Strings{"stdout", "stderr", "exit_code", "outcome", "denials"}}};
+}
+
 Json tool(const char* name, const std::string& purpose, Json properties, const Strings& required) {
     properties.update(
         {{"stdin", described("string", "Its standard input. Without this there is none.")},
@@ -22,7 +49,6 @@ Json tool(const char* name, const std::string& purpose, Json properties, const S
          {"action",
           described("string", "What the run is for, such as file.read, if the operator asks for that.")}});
     properties["files"]["additionalProperties"] = {{"type", "string"}};
-    const Json text = {{"type", "string"}};
     return {{"name", name},
             {"description", purpose + " Each call gets a fresh sandbox, and /tmp does not last. A policy "
                                       "decides on files, programs and network; "
@@ -32,15 +58,7 @@ Json tool(const char* name, const std::string& purpose, Json properties, const S
               {"properties", properties},
               {"required", required},
               {"additionalProperties", false}}},
-            {"outputSchema",
-             {{"type", "object"},
-              {"properties",
-               {{"stdout", text},
-                {"stderr", text},
-                {"exit_code", {{"type", "integer"}}},
-                {"outcome", text},
-                {"denials", {{"type", "array"}}}}},
-              {"required", Strings{"stdout", "stderr", "exit_code", "outcome", "denials"}}}}};
+            {"outputSchema", result_schema()}};
 }
 
 /// A model's context is small, and both ends of an output tell most.

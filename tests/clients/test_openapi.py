@@ -5,11 +5,12 @@ import http.client
 import json
 import re
 import sqlite3
+import subprocess
 import unittest
 from urllib.parse import quote, urlencode, urlsplit
 
 import jsonschema
-from harness import NEEDS_APPROVAL, PROJECT, Case, agtsbx, eventually
+from harness import BINARY, NEEDS_APPROVAL, PROJECT, Case, agtsbx, eventually
 
 DOCUMENT = json.loads((PROJECT / "src/server/openapi.json").read_text())
 OPERATIONS = {operation["operationId"]: {**operation, "method": method.upper(), "path": path}
@@ -32,6 +33,26 @@ def validate(value, schema):
     jsonschema.Draft202012Validator({**schema, "components": DOCUMENT["components"]}).validate(value)
 
 
+def parts_of(schema):
+    """The schema, and all that it refers to or is combined from."""
+    schema = resolved(schema)
+    combined = [part for keyword in ("allOf", "anyOf", "oneOf") for part in schema.get(keyword, [])]
+    return [schema, *(each for part in combined for each in parts_of(part))]
+
+
+def undeclared(value, schemas, path=""):
+    """The paths of the fields that no schema names. Validation lets them pass, because fields may be added."""
+    parts = [part for schema in schemas for part in parts_of(schema)]
+    if isinstance(value, list):
+        for item in value:
+            yield from undeclared(item, [part["items"] for part in parts if "items" in part], path + "[]")
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            declared = [each for part in parts
+                        if (each := part.get("properties", {}).get(key, part.get("additionalProperties")))]
+            yield from undeclared(member, declared, f"{path}.{key}") if declared else [f"{path}.{key}"]
+
+
 def parameters_of(operation):
     return {each["name"] for each in map(resolved, operation.get("parameters", [])) if each["in"] == "query"}
 
@@ -47,6 +68,10 @@ class Document(unittest.TestCase):
         for name, schema in SCHEMAS.items():
             with self.subTest(name):
                 jsonschema.Draft202012Validator.check_schema(schema)
+
+    def test_an_undeclared_field_is_found_at_any_depth(self):
+        run = {"id": "x", "new": 1, "denials": [{"kind": "path", "newer": 2}], "layers": {"any": "enforced"}}
+        self.assertEqual(list(undeclared(run, [SCHEMAS["RunError"]])), [".new", ".denials[].newer"])
 
 
 class Server(Case):
@@ -77,7 +102,10 @@ class Server(Case):
                 answer = json.load(response) if kind == "application/json" else response.read().decode()
         self.assertEqual(response.status, status, f"{name}: {answer}")
         self.assertIn(str(status), operation["responses"].keys(), f"{name} does not document it")
-        validate(answer, resolved(operation["responses"][str(status)])["content"][kind]["schema"])
+        schema = resolved(operation["responses"][str(status)])["content"][kind]["schema"]
+        validate(answer, schema)
+        if name != "getOpenApi":
+            self.assertEqual(set(undeclared(answer, [schema])), set(), f"{name} does not declare them")
         if status < 300 and body is not None:
             validate(body, operation["requestBody"]["content"]["application/json"]["schema"])
         if status == 429:
@@ -164,6 +192,44 @@ class Server(Case):
             self.call("createRun", 503, body=TRUE)
             for name in ("quarantineAgent", "releaseAgent", "approveRun", "rejectRun"):
                 self.call(name, 503, "admin", "a")
+
+    def test_runs_and_events_of_every_kind_are_declared(self):
+        def attempt(*arguments):
+            subprocess.run([BINARY, *arguments], stdin=subprocess.DEVNULL, capture_output=True, check=False)
+
+        agtsbx("trust", "set", "a", "0.9")
+        agtsbx("session", "create", "s")
+        for place in ("--stage", "--session"):
+            agtsbx("-r", "low", "--network", "none", "--agent-id", "a", place, "s", "--", "touch", "f" + place)
+        agtsbx("stage", "commit", "s")
+        agtsbx("session", "lock", "s", "f", "--agent-id", "a")
+        agtsbx("session", "commit", "s", "--agent-id", "a")
+        agtsbx("session", "close", "s", "--apply")
+        agtsbx("saga", "run", self.write("saga.yaml", "id: demo\nsteps: [{id: one, run: 'true', undo: 'true'}]"))
+        agtsbx("trust", "set", "b", "0.55")
+        agtsbx("elevate", "b", "--ring", "2", "--reason", "to see")
+        attempt("elevate", "b", "--ring", "1", "--reason", "to be refused")
+        attempt("-r", "high", "--agent-id", "c", "-c", "sudo true")
+        agtsbx("gc")
+        scanned = self.call("createRun", 200, body={"language": "python", "code": "eval('1')", "action": "file.read"})
+        self.assertTrue(scanned["code"]["findings"] and scanned["action"])
+        self.assertTrue(self.call("getAgent", 200, "b", "b")["elevation"])
+        runs = self.call("listRuns", 200, "admin")["runs"]
+        self.assertEqual(len([self.call("getRun", 200, "admin", run["id"]) for run in runs]), 5)
+        types = {event["type"] for event in self.call("listEvents", 200, "admin", after=0, limit=1000)["events"]}
+        self.assertLessEqual({"stage_committed", "session_locked", "elevation_refused", "violation", "gc"}, types)
+
+    def test_mcp_declares_each_field_of_its_result(self):
+        requests = [{"method": "tools/list"},
+                    {"method": "tools/call", "params": {"name": "run_command", "arguments": {"command": "sudo"}}}]
+        with subprocess.Popen([BINARY, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as mcp:
+            for number, request in enumerate(requests):
+                print(json.dumps({"jsonrpc": "2.0", "id": number, **request}), file=mcp.stdin, flush=True)
+            listed, called = (json.loads(mcp.stdout.readline())["result"] for _ in requests)
+        schema, result = listed["tools"][0]["outputSchema"], called["structuredContent"]
+        jsonschema.validate(result, schema)
+        self.assertEqual(set(undeclared(result, [schema])), set())
+        self.assertEqual(schema["properties"].keys(), result.keys())
 
     def test_each_key_of_a_submission_is_accepted(self):
         limits = {"timeout": 50, "memory": "64m", "cpu": 0.25, "max_processes": 5, "max_open_files": 100,
