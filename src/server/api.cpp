@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/units.h"
 #include "sandbox/signals.h"
+#include "server/server_log.h"
 
 namespace agtsbx {
 namespace {
@@ -13,6 +14,16 @@ bool fits(std::string_view pattern, const Strings& path) {
     return std::ranges::equal(
         split(pattern, "/"), path,
         [](const std::string& part, const std::string& given) { return part == "*" || part == given; });
+}
+
+/// Takes a step of some work that may be over after it. Work that fails is over too.
+bool is_done(const Log& log, const std::function<bool()>& step) {
+    try {
+        return step();
+    } catch (const std::exception& error) {
+        log_unless_stuck(log, LogLevel::warning, error.what());
+        return true;
+    }
 }
 
 } // namespace
@@ -69,49 +80,71 @@ Api::Api(Fd listener, State& state, const ServerSetup& setup, const Log& log)
 void Api::serve(Milliseconds grace) {
     const SignalWatcher signals;
     Instant kill_time = Instant::max();
+    Instant give_up_time = Instant::max();
     Instant next_count = Clock::now();
     bool has_killed = false;
-    while (!is_draining_ || !board_.is_empty() || (server_.is_sending() && !has_killed)) {
+    for (;;) {
         PollSet round;
+        const std::size_t live_before = board_.live_count();
+        advance(round);
+        if (has_killed && board_.live_count() < live_before) {
+            give_up_time = Clock::now() + time_to_obey_cancellation; // Hundreds of runs take a while to end.
+        }
+        if (Clock::now() >= give_up_time ||
+            (is_draining_ && board_.live_count() == 0 && (has_killed || !server_.is_sending()))) {
+            return;
+        }
         round.on_ready(signals.descriptor(), POLLIN, [&] {
             if (signals.take_order_to_end()) {
                 kill_time = Clock::now() + (std::exchange(is_draining_, true) ? Milliseconds(0) : grace);
-                log_.info("stopping, once the runs are over");
+                log_unless_stuck(log_, LogLevel::info, "stopping, once the runs are over");
             }
         });
-        round.at(has_killed ? Instant::max() : kill_time, [&] {
-            has_killed = true;
-            board_.cancel_all();
+        round.at(has_killed ? give_up_time : kill_time, [&] {
+            if (!std::exchange(has_killed, true)) {
+                give_up_time = Clock::now() + time_to_obey_cancellation;
+                board_.cancel_all();
+            }
         });
         round.at(next_count, [&] {
             next_count = Clock::now() + std::chrono::seconds(5);
-            sequels_.emplace_back([this] {
+            sequels_.emplace_back([this](PollSet& /*round*/) {
                 metrics_.catch_up();
                 return true;
             });
         });
-        round.at(sequels_.empty() ? Instant::max() : Clock::now() + Milliseconds(20), [] {});
         server_.watch(round);
         board_.watch(round);
         round.wait();
-        advance();
     }
 }
 
-void Api::advance() {
+void Api::advance(PollSet& round) {
     if (is_draining_) {
         server_.stop_listening();
         board_.cancel_unapproved();
     }
     board_.settle();
-    sequels_.remove_if([this](const Sequel& sequel) {
-        try {
-            return sequel();
-        } catch (const std::exception& error) {
-            log_.warning(error.what());
-            return true;
-        }
-    });
+    server_.handle_requests();
+    sequels_.remove_if([&](const Sequel& sequel) { return is_done(log_, [&] { return sequel(round); }); });
+    advance_streams(round);
+}
+
+void Api::advance_streams(PollSet& round) {
+    for (auto entry = streams_.begin(); entry != streams_.end();) {
+        const bool is_over = is_draining_ || is_done(log_, [&] {
+                                 entry->second.advance(round);
+                                 return !entry->second.is_open();
+                             });
+        entry = is_over ? streams_.erase(entry) : std::next(entry);
+    }
+    if (state_watch_ && !streams_.empty()) {
+        state_watch_->watch(round, [this] {
+            for (auto& [agent_id, stream] : streams_) {
+                stream.wake();
+            }
+        });
+    }
 }
 
 Bearer Api::authorise(const HttpRequest& request, Access access) const {
@@ -131,9 +164,9 @@ Bearer Api::authorise(const HttpRequest& request, Access access) const {
     return *bearer;
 }
 
-void Api::screen(const HttpRequest& request) {
+std::string Api::screen(const HttpRequest& request) {
     const Route& route = route_for(request);
-    std::ignore = authorise(request, route.access);
+    const Bearer bearer = authorise(request, route.access);
     const std::string length = value_of(request.headers, "content-length");
     if (route.method == "GET" &&
         (request.headers.contains("transfer-encoding") || (!length.empty() && length != "0"))) {
@@ -144,6 +177,7 @@ void Api::screen(const HttpRequest& request) {
             throw InputError("this route has no parameter {}", quote(name));
         }
     }
+    return bearer.agent_id;
 }
 
 void Api::handle(const HttpRequest& request, const Reply& reply) {
@@ -164,7 +198,7 @@ void Api::get_health(const Call& call) {
 void Api::get_metrics(const Call& call) {
     metrics_.catch_up();
     call.reply.send({200,
-                     metrics_.page(server_.responses_by_status()),
+                     share(metrics_.page(server_.responses_by_status())),
                      {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}});
 }
 
@@ -176,7 +210,7 @@ void Api::get_file(const Call& call) {
                                {"css", "text/css"},
                                {"json", "application/json"}};
     call.reply.send({200,
-                     std::string(embedded_file(name)),
+                     share(std::string(embedded_file(name))),
                      {{"Content-Type", types.at(split(name, ".").back())},
                       // With this the browser itself refuses to take any text for markup.
                       {"Content-Security-Policy",

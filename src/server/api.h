@@ -1,7 +1,9 @@
 #pragma once
 
 #include "govern/orders.h"
+#include "govern/state_watch.h"
 #include "govern/tokens.h"
+#include "server/event_stream.h"
 #include "server/metrics.h"
 #include "server/run_board.h"
 
@@ -16,7 +18,7 @@ public:
     /// are killed.
     void serve(Milliseconds grace);
 
-    void screen(const HttpRequest& request) override;
+    [[nodiscard]] std::string screen(const HttpRequest& request) override;
     void handle(const HttpRequest& request, const Reply& reply) override;
 
 private:
@@ -35,12 +37,14 @@ private:
         void (Api::*answer)(const Call&);
         std::string_view parameters = {};
     };
-    /// An answer that takes several rounds. It is asked after each, until it returns true.
-    using Sequel = std::function<bool()>;
+    /// An answer that takes several rounds. It is asked before each, until it returns true, and adds what it
+    /// is waiting for.
+    using Sequel = std::function<bool(PollSet&)>;
 
     [[nodiscard]] static const Route& route_for(const HttpRequest& request);
     [[nodiscard]] Bearer authorise(const HttpRequest& request, Access access) const;
-    void advance();
+    void advance(PollSet& round);
+    void advance_streams(PollSet& round);
 
     // api.cpp
     void get_health(const Call& call);
@@ -54,6 +58,7 @@ private:
     void kill_run(const Call& call);
     void kill_agent(const Call& call);
     void kill(const Call& call, const std::vector<LiveRun>& runs);
+    [[nodiscard]] std::optional<KeptResults::Entry> visible_result(const Call& call) const;
     [[nodiscard]] Json visible_run(const Call& call) const;
     // api_state.cpp
     void get_agents(const Call& call);
@@ -76,7 +81,8 @@ private:
     RunBoard board_;
     Metrics metrics_;
     HttpServer server_;
-    std::map<std::string, int> streams_by_agent_;
+    std::multimap<std::string, EventStream> streams_; ///< By the agent of their token.
+    std::optional<StateWatch> state_watch_;           ///< From the first stream on.
     std::list<Sequel> sequels_;
     bool is_draining_ = false;
 };

@@ -17,21 +17,24 @@ void Api::post_run(const Call& call) {
         throw BeyondCeiling("agent_id {} is refused: the token is for {}", agent_id, call.bearer.agent_id);
     }
     board_.start({random_id(), agent_id, std::move(body), value_of(call.request.headers, "traceparent")},
-                 submission.waits, call.reply);
+                 call.request.body.size(), submission.waits, call.reply);
 }
 
 void Api::get_runs(const Call& call) {
     call.reply.send(json_response({{"runs", latest_runs(state_, filter_for(call), limit_for(call))}}));
 }
 
-/// Another agent's run is as unknown as one that never was.
+std::optional<KeptResults::Entry> Api::visible_result(const Call& call) const {
+    const std::optional<KeptResults::Entry> kept = board_.kept().find(call.id);
+    return kept && call.bearer.may_see(kept->agent_id) ? kept : std::nullopt;
+}
+
+/// For a run whose result is not kept. Another agent's run is as unknown as one that never was.
 Json Api::visible_run(const Call& call) const {
-    std::optional<Json> run = board_.find(call.id);
-    if (!run || !run->contains("command")) {
-        const Json recorded = latest_runs(state_, {.run_id = call.id}, 1);
-        // A run that has only just ended is still under way until its output is here.
-        run = recorded.empty() || (run && recorded[0]["state"] == "finished") ? run : recorded[0];
-    }
+    std::optional<Json> run = board_.progress_of(call.id);
+    const Json recorded = latest_runs(state_, {.run_id = call.id}, 1);
+    // A run that has only just ended is still under way until its output is here.
+    run = recorded.empty() || (run && recorded[0]["state"] == "finished") ? run : recorded[0];
     if (!run || !call.bearer.may_see(run->value("agent_id", ""))) {
         throw HttpError(404, "not_found", "there is no such run");
     }
@@ -39,11 +42,14 @@ Json Api::visible_run(const Call& call) const {
 }
 
 void Api::get_run(const Call& call) {
-    call.reply.send(json_response(visible_run(call)));
+    const std::optional<KeptResults::Entry> kept = visible_result(call);
+    call.reply.send(kept ? json_text_response(kept->text) : json_response(visible_run(call)));
 }
 
 void Api::kill_run(const Call& call) {
-    std::vector<LiveRun> runs = LiveRun::list(state_.folder(), visible_run(call).value("agent_id", ""));
+    const std::optional<KeptResults::Entry> kept = visible_result(call);
+    std::vector<LiveRun> runs =
+        LiveRun::list(state_.folder(), kept ? kept->agent_id : visible_run(call).value("agent_id", ""));
     std::erase_if(runs, [&](const LiveRun& run) { return run.run_id() != call.id; });
     kill(call, runs);
 }
@@ -67,12 +73,15 @@ void Api::kill(const Call& call, const std::vector<LiveRun>& runs) {
         run.send({reason, Milliseconds(0)});
         ids.push_back(run.run_id());
     }
-    sequels_.emplace_back([this, runs, ids, reason, reply = call.reply] {
-        const bool are_over = std::ranges::all_of(runs, [&](const LiveRun& run) {
-            return !board_.is_live(run.run_id()) && run.await_end(Clock::now());
-        });
-        if (are_over) {
+    sequels_.emplace_back([this, left = runs, ids, reason, reply = call.reply](PollSet& round) mutable {
+        while (!left.empty() && !board_.is_live(left.back().run_id()) &&
+               left.back().await_end(Clock::now())) {
+            left.pop_back();
+        }
+        if (left.empty()) {
             reply.send(json_response({{"ok", true}, {"reason", word_for(reason)}, {"killed", ids}}));
+        } else if (!board_.is_live(left.back().run_id())) { // The board watches its own.
+            left.back().watch_end(round, [] {});
         }
         return !reply.is_awaited();
     });

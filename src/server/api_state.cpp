@@ -18,47 +18,12 @@ std::optional<std::int64_t> position_in(const std::string& text) {
     return number ? std::optional(static_cast<std::int64_t>(*number)) : std::nullopt;
 }
 
-/// Closes its stream when it goes.
-class Subscription {
-public:
-    Subscription(Reply reply, int& count) : reply_(std::move(reply)), count_(++count) {}
-    Subscription(const Subscription&) = delete;
-    Subscription& operator=(const Subscription&) = delete;
-    ~Subscription() {
-        --count_;
-        reply_.end_stream();
-    }
-
-    [[nodiscard]] bool is_open() const { return reply_.is_awaited(); }
-    [[nodiscard]] bool is_due() const { return Clock::now() >= next_look_ && reply_.has_room(); }
-
-    void send(const Strings& lines) {
-        std::string text;
-        for (const std::string& line : lines) {
-            text += fmt::format("id: {}\ndata: {}\n\n", head_of(line).value_or(Head()).seq, line);
-        }
-        next_look_ = Clock::now() + Milliseconds(text.empty() ? 100 : 20);
-        // A comment now and then keeps a proxy from closing it.
-        if (!text.empty() || Clock::now() - last_sent_ > std::chrono::seconds(15)) {
-            reply_.stream(text.empty() ? ":\n\n" : text);
-            last_sent_ = Clock::now();
-        }
-    }
-
-private:
-    Reply reply_;
-    int& count_;
-    Instant next_look_;
-    Instant last_sent_ = Clock::now();
-};
-
 } // namespace
 
 void Api::get_agents(const Call& call) {
-    Json agents = Json::array();
-    for (const std::string& id : call.bearer.is_admin ? agent_ids(state_) : Strings{call.bearer.agent_id}) {
-        agents.push_back(json_of(read_agent(state_, id), state_));
-    }
+    const Json agents = json_of(call.bearer.is_admin ? list_agents(state_)
+                                                     : std::vector{read_agent(state_, call.bearer.agent_id)},
+                                state_);
     call.reply.send(json_response({{"agents", agents}}));
 }
 
@@ -76,14 +41,16 @@ void Api::send_alerts_meanwhile() {
     const AlertRules& rules = state_.config().alerts;
     for (const std::string& line : state_.take_alerts()) {
         const Instant deadline = Clock::now() + Milliseconds(rules.command_timeout_ms);
-        sequels_.emplace_back([&rules, line, deadline, notifier = std::shared_ptr<HostProgram>()]() mutable {
-            notifier = notifier || rules.command.empty() ? notifier : start_notifier(line, rules);
-            const std::optional<int> status = notifier ? notifier->wait(Clock::now()) : 0;
-            if (status ? *status != 0 : Clock::now() > deadline) {
-                throw Error("host_error", "notify.command failed, or took longer than notify.timeout");
-            }
-            return status.has_value();
-        });
+        sequels_.emplace_back(
+            [&rules, line, deadline, notifier = std::shared_ptr<HostProgram>()](PollSet& round) mutable {
+                notifier = notifier || rules.command.empty() ? notifier : start_notifier(line, rules);
+                const std::optional<int> status = notifier ? notifier->wait(Clock::now()) : 0;
+                if (status ? *status != 0 : Clock::now() > deadline) {
+                    throw Error("host_error", "notify.command failed, or took longer than notify.timeout");
+                }
+                round.at(Clock::now() + Milliseconds(50), [] {});
+                return status.has_value();
+            });
     }
 }
 
@@ -97,7 +64,7 @@ void Api::change_agent(const Call& call) {
         send_alerts_meanwhile();
     } else if (reason) {
         throw InputError("a release takes no reason");
-    } else if (contains(agent_ids(state_), id)) {
+    } else if (is_enrolled(state_, id)) {
         state_.change([&] { release(state_, id); });
     } else {
         throw HttpError(404, "not_found", "there is no such agent");
@@ -137,7 +104,7 @@ void Api::get_audit(const Call& call) {
     Json events = Json::array();
     std::optional<std::int64_t> after = position_in(value_of(call.request.query, "after"));
     if (after) {
-        std::ranges::transform(events_after(state_, filter_for(call), *after, limit_for(call)),
+        std::ranges::transform(events_after(state_, filter_for(call), *after, {.events = limit_for(call)}),
                                std::back_inserter(events), parse_event);
     } else {
         after = last_seq(state_.database());
@@ -148,25 +115,23 @@ void Api::get_audit(const Call& call) {
 }
 
 void Api::get_events(const Call& call) {
-    constexpr int most_streams = 16;
-    constexpr std::size_t most_at_once = 200;
     const EventFilter filter = filter_for(call);
     const std::string resumed = value_of(call.request.headers, "last-event-id");
-    std::int64_t after = position_in(resumed.empty() ? value_of(call.request.query, "after") : resumed)
-                             .value_or(last_seq(state_.database()));
-    int& count = streams_by_agent_[call.bearer.agent_id];
-    if (count >= most_streams) {
-        throw HttpError(429, "busy", fmt::format("an agent may have {} streams open", most_streams));
+    const std::int64_t after = position_in(resumed.empty() ? value_of(call.request.query, "after") : resumed)
+                                   .value_or(last_seq(state_.database()));
+    const auto [first, last] = streams_.equal_range(call.bearer.agent_id);
+    if (std::count_if(first, last, [](const auto& entry) { return entry.second.is_open(); }) >=
+        streams_per_agent) {
+        throw HttpError(429, "busy", fmt::format("an agent may have {} streams open", streams_per_agent));
     }
-    call.reply.begin_stream({200, ":\n\n", {{"Content-Type", "text/event-stream"}}});
-    sequels_.emplace_back([this, filter, after, request = call.request,
-                           stream = std::make_shared<Subscription>(call.reply, count)]() mutable {
-        if (stream->is_due()) {
-            std::ignore = authorise(request, Access::agent); // The token may have been revoked.
-            stream->send(events_after(state_, filter, after, most_at_once));
-        }
-        return !stream->is_open() || is_draining_;
-    });
+    if (!state_watch_) {
+        state_watch_.emplace(state_.folder());
+    }
+    const auto check_token = [this, request = call.request] {
+        std::ignore = authorise(request, Access::agent);
+    };
+    streams_.emplace(std::piecewise_construct, std::forward_as_tuple(call.bearer.agent_id),
+                     std::forward_as_tuple(state_, call.reply, filter, after, check_token));
 }
 
 } // namespace agtsbx

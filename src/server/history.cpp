@@ -6,17 +6,15 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::int64_t most_looked_at = 50'000;
-constexpr std::size_t most_answer_bytes = 8U << 20U;
-
 /// Passes events that match, newest first, until `take` returns false.
 void look_back(const State& state, const EventFilter& filter, const std::function<bool(Json)>& take) {
     const std::int64_t last = last_seq(state.database());
+    constexpr PageSize most;
     std::size_t bytes = 0;
-    for_each_event(state.database(), last, std::max<std::int64_t>(last - most_looked_at, 0),
+    for_each_event(state.database(), last, std::max<std::int64_t>(last - most.looked_at, 0),
                    [&](const std::string& line) {
                        return !filter.matches(line) ||
-                              (take(parse_event(line)) && (bytes += line.size()) < most_answer_bytes);
+                              (take(parse_event(line)) && (bytes += line.size()) < most.bytes);
                    });
 }
 
@@ -37,8 +35,9 @@ void add_event_to_run(Json& run, Json event) {
 
 } // namespace
 
-Strings events_after(const State& state, const EventFilter& filter, std::int64_t& after, std::size_t limit) {
-    const std::int64_t last = std::min(last_seq(state.database()), after + most_looked_at);
+Strings events_after(const State& state, const EventFilter& filter, std::int64_t& after,
+                     const PageSize& most) {
+    const std::int64_t last = std::min(last_seq(state.database()), after + most.looked_at);
     Strings lines;
     std::size_t bytes = 0;
     bool is_full = false;
@@ -48,7 +47,7 @@ Strings events_after(const State& state, const EventFilter& filter, std::int64_t
                 after = head_of(line).value_or(Head{after + 1}).seq;
                 bytes += lines.emplace_back(escape(line)).size();
             }
-            return !(is_full = lines.size() >= limit || bytes >= most_answer_bytes);
+            return !(is_full = lines.size() >= most.events || bytes >= most.bytes);
         });
     }
     after = is_full ? after : std::max(after, last);
@@ -75,6 +74,9 @@ Json latest_runs(const State& state, const EventFilter& filter, std::size_t limi
             runs.back().update(shown);
             places[run->subject.run_id] = SIZE_MAX;
         }
+    }
+    if (runs.size() >= limit) {
+        return runs;
     }
     EventFilter of_runs = filter;
     of_runs.types = split("run_started run_finished run_refused run_lost");

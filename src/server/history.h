@@ -7,9 +7,16 @@
 
 namespace agtsbx {
 
-/// At most `limit` of the events after that number, oldest first. Sets `after` to how far it has looked.
+/// One call stops at whichever of these it reaches first.
+struct PageSize {
+    std::size_t events = SIZE_MAX;
+    std::size_t bytes = 8U << 20U;
+    std::int64_t looked_at = 50'000; ///< Events, whether they match or not.
+};
+
+/// The events after that number, oldest first. Sets `after` to how far it has looked.
 [[nodiscard]] Strings events_after(const State& state, const EventFilter& filter, std::int64_t& after,
-                                   std::size_t limit);
+                                   const PageSize& most);
 
 /// The latest, oldest first.
 [[nodiscard]] Json latest_events(const State& state, const EventFilter& filter, std::size_t limit);

@@ -38,7 +38,11 @@ unsigned status_for(const Error& error) {
 } // namespace
 
 HttpResponse json_response(const Json& value, unsigned status) {
-    return {status, to_line(value), {{"Content-Type", "application/json"}}};
+    return json_text_response(share(to_line(value)), status);
+}
+
+HttpResponse json_text_response(SharedText text, unsigned status) {
+    return {status, std::move(text), {{"Content-Type", "application/json"}}};
 }
 
 HttpResponse error_response(const Error& error) {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <map>
+#include <memory>
 
 namespace agtsbx {
 
@@ -16,9 +17,16 @@ struct HttpRequest {
     std::string body;
 };
 
+/// A result can have many megabytes, so all who ask for it are sent the same copy.
+using SharedText = std::shared_ptr<const std::string>;
+
+[[nodiscard]] inline SharedText share(std::string text) {
+    return std::make_shared<const std::string>(std::move(text));
+}
+
 struct HttpResponse {
     unsigned status = 200;
-    std::string body = {};
+    SharedText body;
     std::map<std::string, std::string> headers = {};
 };
 
@@ -34,6 +42,7 @@ private:
 };
 
 [[nodiscard]] HttpResponse json_response(const Json& value, unsigned status = 200);
+[[nodiscard]] HttpResponse json_text_response(SharedText text, unsigned status = 200);
 [[nodiscard]] HttpResponse error_response(const Error& error);
 
 /// Fills in the path and the query. Throws InputError.

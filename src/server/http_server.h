@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/poll_set.h"
+#include "server/bounds.h"
 #include "server/http_message.h"
 
 #include <list>
@@ -18,13 +19,16 @@ public:
     explicit Reply(std::weak_ptr<Connection*> connection) : connection_(std::move(connection)) {}
 
     [[nodiscard]] bool is_awaited() const { return !connection_.expired(); }
+    /// Whether the body fits in what the client's agent may have unread.
+    [[nodiscard]] bool has_room_for(const SharedText& body) const;
+    /// A GET whose answer does not fit is answered with 429 instead.
     void send(const HttpResponse& response) const;
 
     /// Sends a response whose body goes on until the connection is closed.
     void begin_stream(const HttpResponse& start) const;
     /// False while the client has yet to take much of what was streamed.
     [[nodiscard]] bool has_room() const;
-    void stream(std::string_view text) const;
+    void stream(std::string text) const;
     void end_stream() const;
 
 private:
@@ -39,13 +43,12 @@ public:
     HttpService& operator=(const HttpService&) = delete;
     virtual ~HttpService() = default;
 
-    /// Sees a request before its body is read.
-    virtual void screen(const HttpRequest& request) = 0;
+    /// Sees a request before its body is read. Returns its agent, or an empty id if it needs no token.
+    [[nodiscard]] virtual std::string screen(const HttpRequest& request) = 0;
     virtual void handle(const HttpRequest& request, const Reply& reply) = 0;
 };
 
-/// HTTP/1.1 in one thread. Boost.Beast reads and writes the messages; this has the sockets, and bounds what
-/// a client can hold.
+/// HTTP/1.1 in one thread. It accepts connections, and shares them, its memory and its time among the agents.
 class HttpServer {
 public:
     HttpServer(Fd listener, HttpService& service);
@@ -54,19 +57,29 @@ public:
     ~HttpServer();
 
     void watch(PollSet& round);
+    /// After each round: passes the requests that are complete to the service.
+    void handle_requests();
     void stop_listening() { listener_.reset(); }
-    /// Whether an answer is still being written.
+    /// Whether an answer is still to be written.
     [[nodiscard]] bool is_sending() const;
     [[nodiscard]] const std::map<unsigned, std::uint64_t>& responses_by_status() const { return responses_; }
 
 private:
     friend class Connection;
     void accept_some();
+    bool close_one_of_largest_holder();
+    /// At the agent's bound, closes its oldest idle connection. Throws HttpError if it has none.
+    void make_room_for_connection(const std::string& agent_id);
+    /// Whether the agent may have so many more bytes in transit. A `text` that is being sent already is free.
+    [[nodiscard]] bool has_room(const std::string& agent_id, std::size_t bytes,
+                                const SharedText& text = {}) const;
 
     Fd listener_;
     HttpService& service_;
-    std::size_t most_connections_;
-    std::list<std::unique_ptr<Connection>> connections_;
+    Bound connection_bound_ = bound_on_connections();
+    std::list<std::unique_ptr<Connection>> connections_; ///< The one that was served longest ago is first.
+    std::map<std::string, Instant> paused_until_;        ///< By agent.
+    Instant next_accept_;
     std::map<unsigned, std::uint64_t> responses_;
 };
 

@@ -18,6 +18,9 @@ Fd bound_to(const sockaddr* address, socklen_t size, const std::string& name) {
     const int on = 1;
     setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     setsockopt(listener.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    // Otherwise the kernel would take megabytes of each answer that a client does not read.
+    const int most_unsent = 128 * 1024;
+    setsockopt(listener.get(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &most_unsent, sizeof most_unsent);
     check(bind(listener.get(), address, size), "listen on {}", name);
     check(listen(listener.get(), SOMAXCONN), "listen on {}", name);
     return listener;

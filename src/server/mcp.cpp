@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "base/units.h"
 #include "base/version.h"
+#include "sandbox/relay.h"
 #include "sandbox/signals.h"
 #include "server/mcp_tools.h"
 #include "server/submission.h"
@@ -26,24 +27,22 @@ public:
     explicit McpServer(const ServerSetup& setup) : setup_(setup) {}
 
     void run() {
-        while (is_reading_ || !calls_.empty()) {
+        while ((is_reading_ || !calls_.empty() || has_unsent()) && Clock::now() < exit_time()) {
             PollSet round;
-            round.on_ready(is_reading_ ? STDIN_FILENO : -1, POLLIN, [this] { receive(); });
+            round.on_ready(is_reading_ && !is_backed_up() ? STDIN_FILENO : -1, POLLIN, [this] { receive(); });
             round.on_ready(signals_.descriptor(), POLLIN,
-                           [this] { signals_.take_order_to_end() ? stop_after(Milliseconds(0)) : void(); });
+                           [this] { signals_.take_order_to_end() ? stop_now() : void(); });
+            round.on_ready(stopped_at_ ? -1 : STDOUT_FILENO, 0, [this] { stop_now(); }); // The host has gone.
             round.at(kill_time_, [this] {
                 kill_time_ = Instant::max();
                 std::ranges::for_each(calls_, [](ToolCall& call) { call.runner.cancel(); });
             });
-            std::ranges::for_each(calls_, [&](ToolCall& call) { call.runner.watch(round); });
+            round.at(exit_time(), [] {});
+            output_.watch(round);
+            watch_calls(round);
             round.wait();
-            calls_.remove_if([this](const ToolCall& call) {
-                const std::optional<Json>& result = call.runner.result();
-                if (result && !call.id.is_null()) {
-                    answer(call.id, "result", tool_result(*result));
-                }
-                return result.has_value();
-            });
+            answer_finished_calls();
+            send_answers();
         }
     }
 
@@ -61,9 +60,56 @@ private:
         kill_time_ = std::min(kill_time_, Clock::now() + grace);
     }
 
+    void stop_now() {
+        stop_after(Milliseconds(0));
+        stopped_at_ = stopped_at_.value_or(Clock::now());
+    }
+
+    /// After a signal, neither a host that does not read nor a run that is stuck keeps the server alive.
+    [[nodiscard]] Instant exit_time() const {
+        constexpr Milliseconds time_to_read(500);
+        return !stopped_at_ ? Instant::max()
+                            : *stopped_at_ + (calls_.empty() ? time_to_read : time_to_obey_cancellation);
+    }
+
+    [[nodiscard]] bool has_unsent() { return output_.flush() || !answers_.empty(); }
+    /// Then no more requests or long results are taken in, which bounds the memory.
+    [[nodiscard]] bool is_backed_up() const { return answers_.size() > mib; }
+
+    void watch_calls(PollSet& round) {
+        const auto first_with = [this](Runner::LongResult state) {
+            return std::ranges::find(calls_, state,
+                                     [](const ToolCall& call) { return call.runner.long_result(); });
+        };
+        const auto waiting = first_with(Runner::LongResult::waiting);
+        if (waiting != calls_.end() && first_with(Runner::LongResult::being_read) == calls_.end() &&
+            (stopped_at_ || !is_backed_up())) {
+            waiting->runner.read_long_result();
+        }
+        std::ranges::for_each(calls_, [&](ToolCall& call) { call.runner.watch(round); });
+    }
+
+    void answer_finished_calls() {
+        for (ToolCall& call : calls_) {
+            if (call.runner.is_over() && !call.id.is_null() && !(stopped_at_ && is_backed_up())) {
+                answer(call.id, "result", tool_result(Json::parse(call.runner.take_answer().whole)));
+            }
+        }
+        calls_.remove_if([](const ToolCall& call) { return call.runner.is_over(); });
+    }
+
+    void send_answers() {
+        if (!answers_.empty() && !output_.flush()) {
+            output_.insert(std::exchange(answers_, {}));
+        }
+        if (output_.failure() != 0 && !stopped_at_) {
+            stop_now();
+        }
+    }
+
     void receive() {
         std::array<char, 64 * kib> buffer;
-        const ssize_t count = read(STDIN_FILENO, buffer.data(), buffer.size());
+        const ssize_t count = read_briefly(STDIN_FILENO, buffer);
         if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
             return;
         }
@@ -131,7 +177,8 @@ private:
         } else if (method == "ping") {
             answer(id, "result", Json::object());
         } else if (method == "tools/list") {
-            answer(id, "result", {{"tools", mcp_tools()}});
+            static const Json tools = {{"tools", mcp_tools()}};
+            answer(id, "result", tools);
         } else if (method == "tools/call") {
             call_tool(id, parameters);
         } else {
@@ -165,16 +212,17 @@ private:
     }
 
     void answer(const Json& id, const char* kind, const Json& value) {
-        if (!write_all(STDOUT_FILENO, to_line({{"jsonrpc", "2.0"}, {"id", id}, {kind, value}}))) {
-            stop_after(Milliseconds(0));
-        }
+        answers_ += to_line({{"jsonrpc", "2.0"}, {"id", id}, {kind, value}});
     }
 
     const ServerSetup& setup_;
     SignalWatcher signals_;
     std::list<ToolCall> calls_;
     std::string line_;
+    Relay output_{Fd(), duplicate(STDOUT_FILENO)};
+    std::string answers_; ///< Those that wait for `output_` to be done with earlier ones.
     Instant kill_time_ = Instant::max();
+    std::optional<Instant> stopped_at_; ///< When a signal came, or the output was closed.
     bool is_reading_ = true;
 };
 

@@ -57,7 +57,7 @@ Metrics::Metrics(const State& state) : state_(state), seen_(last_seq(state.datab
 
 void Metrics::catch_up() {
     const EventFilter filter{split("run_finished run_refused run_lost violation threat")};
-    for (const std::string& line : events_after(state_, filter, seen_, SIZE_MAX)) {
+    for (const std::string& line : events_after(state_, filter, seen_, {})) {
         count(Json::parse(line, nullptr, false));
     }
 }

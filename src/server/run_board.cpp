@@ -2,22 +2,32 @@
 
 #include "base/units.h"
 #include "govern/runs.h"
+#include "server/server_log.h"
+
+#include <set>
 
 namespace agtsbx {
 namespace {
 
+/// Adds to a line of JSON without parsing it. Both have to be objects with at least one field.
+SharedText with_fields(std::string line, const Json& fields) {
+    line.resize(line.rfind('}'));
+    line += "," + to_line(fields).substr(1);
+    return share(std::move(line));
+}
+
 /// A command that is denied, missing or killed has a result like any other. A run that never got so far is an
 /// error.
-HttpResponse response_for(Json result) {
-    const std::string outcome = result["outcome"];
-    if ((outcome != "refused" && outcome != "setup_failed") || result["exit_code"] != exit_status::not_run) {
-        return json_response(result);
+HttpResponse response_for(const Json& brief, const SharedText& text) {
+    const std::string outcome = brief["outcome"];
+    if ((outcome != "refused" && outcome != "setup_failed") || brief["exit_code"] != exit_status::not_run) {
+        return json_text_response(text);
     }
-    const std::string reason = result["reason"];
-    const Json retry_after = result["retry_after_seconds"];
-    result["error"] = reason;
+    const std::string reason = brief["reason"];
+    const Json& retry_after = brief["retry_after_seconds"];
     HttpResponse response =
-        json_response(result, retry_after.is_null() ? error_response(Error(reason.c_str(), "")).status : 429);
+        json_text_response(with_fields(*text, {{"error", reason}}),
+                           retry_after.is_null() ? error_response(Error(reason.c_str(), "")).status : 429);
     if (!retry_after.is_null()) {
         response.headers.emplace("Retry-After", retry_after.dump());
     }
@@ -33,20 +43,45 @@ Json RunBoard::Live::progress() const {
             {"state", runner.state().empty() ? "starting" : runner.state()}};
 }
 
-void RunBoard::start(const RunOrder& order, bool waits, const Reply& reply) {
-    constexpr std::size_t most_runs = 400;
-    constexpr std::ptrdiff_t most_of_one_agent = 100;
-    if (live_.size() >= most_runs ||
-        std::ranges::count(live_, order.agent_id, &Live::agent_id) >= most_of_one_agent) {
-        throw HttpError(429, "busy",
-                        fmt::format("too many runs are under way: the limit is {}, and {} of one agent",
-                                    most_runs, most_of_one_agent));
-    }
-    live_.emplace_back(setup_, order, waits, reply);
+void RunBoard::start(const RunOrder& order, std::size_t request_bytes, bool waits, const Reply& reply) {
+    check_bounds(order.agent_id.value_or(""), request_bytes);
+    live_.emplace_back(setup_, order, request_bytes, waits, reply);
 }
 
+void RunBoard::check_bounds(const std::string& agent_id, std::size_t request_bytes) const {
+    Holding runs;
+    Holding bytes;
+    for (const Live& run : live_) {
+        runs.add(1, run.agent_id == agent_id);
+        bytes.add(run.request_bytes, run.agent_id == agent_id);
+    }
+    if (!run_bound_.allows_more(runs)) {
+        throw HttpError(429, "busy",
+                        fmt::format("too many runs are under way: the limit is {}, and {} of one agent",
+                                    run_bound_.in_all, run_bound_.per_agent));
+    }
+    if (request_bytes > small_message_bytes && !bytes_submitted.allows_more(bytes)) {
+        throw HttpError(
+            429, "busy",
+            fmt::format("the requests of the runs under way are too large together: the limit is {} "
+                        "MiB, and {} MiB of one agent",
+                        bytes_submitted.in_all / mib, bytes_submitted.per_agent / mib));
+    }
+}
+
+/// Of each agent, one long result is read at a time.
 void RunBoard::watch(PollSet& round) {
+    std::set<std::string> being_read;
+    for (const Live& run : live_) {
+        if (run.runner.long_result() == Runner::LongResult::being_read) {
+            being_read.insert(run.agent_id);
+        }
+    }
     for (Live& run : live_) {
+        if (run.runner.long_result() == Runner::LongResult::waiting &&
+            being_read.insert(run.agent_id).second) {
+            run.runner.read_long_result();
+        }
         run.runner.watch(round);
     }
 }
@@ -54,8 +89,8 @@ void RunBoard::watch(PollSet& round) {
 void RunBoard::settle() {
     for (Live& run : live_) {
         const std::string& state = run.runner.state();
-        if (const std::optional<Json>& result = run.runner.result()) {
-            conclude(run, *result);
+        if (run.runner.is_over()) {
+            conclude(run);
         } else if (run.reply && !run.reply->is_awaited()) {
             run.reply.reset();
             run.runner.cancel();
@@ -67,25 +102,31 @@ void RunBoard::settle() {
             run.reply.reset();
         }
     }
-    live_.remove_if([](const Live& run) { return run.runner.result().has_value(); });
+    live_.remove_if([](const Live& run) { return run.runner.is_over(); });
 }
 
-void RunBoard::conclude(const Live& run, Json result) {
-    constexpr std::size_t most_kept = 1000;
-    constexpr std::size_t most_kept_bytes = 64 * mib;
-    result.update({{"id", run.run_id}, {"agent_id", run.agent_id}, {"state", "finished"}});
-    log_.info(fmt::format("run {} of {}: {}, {}", run.run_id, run.agent_id, result.value("outcome", ""),
-                          result.value("exit_code", 0)));
-    kept_bytes_ += kept_.emplace_back(run.run_id, result.dump()).second.size();
-    while (kept_.size() > most_kept || kept_bytes_ > most_kept_bytes) {
-        kept_bytes_ -= kept_.front().second.size();
-        kept_.pop_front();
+void RunBoard::conclude(Live& run) {
+    RunnerAnswer answer = run.runner.take_answer();
+    const Json& brief = answer.brief;
+    log_unless_stuck(log_, LogLevel::info,
+                     fmt::format("run {} of {}: {}, {}", run.run_id, run.agent_id, brief.value("outcome", ""),
+                                 brief.value("exit_code", 0)));
+    const Json server_fields = {{"id", run.run_id}, {"state", "finished"}};
+    const SharedText whole = with_fields(std::move(answer.whole), server_fields);
+    kept_.add(run.run_id, {run.agent_id, whole});
+    if (!run.reply) {
+        return;
     }
-    if (run.reply) {
-        // One that was admitted is answered alike, however soon it ended.
-        run.reply->send(run.waits || run.runner.state().empty() ? response_for(std::move(result))
-                                                                : json_response(result, 202));
+    // The run has happened, so a refusal that invites a retry would be wrong.
+    const bool fits = run.reply->has_room_for(whole);
+    const SharedText text = fits ? whole : with_fields(to_line(brief), server_fields);
+    // One that was admitted is answered alike, however soon it ended.
+    HttpResponse response =
+        run.waits || run.runner.state().empty() ? response_for(brief, text) : json_text_response(text, 202);
+    if (!fits) {
+        response.headers.emplace("Location", "/v1/runs/" + run.run_id);
     }
+    run.reply->send(response);
 }
 
 void RunBoard::cancel_all() {
@@ -106,12 +147,9 @@ bool RunBoard::is_live(const std::string& run_id) const {
     return std::ranges::count(live_, run_id, &Live::run_id) > 0;
 }
 
-std::optional<Json> RunBoard::find(const std::string& run_id) const {
-    if (const auto run = std::ranges::find(live_, run_id, &Live::run_id); run != live_.end()) {
-        return run->progress();
-    }
-    const auto kept = std::ranges::find(kept_, run_id, &std::pair<std::string, std::string>::first);
-    return kept == kept_.end() ? std::nullopt : std::optional(Json::parse(kept->second));
+std::optional<Json> RunBoard::progress_of(const std::string& run_id) const {
+    const auto run = std::ranges::find(live_, run_id, &Live::run_id);
+    return run == live_.end() ? std::nullopt : std::optional(run->progress());
 }
 
 } // namespace agtsbx

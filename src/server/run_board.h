@@ -2,9 +2,8 @@
 
 #include "govern/state.h"
 #include "server/http_server.h"
+#include "server/kept_results.h"
 #include "server/runner.h"
-
-#include <deque>
 
 namespace agtsbx {
 
@@ -14,9 +13,9 @@ public:
     RunBoard(const ServerSetup& setup, const Log& log) : setup_(setup), log_(log) {}
 
     /// Answers with the result. If the client does not wait, or a person has to approve, it answers with 202
-    /// once the run is admitted. Until then, the run ends when the client goes. Throws HttpError if it is
-    /// full.
-    void start(const RunOrder& order, bool waits, const Reply& reply);
+    /// once the run is admitted. Until then, the run ends when the client goes. Throws HttpError if the
+    /// agent is at one of its bounds.
+    void start(const RunOrder& order, std::size_t request_bytes, bool waits, const Reply& reply);
 
     void watch(PollSet& round);
     /// After each round: sends the answers that are due.
@@ -24,34 +23,38 @@ public:
 
     void cancel_all();
     void cancel_unapproved();
-    [[nodiscard]] bool is_empty() const { return live_.empty(); }
+    [[nodiscard]] std::size_t live_count() const { return live_.size(); }
     [[nodiscard]] bool is_live(const std::string& run_id) const;
 
-    /// A live run's state, or a kept result.
-    [[nodiscard]] std::optional<Json> find(const std::string& run_id) const;
+    /// A live run's state.
+    [[nodiscard]] std::optional<Json> progress_of(const std::string& run_id) const;
+    [[nodiscard]] const KeptResults& kept() const { return kept_; }
 
 private:
     struct Live {
-        Live(const ServerSetup& setup, const RunOrder& order, bool client_waits, Reply client)
-            : run_id(order.run_id), agent_id(order.agent_id.value_or("")), waits(client_waits),
-              reply(std::move(client)), runner(setup, order) {}
+        Live(const ServerSetup& setup, const RunOrder& order, std::size_t bytes, bool client_waits,
+             Reply client)
+            : run_id(order.run_id), agent_id(order.agent_id.value_or("")), request_bytes(bytes),
+              waits(client_waits), reply(std::move(client)), runner(setup, order) {}
 
         [[nodiscard]] Json progress() const;
 
         std::string run_id;
         std::string agent_id;
+        std::size_t request_bytes;
         bool waits;
         std::optional<Reply> reply; ///< Nothing once it has been answered with 202.
         Runner runner;
     };
 
-    void conclude(const Live& run, Json result);
+    void check_bounds(const std::string& agent_id, std::size_t request_bytes) const;
+    void conclude(Live& run);
 
     const ServerSetup& setup_;
     const Log& log_;
     std::list<Live> live_;
-    std::deque<std::pair<std::string, std::string>> kept_; ///< Each run's id and result, the oldest first.
-    std::size_t kept_bytes_ = 0;
+    Bound run_bound_ = bound_on_runs();
+    KeptResults kept_;
 };
 
 } // namespace agtsbx

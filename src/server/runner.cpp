@@ -3,6 +3,8 @@
 #include "base/program.h"
 #include "base/units.h"
 #include "govern/orders.h"
+#include "policy/denial.h"
+#include "server/bounds.h"
 #include "server/submission.h"
 #include "store/result_json.h"
 
@@ -42,9 +44,27 @@ void take_as_input(const std::string& text) {
     check(dup2(file.get(), STDIN_FILENO), "set up the input");
 }
 
+Json brief_of(const Result& result) {
+    constexpr std::ptrdiff_t most_items = 10;
+    Json brief = result_object(result);
+    for (Json& field : brief) {
+        if (field.is_array() && std::ssize(field) > most_items) {
+            field.erase(field.begin() + most_items, field.end());
+        }
+    }
+    const auto is_cut = [](const auto& output) { return output.truncated || !output.bytes.empty(); };
+    brief.update({{"command", shortened(result.command)},
+                  {"stdout", ""},
+                  {"stdout_truncated", is_cut(result.standard_output)},
+                  {"stderr", ""},
+                  {"stderr_truncated", is_cut(result.standard_error)}});
+    return brief;
+}
+
 } // namespace
 
-Runner::Runner(const ServerSetup& setup, const RunOrder& order) : setup_(setup), run_id_(order.run_id) {
+Runner::Runner(const ServerSetup& setup, const RunOrder& order)
+    : setup_(setup), run_id_(order.run_id), agent_id_(order.agent_id) {
     Strings arguments = {"agtsbx", std::string(runner_argument)};
     append(arguments, setup.arguments);
     const Fd input = memory_file(
@@ -63,23 +83,27 @@ Runner::~Runner() {
 }
 
 void Runner::watch(PollSet& round) {
-    round.on_ready(answers_.get(), POLLIN, [this] { hear(); });
-    // A run that is only just starting has no mailbox yet, so the order is repeated.
-    round.at(next_order_, [this] {
-        next_order_ = Clock::now() + Milliseconds(50);
-        for (const LiveRun& run : LiveRun::list(setup_.state_folder)) {
-            if (run.run_id() == run_id_) {
-                run.send({KillReason::cancelled, Milliseconds(0)});
-            }
-        }
-    });
+    round.on_ready(long_result_ == LongResult::waiting ? -1 : answers_.get(), POLLIN, [this] { hear(); });
+    round.at(next_order_, [this] { send_cancellation(); });
 }
 
 void Runner::cancel() {
-    next_order_ = std::min(next_order_, Clock::now());
+    if (!std::exchange(is_cancelled_, true)) {
+        next_order_ = Clock::now();
+    }
 }
 
-/// Each line is a state, but for the last, which is the result.
+/// A run that is only just starting has no mailbox yet, so this is repeated until it has.
+void Runner::send_cancellation() {
+    const std::vector<LiveRun> runs = LiveRun::find(setup_.state_folder, {run_id_});
+    for (const LiveRun& run : runs) {
+        run.send({KillReason::cancelled, Milliseconds(0)});
+    }
+    const bool has_ended = is_over() || heard_.starts_with('{');
+    next_order_ = runs.empty() && !has_ended ? Clock::now() + Milliseconds(50) : Instant::max();
+}
+
+/// Each line is a state, but for the last two, which are the brief and the whole result.
 void Runner::hear() {
     std::array<char, 64 * kib> buffer;
     const ssize_t count = read(answers_.get(), buffer.data(), buffer.size());
@@ -88,20 +112,28 @@ void Runner::hear() {
         state_ = heard_.substr(0, heard_.find('\n'));
         heard_.erase(0, state_.size() + 1);
     }
-    if (count != 0) {
-        return;
+    if (long_result_ == LongResult::none && heard_.size() > small_message_bytes) {
+        long_result_ = LongResult::waiting;
     }
-    answers_.reset();
-    waitpid(std::exchange(pid_, 0), nullptr, 0);
-    next_order_ = Instant::max();
-    result_ = Json::parse(heard_, nullptr, false);
-    if (!result_->is_object()) {
-        Result lost;
-        lost.run_id = run_id_;
-        lost.ending = {
-            Outcome::setup_failed, exit_status::not_run, "host_error", "the run's supervisor was ended", {}};
-        result_ = Json::parse(result_json(lost, true));
+    if (count == 0) {
+        answers_.reset();
+        waitpid(std::exchange(pid_, 0), nullptr, 0);
     }
+}
+
+RunnerAnswer Runner::take_answer() {
+    const std::size_t brief_end = heard_.find('\n');
+    Json brief = Json::parse(std::string_view(heard_).substr(0, brief_end), nullptr, false);
+    if (brief.is_object() && heard_.ends_with("}\n") && brief_end + 1 < heard_.size()) {
+        heard_.erase(0, brief_end + 1);
+        return {std::move(brief), std::move(heard_)};
+    }
+    Result lost;
+    lost.run_id = run_id_;
+    lost.agent_id = agent_id_.value_or(lost.agent_id);
+    lost.ending = {
+        Outcome::setup_failed, exit_status::not_run, "host_error", "the run's supervisor was ended", {}};
+    return {brief_of(lost), result_json(lost, true)};
 }
 
 int act_as_runner(Request ceiling, Reporting reporting, const Log& log) {
@@ -128,7 +160,9 @@ int act_as_runner(Request ceiling, Reporting reporting, const Log& log) {
     } catch (const Refusal& refusal) {
         complaint = refusal;
     }
-    return write_all(STDOUT_FILENO, result_json(run_request(ceiling, reporting, log, complaint), true))
+    const Result result = run_request(ceiling, reporting, log, complaint);
+    return write_all(STDOUT_FILENO, to_line(brief_of(result))) &&
+                   write_all(STDOUT_FILENO, result_json(result, true))
                ? 0
                : exit_status::not_run;
 }

@@ -10,6 +10,9 @@ namespace agtsbx {
 /// In front of the server's own arguments, this makes agtsbx a runner.
 constexpr std::string_view runner_argument = "--as-runner";
 
+/// How long a server that is stopping waits for its cancelled runs' records, before it kills their processes.
+constexpr std::chrono::seconds time_to_obey_cancellation(5);
+
 /// What every run of one server starts from.
 struct ServerSetup {
     Strings arguments; ///< The server's own, which hold the operator's options.
@@ -23,10 +26,21 @@ struct RunOrder {
     std::string trace_parent = {};
 };
 
+/// A result can be 12 MiB of JSON. The run's own process writes both forms, so the server parses only the
+/// brief.
+struct RunnerAnswer {
+    Json brief;        ///< Without the output, and with long lists cut.
+    std::string whole; ///< One line of JSON.
+};
+
 /// The process that supervises one run for a server. It is a fresh agtsbx, so it holds nothing of other
 /// clients'. It dies with the server, or with this object.
 class Runner {
 public:
+    /// A long result stays in the process until the server asks for it, so that it need not hold many at
+    /// once.
+    enum class LongResult { none, waiting, being_read };
+
     Runner(const ServerSetup& setup, const RunOrder& order);
     Runner(const Runner&) = delete;
     Runner& operator=(const Runner&) = delete;
@@ -38,19 +52,26 @@ public:
 
     /// As `agtsbx ps` has it; empty until the run is admitted or has to wait.
     [[nodiscard]] const std::string& state() const { return state_; }
-    /// With the output. Nothing until the process has ended.
-    [[nodiscard]] const std::optional<Json>& result() const { return result_; }
+    [[nodiscard]] LongResult long_result() const { return long_result_; }
+    void read_long_result() { long_result_ = LongResult::being_read; }
+    /// Whether the process has ended.
+    [[nodiscard]] bool is_over() const { return !answers_; }
+    /// For a run that is over, once.
+    [[nodiscard]] RunnerAnswer take_answer();
 
 private:
     void hear();
+    void send_cancellation();
 
     const ServerSetup& setup_;
     std::string run_id_;
+    std::optional<std::string> agent_id_;
     Fd answers_;
     pid_t pid_ = 0;
     std::string heard_;
     std::string state_;
-    std::optional<Json> result_;
+    LongResult long_result_ = LongResult::none;
+    bool is_cancelled_ = false;
     Instant next_order_ = Instant::max();
 };
 
