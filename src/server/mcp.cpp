@@ -29,7 +29,8 @@ public:
     void run() {
         while ((is_reading_ || !calls_.empty() || has_unsent()) && Clock::now() < exit_time()) {
             PollSet round;
-            round.on_ready(is_reading_ && !is_backed_up() ? STDIN_FILENO : -1, POLLIN, [this] { receive(); });
+            round.on_ready(is_reading_ && has_room_for_requests() ? STDIN_FILENO : -1, POLLIN,
+                           [this] { receive(); });
             round.on_ready(signals_.descriptor(), POLLIN,
                            [this] { signals_.take_order_to_end() ? stop_now() : void(); });
             round.on_ready(stopped_at_ ? -1 : STDOUT_FILENO, 0, [this] { stop_now(); }); // The host has gone.
@@ -73,8 +74,10 @@ private:
     }
 
     [[nodiscard]] bool has_unsent() { return output_.flush() || !answers_.empty(); }
-    /// Then no more requests or long results are taken in, which bounds the memory.
+    /// Long results then stay in their runs' processes, which bounds the memory.
     [[nodiscard]] bool is_backed_up() const { return answers_.size() > mib; }
+    /// It takes more than one long result to fill this, so a host that is behind can still cancel a call.
+    [[nodiscard]] bool has_room_for_requests() const { return answers_.size() < 32 * mib; }
 
     void watch_calls(PollSet& round) {
         const auto first_with = [this](Runner::LongResult state) {

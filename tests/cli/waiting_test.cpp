@@ -124,8 +124,9 @@ TEST_CASE("mcp heeds a cancellation while its output is unread, and loses no ans
         exec 3>"$T/in" 4<"$T/out"
         call 1 'sleep 60' >&3; await listed running 1
         for id in 2 3 4 5; do call $id 'printf %1000000s'; done >&3; read -r -n 1 first <&4
+        have_ended() { [ "$(events run_finished .outcome | wc -w)" = $1 ]; }; await have_ended 4
         echo '{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}' >&3
-        have_ended() { [ "$(events run_finished .outcome | wc -w)" = 5 ]; }; await have_ended; exec 3>&-
+        await have_ended 5; exec 3>&-
         { printf %s "$first"; cat <&4; } | jq -r '"\(.id):\(.result.structuredContent.stdout | length)"' | sort | xargs
     )sh",
                   "2:1000000 3:1000000 4:1000000 5:1000000");
