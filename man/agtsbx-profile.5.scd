@@ -30,6 +30,22 @@ paths and blocked modules replace that profile's.
 
 Relative paths start at the file's folder, and "~" is the caller's home.
 
+# TWO PROFILES AT ONCE
+
+A request to a server may ask for a higher risk level than the operator gave it,
+and a score or the code scan may pick one. The run is then also held to the
+operator's profile, which is called its ceiling. The options are applied to each
+of the two, and the run gets only what both allow:
+
+- Limits, quotas, switches and modes take the stricter value.
+- Whatever either hides, blocks, denies, monitors or records stays so. A "!"
+  pattern spares only what its own profile hides.
+- Paths, hosts, ports, passed variables and lists of allowed commands or modules
+  keep what both have. A path is writable only if it is in both. A host that one
+  allows only by a wildcard is reached only at a public address.
+- *default_env* keeps the variables that both set, with the ceiling's values. PATH
+  and *image* are the ceiling's.
+
 # FORMAT
 
 UTF-8, UTF-16 or UTF-32, with any line ending, and one document. Words ignore
@@ -81,7 +97,8 @@ two keys, the stricter wins.
 
 *hide*
 	Patterns, as for *--hide*. One that starts with "!" spares what earlier ones
-	matched. A path that an option names is spared too.
+	matched. A path that an option names is spared too. A pattern may be up to
+	4096 bytes long.
 
 *blocked_paths*
 	Paths that are taken out of the sandbox, except for the command itself, what

@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include "base/cancellation.h"
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/units.h"
@@ -26,6 +27,7 @@ void throw_if_host_failed(const std::string& path) {
 }
 
 std::optional<FileStatus> status_at(int folder, const std::string& path, int flags) {
+    cancellation_point();
     FileStatus status{};
     if (fstatat(folder, path.c_str(), &status, flags) != 0) {
         throw_if_host_failed(path);
@@ -48,6 +50,24 @@ bool remove_entry(int folder, const std::string& name, int levels_left) {
         remove_entry(inner.get(), entry.name, levels_left - 1);
     }
     return unlinkat(folder, name.c_str(), AT_REMOVEDIR) == 0;
+}
+
+/// For a non-blocking descriptor, which may be of a FIFO that nobody ever writes to.
+std::string read_cancellably(int descriptor, std::size_t limit) {
+    constexpr auto pause_ms = static_cast<int>(CancellationScope::interval.count());
+    std::string content;
+    std::array<char, 4 * kib> chunk;
+    for (ssize_t count = -1; count != 0 && content.size() < limit;) {
+        cancellation_point();
+        if (pollfd request{descriptor, POLLIN, 0}; poll(&request, 1, pause_ms) == 0) {
+            continue;
+        }
+        count = read(descriptor, chunk.data(), chunk.size());
+        if (count >= 0 || (errno != EINTR && errno != EAGAIN)) {
+            content.append(chunk.data(), static_cast<std::size_t>(check(count, "read")));
+        }
+    }
+    return content;
 }
 
 } // namespace
@@ -76,6 +96,7 @@ bool is_folder(const std::string& path) {
 }
 
 bool may_access(const std::string& path, int mode) {
+    cancellation_point();
     const bool may = access(path.c_str(), mode) == 0;
     if (!may) {
         throw_if_host_failed(path);
@@ -92,6 +113,7 @@ Fd find_folder(const std::string& path) {
 }
 
 std::optional<std::string> read_link(const std::string& path, int folder) {
+    cancellation_point();
     std::array<char, PATH_MAX> target;
     const ssize_t length = readlinkat(folder, path.c_str(), target.data(), target.size());
     if (length < 0) {
@@ -142,8 +164,8 @@ std::string read_up_to(int descriptor, std::size_t limit) {
 std::string read_named_file(const std::string& path, std::string_view what, std::size_t limit) {
     std::string content;
     try {
-        const Fd file(check(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY), "open"));
-        content = read_up_to(file.get(), limit + 1);
+        const Fd file(check(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK), "open"));
+        content = read_cancellably(file.get(), limit + 1);
     } catch (const SystemError& error) {
         const std::string cause =
             error.code() == EISDIR ? "it is a folder, not a file" : describe_errno(error.code());
@@ -156,6 +178,7 @@ std::string read_named_file(const std::string& path, std::string_view what, std:
 }
 
 std::optional<std::string> peek_file(const std::string& path, int folder, std::size_t limit) {
+    cancellation_point();
     const Fd file(openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
     if (!file) {
         throw_if_host_failed(path);
@@ -215,6 +238,7 @@ std::vector<FolderEntry> list_folder(const std::string& path, int folder) {
     alignas(dirent64) std::array<char, 8 * kib> records;
     ssize_t size = 0;
     while (listed && (size = getdents64(listed.get(), records.data(), records.size())) > 0) {
+        cancellation_point();
         for (ssize_t at = 0; at < size;) {
             const auto* record = reinterpret_cast<const dirent64*>(records.data() + at);
             at += record->d_reclen;

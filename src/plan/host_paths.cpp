@@ -151,10 +151,9 @@ struct Grant {
     std::vector<Link> links;
 };
 
-Grant resolve_grant(Draft& draft, const NamedPath& path, bool by_option) {
+Grant resolve_grant(Draft& draft, NamedPathResolver& resolver, const NamedPath& path, bool by_option) {
     const Resolution source =
-        resolve_named(path.source, path.origin, path.writable ? PathUse::write : PathUse::read,
-                      draft.request(), draft.host);
+        resolver.resolve(path.source, path.origin, path.writable ? PathUse::write : PathUse::read);
     Grant grant{source.path, existing_node(source.path, path.source, path.origin), source.links};
     check_ring(draft, source.path, path.origin);
     if (by_option) {
@@ -193,12 +192,13 @@ Grant resolve_grant(Draft& draft, const NamedPath& path, bool by_option) {
 }
 
 void add_named_paths(Draft& draft) {
+    NamedPathResolver resolver(draft.request(), draft.host);
     std::vector<Grant> grants;
     for (const NamedPath& path : draft.rules().paths) {
-        grants.push_back(resolve_grant(draft, path, false));
+        grants.push_back(resolve_grant(draft, resolver, path, false));
     }
     for (const NamedPath& path : draft.request().paths) {
-        grants.push_back(resolve_grant(draft, path, true));
+        grants.push_back(resolve_grant(draft, resolver, path, true));
     }
     // Outer paths first, and the workspace in its turn, so that the narrowest grant is the one on top.
     std::ranges::stable_sort(grants, {}, &Grant::destination);

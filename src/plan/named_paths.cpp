@@ -53,29 +53,43 @@ const Link* first_link_within(const Resolution& resolution, const Strings& folde
     return found == resolution.links.end() ? nullptr : &*found;
 }
 
-Resolution resolve_named(const std::string& path, std::string_view origin, PathUse use,
-                         const Request& request, const Host& host) {
-    Resolution resolution = resolve_from_caller(path, host);
-    if (resolution.links.empty()) {
-        return resolution;
+const std::set<std::string>& NamedPathResolver::writable_folders() {
+    if (writable_folders_) {
+        return *writable_folders_;
     }
-    Strings folders = {workspace_folder(request, host).value_or(""), workspace_folder({}, host).value_or("")};
-    for (const NamedPath& named : request.paths) {
-        folders.push_back(named.writable ? resolve_from_caller(named.source, host).path : "");
+    std::set<std::string> folders = {workspace_folder(request_, host_).value_or(""),
+                                     workspace_folder({}, host_).value_or("")};
+    for (const NamedPath& named : request_.paths) {
+        if (named.writable) {
+            folders.insert(resolve_from_caller(named.source, host_).path);
+        }
     }
+    // The links of a whole system folder, which only ring 1 can be given, are the system's own.
+    std::erase_if(folders, [&](const std::string& folder) { return too_broad(folder, host_).has_value(); });
+    return writable_folders_.emplace(std::move(folders));
+}
+
+Resolution NamedPathResolver::resolve(const std::string& path, std::string_view origin, PathUse use) {
+    Resolution resolution = resolve_from_caller(path, host_);
     const bool may_follow =
         use == PathUse::read || (use == PathUse::run && extension_of(path) == extension_of(resolution.path));
-    for (const std::string& folder : folders) {
-        // The links of a whole system folder, which only ring 1 can be given, are the system's own.
-        const Link* link = too_broad(folder, host) ? nullptr : first_link_within(resolution, {folder});
-        if (link != nullptr && !(may_follow && is_within(resolution.path, folder))) {
-            throw Refusal("unsafe_path",
-                          "{} {} is refused: {} is a link that an earlier run could have made; if you mean "
-                          "{}, name that",
-                          origin, path, link->path, resolution.path);
+    for (const Link& link : resolution.links) {
+        for (std::string folder = link.path; folder != "/"; folder = parent_of(folder)) {
+            if (writable_folders().contains(folder) && !(may_follow && is_within(resolution.path, folder))) {
+                throw Refusal(
+                    "unsafe_path",
+                    "{} {} is refused: {} is a link that an earlier run could have made; if you mean "
+                    "{}, name that",
+                    origin, path, link.path, resolution.path);
+            }
         }
     }
     return resolution;
+}
+
+Resolution resolve_named(const std::string& path, std::string_view origin, PathUse use,
+                         const Request& request, const Host& host) {
+    return NamedPathResolver(request, host).resolve(path, origin, use);
 }
 
 } // namespace agtsbx

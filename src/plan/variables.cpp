@@ -2,6 +2,8 @@
 
 #include "plan/draft.h"
 
+#include <set>
+
 namespace agtsbx {
 namespace {
 
@@ -11,11 +13,24 @@ constexpr std::string_view always_passed =
 void pass(Draft& draft, const std::string& pattern) {
     const bool is_prefix = pattern.ends_with('*');
     const std::string name = pattern.substr(0, pattern.size() - (is_prefix ? 1 : 0));
-    for (const auto& [variable, value] : draft.host.environment) {
-        if (is_prefix ? variable.starts_with(name) : variable == name) {
-            draft.plan.environment[variable] = value;
+    const Environment& given = draft.host.environment;
+    for (auto at = given.lower_bound(name);
+         at != given.end() && (is_prefix ? at->first.starts_with(name) : at->first == name); ++at) {
+        draft.plan.environment[at->first] = at->second;
+    }
+}
+
+/// Of options with the same name or pattern, only the last has an effect.
+std::vector<const VariableRequest*> without_repeats(const std::vector<VariableRequest>& variables) {
+    std::set<std::pair<std::string_view, bool>> seen;
+    std::vector<const VariableRequest*> kept;
+    for (auto at = variables.rbegin(); at != variables.rend(); ++at) {
+        if (seen.emplace(at->name, at->value.has_value()).second) {
+            kept.push_back(&*at);
         }
     }
+    std::ranges::reverse(kept);
+    return kept;
 }
 
 } // namespace
@@ -41,7 +56,8 @@ void plan_environment(Draft& draft) {
     for (const std::string& pattern : draft.rules().passed_variables) {
         pass(draft, pattern);
     }
-    for (const auto& [name, value] : draft.request().variables) {
+    for (const VariableRequest* variable : without_repeats(draft.request().variables)) {
+        const auto& [name, value] = *variable;
         if (value) {
             environment[name] = *value;
         } else {

@@ -11,8 +11,10 @@ void narrow_standing(Standing& standing, const Request& request, const ProfileSe
         throw BeyondCeiling("risk_level {} is refused: this agent gets no more than {}", word_for(level),
                             word_for(standing.profile.level));
     }
+    if (level > standing.profile.level || wanted.ring > standing.ring.value) {
+        standing.ceilings.push_back({standing.profile, standing.ring});
+    }
     if (level > standing.profile.level) {
-        // Another level's profile would lack whatever the operator's denies.
         if (request.profile && standing.profile_origin == request.profile->origin) {
             throw BeyondCeiling("risk_level {} is refused: the operator has chosen the profile",
                                 word_for(level));
@@ -47,6 +49,8 @@ void trim_options(Request& request, Ring ring) {
     }
     if (ring == Ring::confined) {
         request.workspace_mode = WorkspaceMode::none;
+        request.stage.reset();
+        request.session.reset();
         request.workdir.reset();
         request.kept_home.reset();
         request.devices.clear();

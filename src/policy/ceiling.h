@@ -14,7 +14,7 @@ public:
         : Refusal("beyond_ceiling", text, std::forward<Args>(args)...) {}
 };
 
-/// Takes the level and the ring that the request narrows them to.
+/// Takes the level and the ring that the request asks for. Those that they replace become a ceiling.
 void narrow_standing(Standing& standing, const Request& request, const ProfileSearch& search);
 
 /// Takes out of the operator's options what this agent's ring forbids, or the request does without. They

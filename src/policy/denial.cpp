@@ -37,6 +37,15 @@ Strings shortened(Strings arguments) {
     return arguments;
 }
 
+Denial shortened(Denial denial) {
+    denial.argv = shortened(std::move(denial.argv));
+    denial.subject.resize(std::min(denial.subject.size(), longest_subject));
+    if (denial.hint.size() > 2 * most_argument_bytes) {
+        denial.hint.clear(); // Part of an option would not work.
+    }
+    return denial;
+}
+
 std::string describe(const Denial& denial) {
     const std::string cure = denial.hint.empty() ? "no option allows it" : "allow it with " + denial.hint;
     return escape(fmt::format("denied {} ({}); {}", what_was_tried(denial), denial.rule, cure));
@@ -51,8 +60,7 @@ std::uint64_t attempts_in(const std::vector<Denial>& denials) {
 }
 
 void DenialTally::add(Denial denial) {
-    denial.argv = shortened(std::move(denial.argv));
-    denial.subject.resize(std::min(denial.subject.size(), longest_subject));
+    denial = shortened(std::move(denial));
     if (count_as_repeat(denial)) {
         return;
     }

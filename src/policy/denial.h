@@ -28,6 +28,9 @@ struct Denial {
 /// Arguments as they are recorded: past a bound they end in a mark.
 [[nodiscard]] Strings shortened(Strings arguments);
 
+/// The same for all of a denial that the command has chosen.
+[[nodiscard]] Denial shortened(Denial denial);
+
 /// What was denied, by which rule, and how to allow it, on one line.
 [[nodiscard]] std::string describe(const Denial& denial);
 [[nodiscard]] std::uint64_t attempts_in(const std::vector<Denial>& denials);

@@ -1,5 +1,10 @@
 #include "policy/network.h"
 
+#include "base/cancellation.h"
+
+#include <set>
+#include <tuple>
+
 namespace agtsbx {
 namespace {
 
@@ -30,13 +35,39 @@ std::string hint_for(const Destination& destination) {
 
 bool has_rule(const NetworkRules& rules, const Destination& to, const std::vector<RuleKind>& kinds) {
     return std::ranges::any_of(rules, [&](const NetworkRule& rule) {
-        return contains(kinds, rule.kind) && contains(rule.ports, to.port) &&
-               covers(rule, to.name, to.address);
+        return contains(kinds, rule.public_only ? RuleKind::anything : rule.kind) &&
+               contains(rule.ports, to.port) && covers(rule, to.name, to.address);
     });
 }
 
 Denial denial_of(const Destination& destination, std::string rule, std::string hint) {
     return {DenialKind::network, destination.text(), {}, std::move(rule), std::move(hint)};
+}
+
+/// Whether one rule's pattern covers every host that another's does. Ports aside.
+bool includes_hosts(const NetworkRule& outer, const NetworkRule& inner) {
+    switch (inner.kind) {
+    case RuleKind::anything: return outer.kind == RuleKind::anything;
+    case RuleKind::subdomains: return outer.kind != RuleKind::name && covers(outer, "." + inner.name, {});
+    case RuleKind::name: return covers(outer, inner.name, {});
+    case RuleKind::range: break;
+    }
+    // Only a rule for the very address reaches this machine, and "*" reaches only public ones.
+    const Reach reach = reach_of(inner.range.first);
+    if (outer.kind != RuleKind::range) {
+        return outer.kind == RuleKind::anything && reach == Reach::public_network;
+    }
+    const bool names_this_machine = inner.range.prefix_bits == 128 && reach == Reach::this_machine;
+    return outer.range.holds(inner.range.first) && outer.range.prefix_bits <= inner.range.prefix_bits &&
+           (!names_this_machine || outer.range.prefix_bits == 128);
+}
+
+/// What is left of a rule under one that includes its hosts.
+NetworkRule limited_by(const NetworkRule& outer, NetworkRule rule) {
+    std::erase_if(rule.ports, [&](Port port) { return !contains(outer.ports, port); });
+    rule.public_only = rule.public_only || outer.public_only || outer.kind == RuleKind::anything ||
+                       outer.kind == RuleKind::subdomains;
+    return rule;
 }
 
 } // namespace
@@ -127,6 +158,25 @@ SecretRule parse_secret(std::string_view text) {
 void replace_wildcard(NetworkRules& rules, const NetworkRules& more) {
     std::erase_if(rules, [](const NetworkRule& rule) { return rule.text == "*"; });
     append(rules, more);
+}
+
+NetworkRules common_rules(const NetworkRules& rules, const NetworkRules& others) {
+    NetworkRules common;
+    std::set<std::tuple<std::string, std::vector<Port>, bool>> known;
+    for (const NetworkRule& rule : rules) {
+        cancellation_point();
+        for (const NetworkRule& other : others) {
+            const bool is_inner = includes_hosts(other, rule);
+            if (is_inner || includes_hosts(rule, other)) {
+                NetworkRule shared = is_inner ? limited_by(other, rule) : limited_by(rule, other);
+                if (!shared.ports.empty() &&
+                    known.emplace(shared.text, shared.ports, shared.public_only).second) {
+                    common.push_back(std::move(shared));
+                }
+            }
+        }
+    }
+    return common;
 }
 
 bool covers(const NetworkRule& rule, const std::string& name, const Address& address) {

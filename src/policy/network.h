@@ -21,6 +21,7 @@ struct NetworkRule {
     std::vector<Port> ports;
     std::string text;
     std::string origin;
+    bool public_only = false; ///< It reaches no further than a wildcard does, whatever its kind.
 };
 
 using NetworkRules = std::vector<NetworkRule>;
@@ -55,6 +56,9 @@ struct Destination {
 
 /// Adds rules to a list, in place of a "*" that it held.
 void replace_wildcard(NetworkRules& rules, const NetworkRules& more);
+
+/// Rules that allow only what both lists do.
+[[nodiscard]] NetworkRules common_rules(const NetworkRules& rules, const NetworkRules& others);
 
 /// Whether a rule's pattern covers a name or, if the name is empty, an address. Ports aside.
 [[nodiscard]] bool covers(const NetworkRule& rule, const std::string& name, const Address& address);

@@ -90,11 +90,14 @@ void apply_action(Policy& policy, const Config& config) {
     if (const std::optional<std::string>& id = policy.request.action) {
         const Action& action = policy.action.emplace(find_action(*id, config.actions));
         if (action.ring < number_of(policy.ring())) {
-            throw RingBreach(action.ring, "--action {} is refused: it needs ring {} ({}), {}", *id,
-                             action.ring, action.origin,
-                             action.ring == 0
-                                 ? "which no run is given"
+            const std::string message = fmt::format(
+                "--action {} is refused: it needs ring {} ({}), {}", *id, action.ring, action.origin,
+                action.ring == 0 ? "which no run is given"
                                  : fmt::format("and this run has ring {}", number_of(policy.ring())));
+            if (policy.request.operator_chose_action) {
+                throw RingBreach(action.ring, "{}", message);
+            }
+            throw JobBreach(action.ring, "{}", message);
         }
         policy.approval_rule = approval_rule_for(action, config.approvals);
     }

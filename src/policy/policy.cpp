@@ -1,8 +1,10 @@
 #include "policy/policy.h"
 
+#include "base/cancellation.h"
 #include "base/paths.h"
 #include "base/units.h"
 #include "policy/ceiling.h"
+#include "policy/intersection.h"
 #include "policy/network_options.h"
 #include "policy/operator_rules.h"
 
@@ -42,6 +44,7 @@ void override_commands(Profile& profile, const Request& request) {
     // A denial's hint says to add --allow-command, so that has to win over --deny too. But
     // "--allow-command git --deny 'git push'" means both.
     for (const CommandRule& allowed : request.allowed_commands) {
+        cancellation_point();
         at_place("--allow-command", [&] { lift_rule(profile.denied_commands, allowed); });
         add_once(profile.allowed_commands, allowed.name);
         for (const CommandRule& rule : request.denied_commands) {
@@ -80,6 +83,7 @@ void override_profile(Profile& profile, const Request& request) {
         profile.hidden_patterns.push_back({pattern, "--hide"});
     }
     for (const std::string& name : request.allowed_modules) {
+        cancellation_point();
         for (auto& [language, rules] : profile.languages) {
             allow_module(rules, name);
         }
@@ -110,18 +114,21 @@ void check_staging(const Request& request) {
 }
 
 void check_variables(const Profile& profile, const Request& request) {
+    std::map<std::string, std::string> fixed;
+    for (const auto& [name, origin] : profile.fixed_variables) {
+        fixed.emplace(name, origin);
+    }
     for (const VariableRequest& variable : request.variables) {
         if (!profile.custom_variables.value) {
             throw Refusal("profile_forbids", "--env is refused: environment.allow_custom_env is false ({})",
                           profile.custom_variables.origin);
         }
         const std::string prefix = variable.name.substr(0, variable.name.find('*'));
-        for (const auto& [name, origin] : profile.fixed_variables) {
-            if (name == variable.name || (prefix != variable.name && name.starts_with(prefix))) {
-                throw Refusal("profile_forbids",
-                              "--env {} is refused: environment.restricted_env has {} ({})", variable.name,
-                              name, origin);
-            }
+        const auto match = fixed.lower_bound(prefix);
+        if (match != fixed.end() &&
+            (prefix == variable.name ? match->first == prefix : match->first.starts_with(prefix))) {
+            throw Refusal("profile_forbids", "--env {} is refused: environment.restricted_env has {} ({})",
+                          variable.name, match->first, match->second);
         }
     }
 }
@@ -143,7 +150,7 @@ void check_language(const Profile& profile, Language language, Ring ring) {
             word, word_for(profile.level), profile.compilation.origin);
     }
     if (ring == Ring::confined) {
-        throw RingBreach(2, "{} is refused: a compiler starts other programs, and ring 3 starts none", word);
+        throw JobBreach(2, "{} is refused: a compiler starts other programs, and ring 3 starts none", word);
     }
     if ((profile.only_commands && !contains(profile.only_paths, "/tmp")) || profile.noexec_temp) {
         throw Refusal("language_forbidden", "{} is refused: {} would keep the compiled program from running",
@@ -191,6 +198,28 @@ void cut_down_to_ring_3(Policy& policy) {
     }
 }
 
+Policy apply_options(const Request& request, const Standing& standing, const Config& config) {
+    Policy policy{request, standing};
+    policy.request.job = completed(request.job);
+    check_staging(request);
+    trim_options(policy.request, policy.ring());
+    apply_action(policy, config);
+    if (policy.ring() == Ring::confined) {
+        refuse_beyond_ring_3(policy.request);
+    }
+    override_profile(policy.standing.profile, policy.request);
+    apply_command_lists(policy, config);
+    apply_network_options(policy);
+    check_variables(policy.rules(), request);
+    if (const std::optional<Language> language = policy.request.job.language) {
+        check_language(policy.rules(), *language, policy.ring());
+    }
+    if (policy.ring() == Ring::confined) {
+        cut_down_to_ring_3(policy);
+    }
+    return policy;
+}
+
 } // namespace
 
 Job completed(Job job) {
@@ -214,23 +243,14 @@ bool is_compiled(Language language) {
 }
 
 Policy make_policy(const Request& request, const Standing& standing, const Config& config) {
-    Policy policy{request, standing};
-    policy.request.job = completed(request.job);
-    check_staging(request);
-    trim_options(policy.request, policy.ring());
-    apply_action(policy, config);
-    if (policy.ring() == Ring::confined) {
-        refuse_beyond_ring_3(policy.request);
-    }
-    override_profile(policy.standing.profile, policy.request);
-    apply_command_lists(policy, config);
-    apply_network_options(policy);
-    check_variables(policy.rules(), request);
-    if (const std::optional<Language> language = policy.request.job.language) {
-        check_language(policy.rules(), *language, policy.ring());
-    }
-    if (policy.ring() == Ring::confined) {
-        cut_down_to_ring_3(policy);
+    Policy policy = apply_options(request, standing, config);
+    // Each side gets the options first, since an option can take away from one profile and add to another.
+    // The outermost ceiling comes last, so that it decides where values differ and neither is narrower.
+    for (auto ceiling = standing.ceilings.rbegin(); ceiling != standing.ceilings.rend(); ++ceiling) {
+        Standing wider = standing;
+        wider.profile = ceiling->profile;
+        wider.ring = ceiling->ring.value < standing.ring.value ? ceiling->ring : standing.ring;
+        intersect(policy, apply_options(request, wider, config));
     }
     narrow_policy(policy);
     return policy;

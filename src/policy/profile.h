@@ -59,6 +59,9 @@ struct InertKey {
     std::string reason;
 };
 
+/// In order: one that starts with "!" spares what earlier ones matched.
+using HiddenPatterns = std::vector<Sourced<std::string>>;
+
 /// How risky a job is: a profile file merged with all that it extends.
 struct Profile {
     std::string name;
@@ -82,7 +85,9 @@ struct Profile {
 
     Sourced<WorkspaceMode> workspace;
     std::vector<NamedPath> paths;
-    std::vector<Sourced<std::string>> hidden_patterns;
+    HiddenPatterns hidden_patterns;
+    /// Those of the ceilings. They stay apart, so that no list's "!" spares what another hides.
+    std::vector<HiddenPatterns> other_hidden_patterns;
     std::vector<Sourced<std::string>> blocked_paths;
     Sourced<std::optional<Strings>> mountable_folders;
     bool full_etc = false;

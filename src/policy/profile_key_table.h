@@ -6,6 +6,7 @@
 #include "policy/setting.h"
 
 #include <functional>
+#include <set>
 #include <tuple>
 
 namespace agtsbx {
@@ -37,9 +38,14 @@ Apply inert(Check check_value, std::string_view reason) {
     };
 }
 
-inline void add_names(Strings& names, const Setting& setting, std::string (*parse)(std::string_view)) {
+/// Adds those of the setting's items that the list lacks.
+template <typename Value, typename Parse>
+void add_names(std::vector<Value>& names, const Setting& setting, const Parse& parse) {
+    std::set<Value> known(names.begin(), names.end());
     for (const std::string& text : setting.texts()) {
-        add_once(names, parse(text));
+        if (Value name = parse(text); known.insert(name).second) {
+            names.push_back(std::move(name));
+        }
     }
 }
 

@@ -170,9 +170,7 @@ void set_network_mode(const SettingChange& change) {
 }
 
 void publish_ports(const SettingChange& change) {
-    for (const std::string& text : change.setting.texts()) {
-        add_once(change.profile.published_ports, parse_port(text));
-    }
+    add_names(change.profile.published_ports, change.setting, parse_port);
 }
 
 void add_only(const SettingChange& change) {
@@ -185,15 +183,13 @@ void add_only(const SettingChange& change) {
 void add_only_paths(const SettingChange& change) {
     Profile& profile = change.profile;
     profile.only_commands = profile.only_commands.value_or(Strings());
-    for (const std::string& path : change.setting.texts()) {
-        add_once(profile.only_paths, change.setting.host_path(path, change.home));
-    }
+    add_names(profile.only_paths, change.setting,
+              [&](const std::string& path) { return change.setting.host_path(path, change.home); });
 }
 
 void add_passed(const SettingChange& change) {
-    for (const std::string& name : change.setting.texts()) {
-        add_once(change.profile.passed_variables, parse_variable_name(name, true));
-    }
+    add_names(change.profile.passed_variables, change.setting,
+              [](const std::string& name) { return parse_variable_name(name, true); });
 }
 
 void set_variables(const SettingChange& change) {

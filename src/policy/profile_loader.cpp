@@ -174,6 +174,10 @@ bool is_built_in_profile(const std::string& name) {
     return contains(split(built_in_names), name);
 }
 
+bool is_replaced_profile(const std::string& name, const ProfileSearch& search) {
+    return Loader(search).locate(name, search.current_folder).id.has_value();
+}
+
 Profile load_profile(const std::string& reference, const ProfileSearch& search) {
     Loader loader(search);
     return loader.load(loader.locate(reference, search.current_folder));

@@ -85,6 +85,9 @@ struct Narrowing {
 struct Request {
     Job job;
     std::optional<Narrowing> narrowing;
+    /// Under a server or in a saga, the agent brings the job and has no say in the options.
+    bool operator_chose_options = false;
+    bool operator_chose_action = false;
 
     std::optional<RiskLevel> level;
     bool level_from_score = false;

@@ -5,8 +5,8 @@
 namespace agtsbx {
 namespace {
 
-Sourced<std::string> choose_profile(const Request& request, const Standing& standing,
-                                    const Thresholds& thresholds) {
+/// Nothing if the score is to pick the level.
+std::optional<Sourced<std::string>> named_profile(const Request& request, const Standing& standing) {
     const bool named_by_option = request.profile && request.profile->origin == "--profile";
     if (request.level_from_score && named_by_option) {
         throw InputError("--profile and --risk-level auto each pick the profile; give one");
@@ -15,16 +15,31 @@ Sourced<std::string> choose_profile(const Request& request, const Standing& stan
         return *request.profile;
     }
     if (request.level) {
-        return {word_for(*request.level), "--risk-level"};
+        return Sourced<std::string>{word_for(*request.level), "--risk-level"};
     }
-    if (!standing.score) {
-        return {"medium", "the default"};
+    return standing.score ? std::nullopt : std::optional(Sourced<std::string>{"medium", "the default"});
+}
+
+/// A lower score must not be a way round the operator's profile for a higher one. The operator's own
+/// profile for the lower score is taken at its word, but not if the code, which the agent writes, led to it.
+void choose_profile_by_score(Standing& standing, Score score, const ProfileSearch& search,
+                             const Thresholds& thresholds) {
+    const Score lowered{std::max(0, score.thousandths - standing.scan.penalty.thousandths)};
+    const RiskLevel earned = level_for(score, thresholds);
+    const RiskLevel level = level_for(lowered, thresholds);
+    standing.profile = load_profile(word_for(level), search);
+    standing.profile_origin =
+        lowered == score ? "the trust score"
+                         : "the trust score, less " + text_of(standing.scan.penalty) + " for the code scan";
+    for (const RiskLevel wider : {RiskLevel::low, RiskLevel::medium}) {
+        if (wider < earned && is_replaced_profile(word_for(wider), search) &&
+            !is_replaced_profile(word_for(earned), search)) {
+            standing.ceilings.push_back({load_profile(word_for(wider), search), {}});
+        }
     }
-    const Score lowered{std::max(0, standing.score->thousandths - standing.scan.penalty.thousandths)};
-    return {word_for(level_for(lowered, thresholds)),
-            lowered == *standing.score
-                ? "the trust score"
-                : "the trust score, less " + text_of(standing.scan.penalty) + " for the code scan"};
+    if (level != earned) {
+        standing.ceilings.push_back({load_profile(word_for(earned), search), {}});
+    }
 }
 
 void choose_ring(Standing& standing, const Request& request, const TrustRules& rules, const Agent& known,
@@ -66,9 +81,12 @@ Standing find_standing(const Request& request, const ProfileSearch& search, cons
          (request.agent_id && (request.ring_from_agent || (!request.level && !request.profile))));
     standing.score = uses_stored ? known.score : request.score;
 
-    const Sourced<std::string> chosen = choose_profile(request, standing, rules.thresholds);
-    standing.profile = load_profile(chosen.value, search);
-    standing.profile_origin = chosen.origin;
+    if (const std::optional<Sourced<std::string>> named = named_profile(request, standing)) {
+        standing.profile = load_profile(named->value, search);
+        standing.profile_origin = named->origin;
+    } else {
+        choose_profile_by_score(standing, standing.score.value_or(Score()), search, rules.thresholds);
+    }
     if (request.level && *request.level != standing.profile.level) {
         throw InputError("--risk-level {} disagrees with the profile {}, which is {} risk",
                          word_for(*request.level), standing.profile.files.back(),
@@ -76,6 +94,9 @@ Standing find_standing(const Request& request, const ProfileSearch& search, cons
     }
 
     choose_ring(standing, request, rules, known, uses_stored);
+    for (Ceiling& ceiling : standing.ceilings) {
+        ceiling.ring = standing.ring;
+    }
     narrow_standing(standing, request, search);
     return standing;
 }

@@ -6,6 +6,19 @@
 
 namespace agtsbx {
 
+/// A profile and a ring that a run may not get more than, although it has others.
+struct Ceiling {
+    Profile profile;
+    Sourced<Ring> ring;
+};
+
+/// What the paths in a request are relative to. All are free of links.
+struct CallerFolders {
+    std::string current;
+    std::string home;
+    std::optional<std::string> workspace;
+};
+
 /// Who is running, under which profile and in which ring.
 struct Standing {
     std::string agent_id;
@@ -17,6 +30,9 @@ struct Standing {
     std::optional<Elevation> elevation; ///< Set if the ring rests on one.
     /// How an operator gets the agent out of ring 3, if its stored score put it there; else empty.
     std::string way_up;
+    /// What the run would have had, if the request, its code or a score had not led to another level or ring.
+    std::vector<Ceiling> ceilings;
+    CallerFolders caller; ///< Needed only to compare paths with those of a ceiling.
 };
 
 /// Picks the profile and the ring from the request's level, profile, score and ring, and from what is

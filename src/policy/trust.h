@@ -64,6 +64,12 @@ private:
     int needed_ring_;
 };
 
+/// The work itself is above the ring, by its action or its language, and not an option that it runs under.
+class JobBreach : public RingBreach {
+public:
+    using RingBreach::RingBreach;
+};
+
 constexpr std::string_view anonymous_agent = "anonymous";
 
 [[nodiscard]] Score parse_score(std::string_view text);

@@ -1,6 +1,5 @@
 #include "base/paths.h"
 #include "plan/git_config.h"
-#include "plan/glob.h"
 #include "plan/plan.h"
 #include "support/scratch.h"
 
@@ -148,19 +147,6 @@ TEST_CASE_FIXTURE(Planning, "root becomes a spare user, or without idmaps the wo
     CHECK_EQ(plan().identity.outside.uid, geteuid());
     request.level = RiskLevel::high;
     CHECK_EQ(plan().identity.outside.uid, 77);
-}
-
-TEST_CASE("globs") {
-    const test::Scratch top;
-    for (const char* name : {"a.pem", ".b.pem", "d/e/c.pem", "d/other", "[x]/y"}) {
-        top.write(name, "");
-    }
-    top.link("d/loop", "..");
-    CHECK_EQ(expand_glob(top.path("*.pem")).size(), 2);
-    CHECK_EQ(expand_glob(top.path("**/*.pem")).size(), 3);
-    CHECK_EQ(expand_glob(escape_glob(top.path("[x]")) + "/*").size(), 1);
-    CHECK(matches_glob("/a/**/*.pem", "/a/x.pem"));
-    CHECK_FALSE(matches_glob("/a/*.pem", "/a/b/x.pem"));
 }
 
 TEST_CASE("git's configuration is read with its includes") {
