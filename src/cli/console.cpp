@@ -37,7 +37,7 @@ void Console::answer(const Json& json, std::string_view text) const {
 
 int Console::decline(std::string_view reason, const std::string& message) const {
     Log().error(message);
-    answer({{"ok", false}, {"reason", reason}, {"message", message}}, "");
+    answer(failure_json(reason, message), "");
     return exit_status::negative_answer;
 }
 
@@ -90,7 +90,7 @@ int list_each(const Strings& names, const std::function<void(const std::string&)
     for (const std::string& name : names) {
         try {
             take(name);
-        } catch (const Error& error) {
+        } catch (const std::exception& error) {
             Log().error(error.what());
             status = exit_status::not_run;
         }

@@ -3,11 +3,13 @@
 #include "explain/learning.h"
 #include "plan/named_paths.h"
 #include "report/preview.h"
+#include "run/preparation.h"
 #include "run/rehearsal.h"
 #include "sandbox/signals.h"
 #include "store/result_json.h"
 #include "store/summary.h"
 
+#include <memory>
 #include <tuple>
 
 namespace agtsbx {
@@ -49,6 +51,44 @@ int run_and_report(RunArguments& run, const ParsedArguments& parsed) {
     return result.ending.exit_code;
 }
 
+int preview_and_report(const RunArguments& run, const ParsedArguments& parsed) {
+    std::string text;
+    int status = 0;
+    try {
+        if (parsed.complaint) {
+            throw Error(*parsed.complaint);
+        }
+        const Preview preview = dry_run(run.request, run.reporting);
+        text = run.json ? preview_json(preview) : preview_page(preview);
+    } catch (const std::exception& failure) {
+        const Ending ending = ending_for(failure);
+        Log().error(ending.message);
+        text = run.json ? refused_preview_json(ending) : "";
+        status = ending.exit_code;
+    }
+    print(text);
+    return status;
+}
+
+/// Has the run write its profile to `output`.
+void arrange_learning(RunArguments& run, const std::optional<std::string>& output) {
+    if (!output) {
+        throw InputError("learn needs -o FILE; see agtsbx learn --help");
+    }
+    const Host host = inspect_host(run.reporting.log_folder);
+    const std::string file = resolve_named(*output, "-o", PathUse::write, run.request, host).path;
+    run.request.tracing = Tracing::all;
+    run.request.protected_files.push_back(file);
+    run.reporting.on_footprint = [profile = std::make_shared<LearnedProfile>(file, host), name = *output,
+                                  level = run.log_level](const PlannedRun& planned,
+                                                         const Footprint& footprint, const Result& result) {
+        profile->take(planned, needs_of(planned, footprint, result), result);
+        profile->save();
+        Log(level).warning(fmt::format("wrote {0}; read it, and use it with --profile {1}", name,
+                                       command_line({names_profile_file(name) ? name : "./" + name})));
+    };
+}
+
 } // namespace
 
 int run_command(const Strings& arguments) {
@@ -62,16 +102,7 @@ int run_command(const Strings& arguments) {
     }
     complete_request(run.request, parsed);
 
-    if (run.dry_run) {
-        if (parsed.complaint) {
-            throw Error(*parsed.complaint);
-        }
-        const Preview preview = preview_request(run.request, run.reporting);
-        print(run.json ? preview_json(preview) : preview_page(preview));
-        return 0;
-    }
-
-    return run_and_report(run, parsed);
+    return run.dry_run ? preview_and_report(run, parsed) : run_and_report(run, parsed);
 }
 
 int learn_command(const Strings& arguments) {
@@ -90,25 +121,13 @@ int learn_command(const Strings& arguments) {
         return 0;
     }
     complete_request(run.request, parsed);
-    if (parsed.complaint) {
-        throw Error(*parsed.complaint);
+    try {
+        if (!parsed.complaint) {
+            arrange_learning(run, output);
+        }
+    } catch (const Error& error) {
+        parsed.complaint = error; // So that --result and --json tell of it.
     }
-    if (!output) {
-        throw InputError("learn needs -o FILE; see agtsbx learn --help");
-    }
-    const Host host = inspect_host(run.reporting.log_folder);
-    const std::string file = resolve_named(*output, "-o", PathUse::write, run.request, host).path;
-    LearnedProfile profile(file, host);
-    run.request.tracing = Tracing::all;
-    run.request.protected_files.push_back(file);
-    run.reporting.on_footprint = [&](const PlannedRun& planned, const Footprint& footprint,
-                                     const Result& result) {
-        profile.take(planned, needs_of(planned, footprint, result), result);
-        profile.save();
-        Log(run.log_level)
-            .warning(fmt::format("wrote {0}; read it, and use it with --profile {1}", *output,
-                                 command_line({names_profile_file(*output) ? *output : "./" + *output})));
-    };
     return run_and_report(run, parsed);
 }
 

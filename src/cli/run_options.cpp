@@ -138,10 +138,10 @@ OptionGroup command_options(Request& request) {
                  }},
                 {"only", 0, "NAME,...", "no other program can be run",
                  [&](Text text) {
-                     Strings names = request.only_commands.value_or(Strings());
+                     Strings& names =
+                         request.only_commands ? *request.only_commands : request.only_commands.emplace();
                      std::ranges::transform(comma_separated(text), std::back_inserter(names),
                                             parse_command_name);
-                     request.only_commands = names;
                  }},
                 {"allow-module", 0, "NAME", "lets --code import a blocked module",
                  [&](Text text) { request.allowed_modules.push_back(parse_module_name(text)); }},

@@ -14,6 +14,8 @@ struct Preview {
 // What --dry-run prints. Neither form holds the value of a variable.
 [[nodiscard]] std::string preview_page(const Preview& preview);
 [[nodiscard]] std::string preview_json(const Preview& preview);
+/// What --dry-run --json prints if there is no plan.
+[[nodiscard]] std::string refused_preview_json(const Ending& ending);
 /// For work that has a policy and no sandbox.
 [[nodiscard]] std::string errand_page(const Preview& preview);
 

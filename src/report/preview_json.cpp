@@ -79,6 +79,15 @@ std::string preview_json(const Preview& preview) {
     return to_line(preview_object(preview));
 }
 
+std::string refused_preview_json(const Ending& ending) {
+    Json object = failure_json(ending.reason, ending.message);
+    object.update({{"schema", 1},
+                   {"outcome", word_for(ending.outcome)},
+                   {"exit_code", ending.exit_code},
+                   {"obstacle", ending.message}});
+    return to_line(object);
+}
+
 std::string fingerprint_of(const Preview& preview) {
     const Plan& plan = preview.plan;
     Json object = preview_object(preview);

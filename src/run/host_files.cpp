@@ -7,7 +7,6 @@
 #include <climits>
 
 namespace agtsbx {
-namespace {
 
 std::optional<int> descriptor_named_by(const std::string& path) {
     if (path == "/dev/stdout" || path == "/dev/stderr") {
@@ -18,7 +17,41 @@ std::optional<int> descriptor_named_by(const std::string& path) {
     return in_table && number && *number <= INT_MAX ? std::optional(static_cast<int>(*number)) : std::nullopt;
 }
 
-} // namespace
+std::string resolve_output_file(const std::string& path, std::string_view option, const Request& request,
+                                const Host& host) {
+    std::string resolved = resolve_named(path, option, PathUse::write, request, host).path;
+    for (const std::optional<std::string>& input :
+         {request.job.code_file, request.profile ? std::optional(request.profile->value) : std::nullopt}) {
+        if (input && resolve(join_path(host.current_folder, *input)).path == resolved) {
+            throw InputError("{} {} would overwrite a file that this run reads", option, path);
+        }
+    }
+    return resolved;
+}
+
+std::string resolve_out_folder(const std::string& path, const Plan& plan, const Request& request,
+                               const Host& host) {
+    std::string folder = resolve_named(path, "--out", PathUse::write, request, host).path;
+    if (is_within_any(folder, plan.protected_paths)) {
+        throw Refusal("unsafe_path", "--out {} is refused: no run may write there", path);
+    }
+    return folder;
+}
+
+std::string resolve_log_folder(const Request& request, const Host& host) {
+    if (host.own.logs.empty()) {
+        throw InputError("there is nowhere to write the summary; set HOME or give --log-dir");
+    }
+    return resolve_named(host.own.logs, "the log folder", PathUse::write, request, host).path;
+}
+
+InputError unwritable_output(const std::string& path, std::string_view option, int code) {
+    return InputError("{}: cannot write {}: {}", option, path, describe_errno(code));
+}
+
+SystemError unwritable_log_folder(const std::string& folder, int code) {
+    return {code, "write the summary in " + folder + " (choose another folder with --log-dir)"};
+}
 
 OutputFile open_output_file(const std::string& path, std::string_view option, const Request& request,
                             const Host& host) {
@@ -27,18 +60,12 @@ OutputFile open_output_file(const std::string& path, std::string_view option, co
             Fd(check(fcntl(*descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "write {} {}", option, path)),
             ""};
     }
-    const std::string resolved = resolve_named(path, option, PathUse::write, request, host).path;
-    for (const std::optional<std::string>& input :
-         {request.job.code_file, request.profile ? std::optional(request.profile->value) : std::nullopt}) {
-        if (input && resolve(join_path(host.current_folder, *input)).path == resolved) {
-            throw InputError("{} {} would overwrite a file that this run reads", option, path);
-        }
-    }
+    const std::string resolved = resolve_output_file(path, option, request, host);
     // Without waiting: an earlier run could have left a FIFO of that name.
     Fd file(open(resolved.c_str(),
                  O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK | O_CLOEXEC, 0666));
     if (!file) {
-        throw InputError("{}: cannot write {}: {}", option, path, describe_errno(errno));
+        throw unwritable_output(path, option, errno);
     }
     check(fcntl(file.get(), F_SETFL, 0), "write {}", path);
     return {std::move(file), resolved};
@@ -46,25 +73,18 @@ OutputFile open_output_file(const std::string& path, std::string_view option, co
 
 std::string prepare_out_folder(const std::string& path, const Plan& plan, const Request& request,
                                const Host& host) {
-    std::string folder = resolve_named(path, "--out", PathUse::write, request, host).path;
-    if (is_within_any(folder, plan.protected_paths)) {
-        throw Refusal("unsafe_path", "--out {} is refused: no run may write there", path);
-    }
+    std::string folder = resolve_out_folder(path, plan, request, host);
     make_folders(folder, 0777);
     check(access(folder.c_str(), W_OK | X_OK), "write --out {}", path);
     return folder;
 }
 
 std::string prepare_log_folder(const Request& request, const Host& host) {
-    if (host.own.logs.empty()) {
-        throw InputError("there is nowhere to write the summary; set HOME or give --log-dir");
-    }
-    std::string folder = resolve_named(host.own.logs, "the log folder", PathUse::write, request, host).path;
+    std::string folder = resolve_log_folder(request, host);
     try {
         make_folders(folder, 0700);
     } catch (const SystemError& error) {
-        throw SystemError(error.code(),
-                          "write the summary in " + folder + " (choose another folder with --log-dir)");
+        throw unwritable_log_folder(folder, error.code());
     }
     return folder;
 }

@@ -13,6 +13,19 @@ struct OutputFile {
     std::string path;
 };
 
+// What a run and its dry run share. Each resolve function returns a link-free path, or throws if the
+// path must not be written.
+
+/// The descriptor that a path such as /dev/stdout stands for.
+[[nodiscard]] std::optional<int> descriptor_named_by(const std::string& path);
+[[nodiscard]] std::string resolve_output_file(const std::string& path, std::string_view option,
+                                              const Request& request, const Host& host);
+[[nodiscard]] std::string resolve_out_folder(const std::string& path, const Plan& plan,
+                                             const Request& request, const Host& host);
+[[nodiscard]] std::string resolve_log_folder(const Request& request, const Host& host);
+[[nodiscard]] InputError unwritable_output(const std::string& path, std::string_view option, int code);
+[[nodiscard]] SystemError unwritable_log_folder(const std::string& folder, int code);
+
 /// Creates or empties the file. A link that leads out of the workspace is refused, and standard output
 /// and error are written to as they are.
 [[nodiscard]] OutputFile open_output_file(const std::string& path, std::string_view option,

@@ -2,15 +2,17 @@
 
 #include "backend/engines.h"
 #include "base/random.h"
+#include "base/units.h"
 #include "govern/governor.h"
 #include "govern/quotas.h"
-#include "govern/retention.h"
 #include "govern/threats.h"
 #include "report/preview.h"
 #include "run/host_files.h"
+#include "run/planning_guard.h"
 #include "run/preparation.h"
 #include "sandbox/launch.h"
 #include "sandbox/layers.h"
+#include "store/artifact.h"
 #include "store/result_json.h"
 #include "store/summary.h"
 #include "workspace/staged_run.h"
@@ -19,6 +21,10 @@
 
 namespace agtsbx {
 namespace {
+
+// No quota bounds how often a request is refused, so these bound what it leaves in the records.
+constexpr std::size_t largest_code_kept_if_refused = 64 * kib;
+constexpr std::size_t largest_page_for_client = 512 * kib;
 
 class Run {
 public:
@@ -56,10 +62,12 @@ public:
             result_.retry_after_ms = throttled.retry_after_ms();
         } catch (const RingBreach& breach) {
             result_.ending = ending_for(breach);
-            needed_ring_ = breach.needed_ring();
+            if (!request_.operator_chose_options || dynamic_cast<const JobBreach*>(&breach) != nullptr) {
+                needed_ring_ = breach.needed_ring();
+            }
             const std::string& way_up = policy_.standing.way_up;
-            result_.ending.message += needed_ring_ == 2 && !way_up.empty() ? ", or " + way_up : "";
-        } catch (const Error& error) {
+            result_.ending.message += breach.needed_ring() == 2 && !way_up.empty() ? ", or " + way_up : "";
+        } catch (const std::exception& error) {
             result_.ending = ending_for(error);
         }
         record();
@@ -80,6 +88,7 @@ private:
             enter_stage(signals);
         }
         if (!reads_first) {
+            const PlanningGuard guard(&signals, timeout_option(request_));
             take_code();
         }
         make_policy_anew();
@@ -98,16 +107,26 @@ private:
         if (!policy_.approval_rule.empty() && !plan_.obstacle) {
             const Preview shown = preview();
             approved = fingerprint_of(shown);
-            const std::string code =
-                result_.artifact.empty() ? "" : "\nThe code is in " + escape(result_.artifact) + "\n";
-            governor_.await_approval(policy_, (errand_ ? errand_page(shown) : preview_page(shown)) + code,
-                                     signals);
+            governor_.await_approval(policy_, approval_page(shown), signals);
             refresh(approved);
         }
         while (!governor_.admit(policy_, signals)) {
             refresh(approved);
         }
+        if (artifact_ && !plan_.obstacle) {
+            artifact_->keep();
+        }
         log_.step("admitted");
+    }
+
+    [[nodiscard]] std::string approval_page(const Preview& shown) {
+        const std::string page = errand_ ? errand_page(shown) : preview_page(shown);
+        // The audit trail gets the page, and a person cannot be asked to approve a part of it.
+        if (request_.narrowing && page.size() > largest_page_for_client) {
+            throw InputError("the request is too large for a person to approve: the limit is {} of text",
+                             format_size(largest_page_for_client));
+        }
+        return page + (artifact_ ? "\nThe code is in " + escape(artifact_->show()) + "\n" : "");
     }
 
     void take_code() {
@@ -117,6 +136,9 @@ private:
 
     void enter_stage(const SignalWatcher& signals) {
         make_policy_anew(); // A request that is refused anyway gets no place.
+        if (!policy_.request.is_staged()) {
+            return;
+        }
         governor_.await_stage(policy_.standing, signals, [&] {
             if (std::optional<Berth> berth =
                     take_berth(request_, host_, governor_.look_up_agent(), result_.run_id, log_)) {
@@ -145,8 +167,21 @@ private:
 
     void make_policy_anew() {
         const std::optional<Agent> agent = governor_.look_up_agent();
-        const Standing standing =
-            find_standing(request_, host_.profile_search, host_.config.trust, agent, result_.scan);
+        make_policy_for(agent);
+        if (request_.narrowing && request_.is_staged() && !policy_.request.is_staged()) {
+            // Ring 3 has taken the operator's stage away. If the agent's ring widened while this run waits,
+            // the run would write to the real workspace, so it stays at ring 3.
+            request_.narrowing->ring = Ring::confined;
+            result_.stage = result_.session = std::nullopt;
+            inputs_.staging.reset();
+            staged_.reset();
+        }
+        log_.step("policy made");
+    }
+
+    void make_policy_for(const std::optional<Agent>& agent) {
+        const PlanningGuard guard(signals_ ? &*signals_ : nullptr, timeout_option(request_));
+        const Standing standing = standing_on(host_, request_, agent, result_.scan);
         standing_ = standing;
         policy_.standing = standing; // For the records, if the rest is refused.
         result_.level = standing.profile.level;
@@ -157,7 +192,6 @@ private:
         }
         policy_ = make_policy(request_, standing, host_.config);
         result_.job = policy_.request.job;
-        log_.step("policy made");
     }
 
     void make_plan_anew() {
@@ -165,6 +199,7 @@ private:
             plan_.command = request_.job.arguments;
             return;
         }
+        const PlanningGuard guard(signals_ ? &*signals_ : nullptr, policy_.rules().limits.timeout_ms);
         if (policy_.request.kept_home) {
             const std::string home = kept_home_folder(policy_, host_);
             make_folders(home, 0700);
@@ -175,6 +210,7 @@ private:
             std::tie(plan_, mounts_) = plan_with_mounts(policy_, host_, inputs_);
         }
         result_.command = plan_.command;
+        result_.artifact = artifact_ && (artifact_->is_kept() || !plan_.obstacle) ? artifact_->path() : "";
         log_.step("plan made");
     }
 
@@ -182,7 +218,7 @@ private:
         if (plan_.obstacle) {
             result_.ending = *plan_.obstacle;
             result_.denials.assign(plan_.obstacle_denial.has_value() ? 1 : 0,
-                                   plan_.obstacle_denial.value_or(Denial()));
+                                   shortened(plan_.obstacle_denial.value_or(Denial())));
             return;
         }
         const std::string out_folder =
@@ -238,7 +274,10 @@ private:
         result_.log_file = summary_.emplace(folder, result_).path();
         // A quarantined agent's files are never collected, so it gets no more of them.
         if (request_.agent_id && !result_.scan.sha256.empty() && result_.ending.reason != "quarantined") {
-            result_.artifact = keep_artifact(folder, result_, inputs_.code);
+            Artifact& artifact = artifact_.emplace(folder, result_, inputs_.code);
+            if (inputs_.code.size() <= largest_code_kept_if_refused) {
+                artifact.keep();
+            }
         }
     }
 
@@ -263,6 +302,7 @@ private:
         }
         staged_.reset();
         if (!ending.message.empty()) {
+            ending.message = shortened(Strings{ending.message}).front();
             const bool never_ran =
                 ending.outcome == Outcome::refused || ending.outcome == Outcome::setup_failed;
             never_ran ? log_.error(ending.message) : log_.warning(ending.message);
@@ -272,7 +312,11 @@ private:
             result_.level = result_.level.value_or(request_.level.value_or(RiskLevel::medium));
             attempt([&] { open_records(); });
         }
-        result_.threats = find_threats(result_, policy_.rules().monitoring, host_.config.threats);
+        result_.artifact = artifact_ && artifact_->is_kept() ? artifact_->path() : "";
+        artifact_.reset();
+        attempt([&] {
+            result_.threats = find_threats(result_, policy_.rules().monitoring, host_.config.threats);
+        });
         if (summary_was_tried_) {
             attempt([&] { governor_.settle(policy_.rules(), needed_ring_); });
         }
@@ -288,7 +332,7 @@ private:
             });
         }
         log_.step("records written");
-        governor_.sign_off();
+        attempt([&] { governor_.sign_off(); });
         remains_.reset();
         log_.step("sandbox removed");
     }
@@ -297,7 +341,7 @@ private:
     void attempt(const std::function<void()>& write_record) {
         try {
             write_record();
-        } catch (const Error& error) {
+        } catch (const std::exception& error) {
             log_.error(error.what());
             result_.ending.exit_code =
                 result_.ending.exit_code == 0 ? exit_status::not_run : result_.ending.exit_code;
@@ -324,6 +368,7 @@ private:
     OutputFile result_file_;
     OutputFile output_file_;
     std::optional<SummaryFile> summary_;
+    std::optional<Artifact> artifact_;
     bool summary_was_tried_ = false;
 };
 

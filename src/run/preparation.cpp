@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "plan/named_paths.h"
+#include "sandbox/signals.h"
 
 namespace agtsbx {
 
@@ -34,6 +35,15 @@ CodeScan scan_if_code(const Request& request, const std::string& code, const Con
     return request.job.code_file ? scan_code(code, config.scan) : CodeScan();
 }
 
+Standing standing_on(const Host& host, const Request& request, const std::optional<Agent>& agent,
+                     const CodeScan& scan) {
+    Standing standing = find_standing(request, host.profile_search, host.config.trust, agent, scan);
+    if (!standing.ceilings.empty()) {
+        standing.caller = {host.current_folder, host.home, workspace_folder(request, host)};
+    }
+    return standing;
+}
+
 std::pair<Plan, OwnedMounts> plan_with_mounts(const Policy& policy, Host host, const RunInputs& inputs) {
     Plan plan = make_plan(policy, host, inputs);
     if (std::optional<OwnedMounts> mounts = make_owned_mounts(plan)) {
@@ -48,12 +58,16 @@ Host host_for(const Plan& plan, Host host) {
     return host;
 }
 
-Ending ending_for(const Error& error) {
-    const bool host_failed = std::string_view(error.reason()) == "host_error";
-    return {host_failed ? Outcome::setup_failed : Outcome::refused,
+Ending ending_for(const std::exception& failure) {
+    if (const auto* cancelled = dynamic_cast<const Cancelled*>(&failure)) {
+        return cancelled->ending();
+    }
+    const auto* error = dynamic_cast<const Error*>(&failure);
+    const std::string reason = error != nullptr ? error->reason() : "host_error";
+    return {reason == "host_error" ? Outcome::setup_failed : Outcome::refused,
             exit_status::not_run,
-            error.reason(),
-            error.what(),
+            reason,
+            failure.what(),
             {}};
 }
 

@@ -13,6 +13,10 @@ namespace agtsbx {
 
 [[nodiscard]] CodeScan scan_if_code(const Request& request, const std::string& code, const Config& config);
 
+/// As find_standing, with all that it needs to know of the host.
+[[nodiscard]] Standing standing_on(const Host& host, const Request& request,
+                                   const std::optional<Agent>& agent, const CodeScan& scan);
+
 /// Whether root's mounts can be idmapped is known only by trying, and decides who the sandbox is.
 [[nodiscard]] std::pair<Plan, OwnedMounts> plan_with_mounts(const Policy& policy, Host host,
                                                             const RunInputs& inputs);
@@ -20,6 +24,7 @@ namespace agtsbx {
 /// The host, with what making that plan found out about it.
 [[nodiscard]] Host host_for(const Plan& plan, Host host);
 
-[[nodiscard]] Ending ending_for(const Error& error);
+/// An exception that is not an Error counts as a failure of the host.
+[[nodiscard]] Ending ending_for(const std::exception& failure);
 
 } // namespace agtsbx

@@ -1,17 +1,21 @@
 #include "run/rehearsal.h"
 
 #include "base/random.h"
+#include "base/units.h"
 #include "govern/agents.h"
 #include "govern/quotas.h"
+#include "run/host_file_check.h"
+#include "run/planning_guard.h"
 #include "run/preparation.h"
 #include "sandbox/launch.h"
 #include "sandbox/layers.h"
+#include "workspace/disk.h"
 #include "workspace/staged_run.h"
 
 namespace agtsbx {
+namespace {
 
-Preview preview_request(Request request, const Reporting& reporting, PlanSources* sources) {
-    Host host = inspect_host(reporting.log_folder);
+Preview preview_on(Host host, Request request, const Strings& output_files, PlanSources* sources) {
     load_config(host, request.config_file);
     std::optional<Database> database;
     std::optional<Agent> agent;
@@ -29,12 +33,14 @@ Preview preview_request(Request request, const Reporting& reporting, PlanSources
         request.workspace = staging->workspace;
     }
     const std::string code = read_code(request, host, staging);
-    const Standing standing = find_standing(request, host.profile_search, host.config.trust, agent,
-                                            scan_if_code(request, code, host.config));
+    const Standing standing = standing_on(host, request, agent, scan_if_code(request, code, host.config));
     Policy policy = make_policy(request, standing, host.config);
     const Vault vault(request.secrets, host.environment);
-    const RunInputs inputs{"ID", code, {}, vault.placeholders(), "", staging};
-    Plan plan = plan_with_mounts(policy, host, inputs).first;
+    const RunInputs inputs{"ID", code, output_files, vault.placeholders(), "", staging};
+    Plan plan = [&] {
+        const PlanningGuard guard(nullptr, policy.rules().limits.timeout_ms);
+        return plan_with_mounts(policy, host, inputs).first;
+    }();
     if (sources != nullptr) {
         *sources = {request, standing, host_for(plan, host), inputs};
     }
@@ -49,6 +55,52 @@ Preview preview_request(Request request, const Reporting& reporting, PlanSources
         plan.obstacle = ending_for(refusal);
     }
     return {std::move(policy), std::move(plan), std::move(layers)};
+}
+
+void check_room_in_stage(const Staging& staging, const Sourced<Limit>& limit) {
+    const std::string layer = staging.layers().front();
+    if (limit.value && exists(layer) && measure_tree(layer, *limit.value) > *limit.value) {
+        throw Refusal("storage_limit",
+                      "{} holds more than {} ({}); commit or discard it, or raise that with --storage",
+                      staging.title, format_size(*limit.value), limit.origin);
+    }
+}
+
+} // namespace
+
+Preview preview_request(Request request, const Reporting& reporting, PlanSources* sources) {
+    return preview_on(inspect_host(reporting.log_folder), std::move(request), {}, sources);
+}
+
+Preview dry_run(const Request& request, const Reporting& reporting) {
+    const Host host = inspect_host(reporting.log_folder);
+    HostFileCheck files(request, host);
+    Strings output_files;
+    if (reporting.result_file) {
+        output_files.push_back(files.output_file(*reporting.result_file, "--result"));
+    }
+    if (request.agent_id || request.is_staged() || request.kept_home) {
+        files.state_folder();
+    }
+    files.log_folder();
+    if (reporting.output_file) {
+        output_files.push_back(files.output_file(*reporting.output_file, "--output-file"));
+    }
+    PlanSources sources;
+    Preview preview = preview_on(host, request, output_files, &sources);
+    if (preview.plan.obstacle) {
+        return preview; // The run would stop at that first.
+    }
+    if (!preview.policy.approval_rule.empty()) {
+        files.state_folder();
+    }
+    if (request.out_folder) {
+        files.out_folder(*request.out_folder, preview.plan);
+    }
+    if (sources.inputs.staging) {
+        check_room_in_stage(*sources.inputs.staging, preview.plan.limits.stage_bytes);
+    }
+    return preview;
 }
 
 Strings protected_paths_in(const std::string& workspace, const Host& host) {
@@ -75,7 +127,7 @@ Result trial_run(const Request& request) {
         } else {
             launch(plan, std::move(mounts), {quiet, signals, Vault({}, {}), {}, {.capture = true}}, result);
         }
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
         result.ending = ending_for(error);
     }
     return result;

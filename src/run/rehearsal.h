@@ -12,6 +12,10 @@ namespace agtsbx {
 [[nodiscard]] Preview preview_request(Request request, const Reporting& reporting,
                                       PlanSources* sources = nullptr);
 
+/// As preview_request, and also throws if the run could not write its records and results, or its stage
+/// is full.
+[[nodiscard]] Preview dry_run(const Request& request, const Reporting& reporting);
+
 /// The host paths that a run which may write the workspace would be kept from now.
 [[nodiscard]] Strings protected_paths_in(const std::string& workspace, const Host& host);
 

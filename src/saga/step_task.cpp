@@ -46,6 +46,7 @@ Result StepTask::carry_out() const {
     // A check only looks, so it asks for no right and no approval of the step's.
     request.action = &deed() == &step_.check ? std::nullopt : step_.action;
     request.ring_from_agent = true;
+    request.operator_chose_options = true;
     request.level = step_.level;
     request.profile =
         step_.profile ? std::optional(Sourced<std::string>{*step_.profile, "--profile"}) : std::nullopt;

@@ -61,7 +61,8 @@ std::optional<int> SignalWatcher::take_order_to_end() const {
 void SignalWatcher::obey_while_waiting() const {
     if (const std::optional<int> number = take_order_to_end()) {
         throw Cancelled({Outcome::killed, exit_status::first_signal + *number, "cancelled",
-                         fmt::format("cancelled by SIG{} while it waited", sigabbrev_np(*number)), number});
+                         fmt::format("cancelled by SIG{} before the command started", sigabbrev_np(*number)),
+                         number});
     }
 }
 

@@ -9,7 +9,7 @@
 
 namespace agtsbx {
 
-/// A run was ended while it waited to start.
+/// A run was ended while it was being planned, or waited to start.
 class Cancelled : public Error {
 public:
     explicit Cancelled(Ending ending) : Error("cancelled", ending.message), ending_(std::move(ending)) {}

@@ -155,6 +155,8 @@ Request request_for(Request ceiling, const Submission& submission) {
         throw BeyondCeiling("action {} is refused: the operator has set it to {}", *submission.action,
                             *ceiling.action);
     }
+    ceiling.operator_chose_options = true;
+    ceiling.operator_chose_action = ceiling.action.has_value();
     ceiling.action = submission.action ? submission.action : ceiling.action;
     ceiling.job = submission.job;
     ceiling.narrowing = submission.narrowing;

@@ -6,6 +6,10 @@ Json score_json(std::optional<Score> score) {
     return score ? Json(score->thousandths / 1000.0) : Json();
 }
 
+Json failure_json(std::string_view reason, const std::string& message) {
+    return {{"ok", false}, {"reason", reason}, {"message", message}};
+}
+
 void add_layers(Json& object, const std::vector<LayerState>& layers) {
     object["layers"] = Json::object();
     object["layer_notes"] = Json::object();

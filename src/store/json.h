@@ -15,6 +15,9 @@ namespace agtsbx {
 [[nodiscard]] Json scan_json(const CodeScan& scan);
 [[nodiscard]] Json score_json(std::optional<Score> score);
 
+/// What a subcommand answers if it declines or fails.
+[[nodiscard]] Json failure_json(std::string_view reason, const std::string& message);
+
 /// Sets "layers" and "layer_notes".
 void add_layers(Json& object, const std::vector<LayerState>& layers);
 

@@ -90,6 +90,8 @@ void SummaryFile::finish(const Result& result, bool with_output) const {
 Strings summary_block(const Result& result) {
     const Ending& ending = result.ending;
     const std::uint64_t denials = attempts_in(result.denials);
+    // No quota bounds how often a request is refused, so it must not be able to fill the disk.
+    const bool has_run = !result.layers.empty() && ending.outcome != Outcome::setup_failed;
     Strings lines = {
         rule,
         "Execution Summary",
@@ -102,7 +104,7 @@ Strings summary_block(const Result& result) {
         fmt::format("Duration: {}s", std::lround(result.usage.wall_seconds)),
         "Timestamp: " + format_utc(result.started_at, "%Y-%m-%d %H:%M:%S"),
         "Ring: " + (result.ring ? std::to_string(number_of(*result.ring)) : "-"),
-        "Command: " + command_line(result.command),
+        "Command: " + command_line(has_run ? result.command : shortened(result.command)),
         "Outcome: " + word_for(ending.outcome) + (ending.reason.empty() ? "" : " (" + ending.reason + ")"),
     };
     if (!ending.message.empty()) {
