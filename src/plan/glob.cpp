@@ -218,6 +218,13 @@ std::map<std::string, std::size_t> GlobSet::find(const std::string& root, const 
     return Walk(*this, root, place).matches();
 }
 
+bool matches_glob(const std::string& pattern, const std::string& path) {
+    GlobSet globs;
+    globs.add(pattern, true); // That kind is matched by text, so a final "**" covers what is in the folder.
+    return globs.last_of(globs.states_at(GlobSet::excluding_start, path), &GlobSet::State::last_ending)
+        .has_value();
+}
+
 std::string escape_glob(std::string_view path) {
     std::string pattern;
     for (const char letter : path) {

@@ -23,6 +23,8 @@ public:
                                                           const std::string& place = "/") const;
 
 private:
+    friend bool matches_glob(const std::string& pattern, const std::string& path);
+
     /// Where the matching of a path stands after some of its names. Patterns that start alike share states.
     struct State {
         std::map<std::string, std::size_t> next;       ///< By the next part as it was written, but for "**".
@@ -52,6 +54,9 @@ private:
     std::vector<State> states_ = std::vector<State>(2);
     std::size_t count_ = 0;
 };
+
+/// Whether an absolute path matches a pattern, going by its text alone.
+[[nodiscard]] bool matches_glob(const std::string& pattern, const std::string& path);
 
 /// A path as a pattern that matches only itself.
 [[nodiscard]] std::string escape_glob(std::string_view path);

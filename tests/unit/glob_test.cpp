@@ -64,6 +64,9 @@ TEST_CASE_FIXTURE(Globbing, "globs") {
     CHECK_EQ(matches({"d/**", "**/other"}), "d d/other");
     CHECK_EQ(matches({"**/*.pem", "!*.pem"}), "d/e/c.pem");
     CHECK_EQ(matches({"**/*.pem", "!d/**", "!a.pem", "a.*"}), ".b.pem a.pem");
+    CHECK(matches_glob("/a/**/*.pem", "/a/x.pem"));
+    CHECK(matches_glob("/a/**", "/a/b/x.pem"));
+    CHECK_FALSE(matches_glob("/a/*.pem", "/a/b/x.pem"));
 }
 
 TEST_CASE_FIXTURE(Globbing, "a set of globs finds what its patterns would one by one") {
