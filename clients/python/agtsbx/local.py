@@ -42,6 +42,8 @@ class Local:
     def _check_narrower(self, wanted: list[str], ceiling: list[str]) -> None:
         """An option could also raise a limit. The previews spare the client from parsing units and profiles."""
         preview = self._call(["--json", "--dry-run", *wanted])
+        if preview.returncode == 124:  # The run might be planned in time, and its limits would go unchecked.
+            raise Unavailable(_complaint_of(preview), "wall_time")
         if preview.returncode != 0:
             return  # The run will be refused alike, with a reason and a record.
         widest = self._call(["--json", "--dry-run", *ceiling])
