@@ -9,8 +9,9 @@ namespace {
 /// side of now, so that a clock that is set back neither frees an agent at once nor locks it out for long.
 class QuotaCheck {
 public:
-    QuotaCheck(const Database& database, const Standing& standing)
-        : database_(database), standing_(standing) {}
+    /// `levels` names those whose runs count, with spaces between them.
+    QuotaCheck(const Database& database, const Standing& standing, std::string levels)
+        : database_(database), standing_(standing), levels_(std::move(levels)) {}
 
     void count_runs(Limit limit, std::int64_t window, const char* scope, const std::string& quota) {
         if (!limit) {
@@ -22,7 +23,7 @@ public:
                         "ORDER BY started DESC LIMIT 1 OFFSET ?6",
                         scope);
         const auto oldest = database_.number(
-            sql.c_str(), {standing_.agent_id, level(), number_of(standing_.ring.value), now_ - window,
+            sql.c_str(), {standing_.agent_id, levels_, number_of(standing_.ring.value), now_ - window,
                           now_ + window, static_cast<std::int64_t>(*limit - 1)});
         if (oldest) {
             wait_until(*oldest + window, fmt::format("{} run{} {}", *limit, *limit == 1 ? "" : "s", quota));
@@ -31,9 +32,9 @@ public:
 
     void add_up_cpu(const Sourced<Limit>& limit) {
         Rows rows = database_.query(
-            "SELECT coalesce(ended, ?3) AS at, cpu FROM usage WHERE agent = ?1 AND level = ?2 AND "
+            "SELECT coalesce(ended, ?3) AS at, cpu FROM usage WHERE agent = ?1 AND instr(?2, level) AND "
             "NOT forgiven AND cpu > 0 AND at > ?3 - ?4 AND at < ?3 + ?4 ORDER BY at DESC",
-            {standing_.agent_id, level(), now_, hour_ms});
+            {standing_.agent_id, levels_, now_, hour_ms});
         for (std::uint64_t used = 0; limit.value && rows.next();) {
             used += static_cast<std::uint64_t>(rows.number(1));
             if (used >= *limit.value) {
@@ -51,10 +52,10 @@ public:
             return;
         }
         const auto pause = static_cast<std::int64_t>(*limit.value);
-        const auto last =
-            database_.number("SELECT max(coalesce(ended, ?3)) FROM usage WHERE agent = ?1 AND level = ?2 AND "
-                             "NOT forgiven AND started < ?3 + ?4",
-                             {standing_.agent_id, level(), now_, pause});
+        const auto last = database_.number(
+            "SELECT max(coalesce(ended, ?3)) FROM usage WHERE agent = ?1 AND instr(?2, level) AND "
+            "NOT forgiven AND started < ?3 + ?4",
+            {standing_.agent_id, levels_, now_, pause});
         if (last) {
             wait_until(*last + pause,
                        fmt::format("one run, and then a pause of {} (rate_limits.cooldown_period, {})",
@@ -81,23 +82,17 @@ private:
 
     const Database& database_;
     const Standing& standing_;
+    std::string levels_;
     Timestamp now_ = timestamp_now();
     Timestamp free_at_ = 0;
     std::string quota_;
 };
 
-} // namespace
-
-Throttled::Throttled(const std::string& cause, std::int64_t retry_after_ms)
-    : Refusal("rate_limit", "{}; retry in {}s, at {}", cause, (retry_after_ms + second_ms - 1) / second_ms,
-              iso_time(timestamp_now() + retry_after_ms)),
-      retry_after_ms_(retry_after_ms) {}
-
-void check_quotas(const Database& database, const Caps& caps, const Standing& standing) {
+void check_levels(const Database& database, const Caps& caps, const Standing& standing, std::string levels) {
     constexpr const char* in_ring = "agent = ?1 AND ring = ?3 AND NOT forgiven";
-    constexpr const char* at_level = "agent = ?1 AND level = ?2 AND NOT forgiven";
+    constexpr const char* at_level = "agent = ?1 AND instr(?2, level) AND NOT forgiven";
     const Quotas& quotas = standing.profile.quotas;
-    QuotaCheck check(database, standing);
+    QuotaCheck check(database, standing, std::move(levels));
     check.count_runs(
         caps.runs_per_minute.at(standing.ring.value), minute_ms, in_ring,
         fmt::format("a minute at ring {} (limits.ring_calls_per_minute)", number_of(standing.ring.value)));
@@ -112,6 +107,26 @@ void check_quotas(const Database& database, const Caps& caps, const Standing& st
     check.add_up_cpu(quotas.cpu_ms_per_hour);
     check.cool_down(quotas.cooldown_ms);
     check.refuse_if_used_up();
+}
+
+} // namespace
+
+Throttled::Throttled(const std::string& cause, std::int64_t retry_after_ms)
+    : Refusal("rate_limit", "{}; retry in {}s, at {}", cause, (retry_after_ms + second_ms - 1) / second_ms,
+              iso_time(timestamp_now() + retry_after_ms)),
+      retry_after_ms_(retry_after_ms) {}
+
+void check_quotas(const Database& database, const Caps& caps, const Standing& standing) {
+    check_levels(database, caps, standing, word_for(standing.profile.level));
+    // Another level is no way round a ceiling's quotas, so they count the runs at all higher levels too.
+    for (const Ceiling& ceiling : standing.ceilings) {
+        Standing wider = standing;
+        wider.profile = ceiling.profile;
+        wider.ring = ceiling.ring;
+        const std::string_view levels = enum_words<RiskLevel>;
+        check_levels(database, caps, wider,
+                     std::string(levels.substr(levels.find(word_for(wider.profile.level)))));
+    }
 }
 
 std::int64_t charge_run(Database& database, const Standing& standing) {

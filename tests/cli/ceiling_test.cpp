@@ -146,3 +146,12 @@ TEST_CASE("what an agent itself asks for above its ring is a violation") {
         125
         1)");
 }
+
+TEST_CASE("another level is no way round the quota of the operator's") {
+    EXPECT_OUTPUT(own_profiles + R"sh(
+        own_profile low 'rate_limits: {max_executions_per_hour: 2}'
+        serve -r low
+        for level in low medium medium high; do ask "$a" /v1/runs -d "{\"command\": [\"true\"], \"risk_level\": \"$level\"}"; done | xargs
+    )sh",
+                  "200 200 429 429");
+}
