@@ -3,9 +3,8 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "guest/guest.h"
-#include "run/preparation.h"
+#include "policy/result.h"
 #include "server/runner.h"
-#include "store/json.h"
 
 #include <csignal>
 #include <fcntl.h>
@@ -44,15 +43,6 @@ int dispatch(const Strings& arguments) {
     return run_command(first == "run" ? rest : first == "help" ? Strings{"--help"} : arguments);
 }
 
-int report_failure(const std::exception& failure) {
-    const Ending ending = ending_for(failure);
-    Log().error(ending.message);
-    if (json_is_awaited()) {
-        std::ignore = write_all(STDOUT_FILENO, to_line(failure_json(ending.reason, ending.message)));
-    }
-    return exit_status::not_run;
-}
-
 } // namespace
 } // namespace agtsbx
 
@@ -61,6 +51,7 @@ int main(int argc, char** argv) {
         agtsbx::settle_process();
         return agtsbx::dispatch({argv + std::min(argc, 1), argv + argc});
     } catch (const std::exception& error) {
-        return agtsbx::report_failure(error);
+        agtsbx::Log().error(error.what());
+        return agtsbx::exit_status::not_run;
     }
 }

@@ -11,9 +11,6 @@ namespace {
 constexpr int first_long_code = 256;
 constexpr int operand_code = 1;
 
-bool has_json_option = false;
-bool has_printed = false;
-
 /// The options as getopt_long wants them.
 struct Table {
     std::vector<const Option*> options;
@@ -76,7 +73,6 @@ void take_option(const Table& table, int code, const std::string& word) {
         (value.empty() && !option.placeholder.empty() && option.letter != 'c')) {
         throw InputError("{} needs a value: {}", name, option.placeholder);
     }
-    has_json_option = has_json_option || option.name == "json";
     at_place(name, [&] { option.take(value); });
 }
 
@@ -158,12 +154,7 @@ void print(std::string_view text) {
         recorded_help->text += text;
         return;
     }
-    has_printed = has_printed || !text.empty();
     check(write_all(STDOUT_FILENO, text) ? 0 : -1, "write to standard output");
-}
-
-bool json_is_awaited() {
-    return has_json_option && !has_printed;
 }
 
 Help record_help(const std::function<void()>& show_help) {

@@ -52,9 +52,6 @@ struct ParsedArguments {
 /// Writes to standard output, or throws.
 void print(std::string_view text);
 
-/// Whether an option --json has been parsed, and nothing has been printed yet.
-[[nodiscard]] bool json_is_awaited();
-
 /// What a subcommand's --help says.
 struct Help {
     struct Entry {

@@ -104,21 +104,11 @@ TEST_CASE("a failure that agtsbx did not foresee still gives a result") {
         printf '\xa1\x66format\x01' >"$AGTSBX_STATE_DIR/stages/v1/s/stage"
         run --json --stage s -- true | jq -r '"\(.exit_code) \(.reason)"'; result '.exit_code, .reason'
         agtsbx --json --dry-run --stage s -- true | jq .ok
-        agtsbx stage diff s --json | jq .ok
     )sh",
-                  "125 host_error\n125 host_error\nfalse\nfalse");
+                  "125 host_error\n125 host_error\nfalse");
 }
 
-TEST_CASE("a subcommand that fails answers in JSON, if that was asked for") {
-    EXPECT_OUTPUT(R"sh(
-        for words in 'stage commit missing' 'trust set a much' 'why read' 'profile show missing' 'ps --nonsense' 'doctor x'; do
-          agtsbx $words --json >"$R"; echo $? "$(result '.ok, .reason')"
-        done | uniq -c | xargs
-        agtsbx stage commit missing | wc -c
-        agtsbx learn --result "$R" -- true; result '.reason, .message'
-    )sh",
-                  R"(
-        6 125 false bad_input
-        0
-        bad_input learn needs -o FILE; see agtsbx learn --help)");
+TEST_CASE("a mistake in learn's arguments gives a result too") {
+    EXPECT_OUTPUT(R"sh(agtsbx learn --result "$R" -- true; result '.reason, .message')sh",
+                  "bad_input learn needs -o FILE; see agtsbx learn --help");
 }

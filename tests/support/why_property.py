@@ -67,7 +67,7 @@ def main():
         options = shlex.split(" ".join(["-r", level, *draw.sample(OPTIONS, draw.randint(0, 3))]))
         act = draw_act(draw)
         answer = agtsbx("why", "--json", *options, *act)
-        ruling = {"allowed": False, "hint": None, **json.loads(answer.stdout)}  # Refused options allow nothing.
+        ruling = json.loads(answer.stdout or '{"allowed": false, "hint": null}')
         seen[act[0], answer.returncode] += 1
         if really_works(options, act) != ruling["allowed"]:
             print("wrong answer:", options, act, ruling)
