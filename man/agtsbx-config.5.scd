@@ -162,7 +162,7 @@ Each entry is a category of what *--code* is searched for. Built in are network
 	A program and its arguments, which gets each alert as JSON on standard input.
 	It runs outside any sandbox, in /, and its output is dropped. A bare name is
 	looked for in /usr/local/bin, /usr/bin and /bin. Of the caller's variables it
-	gets HOME, LANG, TZ, HTTPS_PROXY, NO_PROXY and DBUS_SESSION_BUS_ADDRESS.
+	gets HOME, LANG, TZ, HTTPS_PROXY, ALL_PROXY, NO_PROXY and DBUS_SESSION_BUS_ADDRESS.
 
 *timeout*: 10s
 	Then it is killed.

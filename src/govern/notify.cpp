@@ -24,7 +24,8 @@ std::unique_ptr<HostProgram> start_notifier(const std::string& line, const Alert
     return std::make_unique<HostProgram>(
         rules.command,
         HostProgram::Setup{.input = input.get(),
-                           .passed_variables = "HOME LANG TZ HTTPS_PROXY NO_PROXY DBUS_SESSION_BUS_ADDRESS"});
+                           .passed_variables =
+                               "HOME LANG TZ HTTPS_PROXY ALL_PROXY NO_PROXY DBUS_SESSION_BUS_ADDRESS"});
 }
 
 void send_alerts(const Strings& lines, const AlertRules& rules, const Log& log,

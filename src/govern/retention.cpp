@@ -3,6 +3,7 @@
 #include "base/paths.h"
 #include "govern/agents.h"
 #include "govern/runs.h"
+#include "store/artifact.h"
 #include "store/summary.h"
 
 #include <re2/re2.h>
@@ -10,8 +11,6 @@
 
 namespace agtsbx {
 namespace {
-
-constexpr const char* artifact_folder = "/artifacts";
 
 bool is_older(const std::string& path, Timestamp cutoff) {
     const std::optional<FileStatus> status = link_status_of(path);
@@ -51,23 +50,6 @@ void add_old_homes(Strings& homes, const std::string& folder, const std::string&
 }
 
 } // namespace
-
-std::string keep_artifact(const std::string& log_folder, const Result& result, std::string_view code) {
-    const std::string folder = log_folder + artifact_folder;
-    std::string path =
-        fmt::format("{}/{}_{}.code", folder, id_in_file_names(result.agent_id), result.scan.sha256);
-    make_folders(folder, 0700);
-    // Whole or not at all, and its age starts anew each time that the same code is run.
-    const std::string unfinished = fmt::format("{}.{}", path, result.run_id);
-    try {
-        create_file(AT_FDCWD, unfinished, code, 0400);
-        check(rename(unfinished.c_str(), path.c_str()), "keep the code in {}", folder);
-    } catch (const SystemError&) {
-        unlink(unfinished.c_str());
-        throw;
-    }
-    return path;
-}
 
 Garbage find_garbage(const State& state, const std::string& log_folder, Timestamp cutoff) {
     std::set<std::string> quarantined;

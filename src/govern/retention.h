@@ -7,10 +7,6 @@
 
 namespace agtsbx {
 
-/// Keeps an agent's code in the log folder. Returns its path.
-[[nodiscard]] std::string keep_artifact(const std::string& log_folder, const Result& result,
-                                        std::string_view code);
-
 struct Garbage {
     Strings logs;
     Strings artifacts;

@@ -83,7 +83,7 @@ void add_network(Page& page, const NetworkPlan& network, const Profile& profile)
     if (network.proxy) {
         page.row("proxy",
                  network.proxy->complaint.empty() ? network.proxy->server.text() : network.proxy->complaint,
-                 "HTTPS_PROXY");
+                 "HTTPS_PROXY or ALL_PROXY");
     }
 }
 

@@ -7,6 +7,17 @@
 #include <climits>
 
 namespace agtsbx {
+namespace {
+
+/// Whether a missing path lies in another user's folder that the caller cannot write, as the command then
+/// cannot.
+bool is_closed_to_caller(const std::string& path) {
+    const std::optional<FileStatus> above = status_of(parent_of(path));
+    return above ? above->st_uid != geteuid() && access(parent_of(path).c_str(), W_OK) != 0
+                 : is_closed_to_caller(parent_of(path));
+}
+
+} // namespace
 
 std::optional<int> descriptor_named_by(const std::string& path) {
     if (path == "/dev/stdout" || path == "/dev/stderr") {
@@ -91,12 +102,12 @@ std::string prepare_log_folder(const Request& request, const Host& host) {
 
 bool make_exposed_own_folders(const Plan& plan, const Host& host) {
     Strings folders = host.own.settings;
-    folders.push_back(host.own.state);
+    append(folders, host.own.unreadable);
     const LinkMemory link_memory;
     bool made = false;
     for (const std::string& folder : folders) {
         const std::string path = resolve(folder).path;
-        if (!folder.empty() && can_change(plan.view, path) && !exists(path)) {
+        if (!folder.empty() && can_change(plan.view, path) && !exists(path) && !is_closed_to_caller(path)) {
             make_folders(path, 0700);
             made = true;
         }

@@ -1,7 +1,6 @@
 #include "run/rehearsal.h"
 
 #include "base/random.h"
-#include "base/units.h"
 #include "govern/agents.h"
 #include "govern/quotas.h"
 #include "run/host_file_check.h"
@@ -9,7 +8,6 @@
 #include "run/preparation.h"
 #include "sandbox/launch.h"
 #include "sandbox/layers.h"
-#include "workspace/disk.h"
 #include "workspace/staged_run.h"
 
 namespace agtsbx {
@@ -55,15 +53,6 @@ Preview preview_on(Host host, Request request, const Strings& output_files, Plan
         plan.obstacle = ending_for(refusal);
     }
     return {std::move(policy), std::move(plan), std::move(layers)};
-}
-
-void check_room_in_stage(const Staging& staging, const Sourced<Limit>& limit) {
-    const std::string layer = staging.layers().front();
-    if (limit.value && exists(layer) && measure_tree(layer, *limit.value) > *limit.value) {
-        throw Refusal("storage_limit",
-                      "{} holds more than {} ({}); commit or discard it, or raise that with --storage",
-                      staging.title, format_size(*limit.value), limit.origin);
-    }
 }
 
 } // namespace

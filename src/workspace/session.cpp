@@ -1,7 +1,7 @@
 #include "workspace/session.h"
 
-#include "base/digest.h"
 #include "base/paths.h"
+#include "govern/lock_wait.h"
 #include "workspace/disk.h"
 #include "workspace/working_copy.h"
 
@@ -63,7 +63,7 @@ WorkLayer Session::layer_of(const Participant& participant) const {
 }
 
 Fd Session::try_lock_agent(const std::string& agent) const {
-    return lock_file(fmt::format("{}/lock-{}", folder_, sha256(agent)), false);
+    return lock_file(session_agent_lock_path(state_folder_, name_, agent), false);
 }
 
 /// The book is the one thing that is switched, so a crash leaves the old or the new. What it no longer

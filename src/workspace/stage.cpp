@@ -1,6 +1,7 @@
 #include "workspace/stage.h"
 
 #include "base/paths.h"
+#include "govern/lock_wait.h"
 #include "workspace/disk.h"
 #include "workspace/working_copy.h"
 
@@ -8,7 +9,7 @@ namespace agtsbx {
 
 Stage::Stage(const std::string& state_folder, std::string name)
     : state_folder_(state_folder), name_(std::move(name)), folder_(join_path(stages_in(state_folder), name_)),
-      lock_path_(join_path(stages_in(state_folder), ".lock-" + name_)) {}
+      lock_path_(stage_lock_path(state_folder, name_)) {}
 
 Strings Stage::names(const std::string& state_folder) {
     return folders_with_record(stages_in(state_folder), "stage");

@@ -65,6 +65,17 @@ std::optional<Berth> take_berth(const Request& request, const Host& host, const 
     return berth;
 }
 
+std::uint64_t check_room_in_stage(const Staging& staging, const Sourced<Limit>& limit) {
+    const std::string layer = staging.layers().front();
+    const std::uint64_t held = limit.value && exists(layer) ? measure_tree(layer, *limit.value) : 0;
+    if (limit.value && held > *limit.value) {
+        throw Refusal("storage_limit",
+                      "{} holds more than {} ({}); commit or discard it, or raise that with --storage",
+                      staging.title, format_size(*limit.value), limit.origin);
+    }
+    return held;
+}
+
 StagedRun::StagedRun(Berth berth)
     : berth_(std::move(berth)), layer_(berth_.layer_folder, below_of(berth_.staging)) {
     // The plan has to see what a killed run left in its copy.
@@ -74,12 +85,7 @@ StagedRun::StagedRun(Berth berth)
 void StagedRun::begin(const Plan& plan, const Host& host, const Strings& output_files) {
     limit_ = plan.limits.stage_bytes;
     written_folder_ = layer_.roots().front();
-    const std::uint64_t held = limit_.value ? measure_tree(written_folder_, *limit_.value) : 0;
-    if (limit_.value && held > *limit_.value) {
-        throw Refusal("storage_limit",
-                      "{} holds more than {} ({}); commit or discard it, or raise that with --storage",
-                      staging().title, format_size(*limit_.value), limit_.origin);
-    }
+    const std::uint64_t held = check_room_in_stage(staging(), limit_);
     // What this run's own options write is no concern of a later one's.
     Strings lasting = plan.protected_paths;
     std::erase_if(lasting, [&](const std::string& path) { return contains(output_files, path); });

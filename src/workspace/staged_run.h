@@ -15,6 +15,9 @@ namespace agtsbx {
                                               const std::optional<Agent>& agent, const std::string& run_id,
                                               const Log& log);
 
+/// Returns the bytes that count against the limit; 0 without one. Throws Refusal if they are over it.
+std::uint64_t check_room_in_stage(const Staging& staging, const Sourced<Limit>& limit);
+
 /// One run in its berth. It holds the run to the storage limit, and to a session's end.
 class StagedRun : public Overseer {
 public:

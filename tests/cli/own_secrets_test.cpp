@@ -2,6 +2,14 @@
 
 #include "support/shell.h"
 
+TEST_CASE("a run cannot plant the usual state folder while another is in use") {
+    EXPECT_OUTPUT(R"sh(
+        mkdir -p ~/.local/state; usual=~/.local/state/agtsbx
+        agtsbx --rw ~/.local/state -c "touch ${usual}-other && mkdir -p $usual && touch $usual/state.db" 2>&1 | grep -o 'Permission denied'; ls ~/.local/state/*-other $usual | grep -c state.db
+    )sh",
+                  "Permission denied\n0");
+}
+
 TEST_CASE("the usual log folder stays covered when an option names another") {
     EXPECT_OUTPUT(R"sh(
         export AGTSBX_LOG_DIR=$PWD/logs; agtsbx -- true earlier-run; echo open >notes
