@@ -101,7 +101,9 @@ Options cannot be abbreviated. Sizes are binary and ignore case: 512m, 512MB,
 Each also takes "unlimited".
 
 *--timeout* _time_
-	Wall time. Then every process gets TERM, and KILL a second later.
+	Wall time. Then every process gets TERM, and KILL a second later. Planning the
+	run may take as long again, and at least a second. After that the command does
+	not start, and the status is 124.
 
 *--memory* _size_
 	Memory in use by all processes together, with temporary space. Address space
@@ -177,7 +179,8 @@ written through one. Name its target instead.
 *--hide* _glob_
 	Matching paths cannot be opened. A relative pattern starts at the workspace
 	and at the current folder; "\*\*" stands for any number of folders. Files
-	that appear after the start are not hidden.
+	that appear after the start are not hidden, unless they replace one that is.
+	A pattern may be up to 4096 bytes long.
 
 *--device* _path_
 	Passes a character device, or those in a folder such as /dev/dri. A block
@@ -231,7 +234,8 @@ written through one. Name its target instead.
 ## Reporting
 
 *--dry-run*
-	Prints the plan, with where each value came from, and changes nothing.
+	Prints the plan, with where each value came from, and changes nothing. It
+	refuses what the run would, such as an output path that cannot be written.
 
 *--json*
 	Prints the plan as JSON. On a real run, captures the output and prints the

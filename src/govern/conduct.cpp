@@ -67,7 +67,8 @@ Conduct judge_conduct(const Result& result, const Profile& profile, std::optiona
     const Ending& ending = result.ending;
     Conduct conduct{.violation = violation_in(result, profile, needed_ring)};
     const bool is_not_its_doing = ending.outcome == Outcome::refused || ending.reason == "host_error" ||
-                                  ending.reason == "output_lost" || ending.signal == SIGPIPE;
+                                  ending.reason == "output_lost" || ending.reason == "protection_lost" ||
+                                  ending.signal == SIGPIPE;
     conduct.failed = conduct.violation || (ending.exit_code != 0 && !is_not_its_doing);
     conduct.clean = ending.outcome == Outcome::exited && ending.exit_code == 0 && result.denials.empty() &&
                     result.threats.empty();

@@ -73,8 +73,9 @@ void record_end(State& state, const RunReport& report, bool failed) {
     }
     const auto neared =
         limits_neared(result.usage, report.profile.limits, state.config().alerts.share_of_limit);
-    Json fields =
-        fields_of(result, "action outcome reason exit_code usage denials execs change_count network layers");
+    Json fields = fields_of(
+        result,
+        "action outcome reason exit_code usage denials execs protection_gaps change_count network layers");
     fields["failed"] = failed;
     fields["near_limit"] = !neared.empty();
     state.record("run_finished", subject, fields);

@@ -63,6 +63,14 @@ struct Threat {
     std::string evidence;
 };
 
+/// A hidden or protected file that the host replaced during the run, which took its protection away.
+struct ProtectionGap {
+    std::string path;
+    std::string rule;
+    bool is_restored = false;
+    std::uint64_t count = 0;
+};
+
 enum class ChangeKind { added, modified, deleted };
 template <>
 inline constexpr std::string_view enum_words<ChangeKind> = "added modified deleted";
@@ -101,6 +109,7 @@ struct Result {
     std::vector<Denial> denials;
     std::vector<Exec> execs;
     std::vector<Threat> threats;
+    std::vector<ProtectionGap> protection_gaps;
     std::optional<std::string> stage;
     std::optional<std::string> session;
     std::vector<ChangedPath> changes; ///< All that waits in the stage, from earlier runs too.

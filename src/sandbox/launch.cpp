@@ -158,6 +158,7 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     supervise(
         {plan, *init, channel, handles, *cgroup, streams, *gateways, options.signals, options.log, overseers},
         result);
+    result.protection_gaps = mount_watcher->gaps();
     for (const GuardedPath& removed : mount_watcher->removed_paths()) {
         guard.add_absent(removed);
     }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "policy/protection_gap.h"
 #include "sandbox/overseer.h"
 #include "sandbox/remount.h"
 

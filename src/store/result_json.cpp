@@ -54,6 +54,7 @@ Json result_object(const Result& result) {
         {"denials", Json::array()},
         {"execs", Json::array()},
         {"threats", Json::array()},
+        {"protection_gaps", Json::array()},
         {"stage", or_null(result.stage)},
         {"session", or_null(result.session)},
         {"changes",
@@ -68,6 +69,10 @@ Json result_object(const Result& result) {
     }
     for (const Threat& threat : result.threats) {
         object["threats"].push_back({{"pattern", threat.pattern}, {"evidence", threat.evidence}});
+    }
+    for (const ProtectionGap& gap : result.protection_gaps) {
+        object["protection_gaps"].push_back(
+            {{"path", gap.path}, {"rule", gap.rule}, {"restored", gap.is_restored}, {"count", gap.count}});
     }
     object["network"] = {{"mode", word_for(result.network)}, {"hosts", Json::array()}};
     for (const HostTraffic& traffic : result.traffic) {

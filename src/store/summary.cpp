@@ -74,6 +74,11 @@ void SummaryFile::finish(const Result& result, bool with_output) const {
     for (const Threat& threat : result.threats) {
         text += fmt::format("Threat: {}: {}\n", threat.pattern, escape(threat.evidence));
     }
+    for (const ProtectionGap& gap : result.protection_gaps) {
+        text += fmt::format("Unprotected {} (count {}; {}): {}\n",
+                            gap.is_restored ? "for a moment" : "until the end", gap.count, escape(gap.rule),
+                            escape(gap.path));
+    }
     for (const HostTraffic& traffic : result.traffic) {
         text += fmt::format("Contacted: {} port {} (connections {}; bytes sent {}, received {})\n",
                             escape(traffic.host), traffic.port, traffic.connections, traffic.bytes_sent,
