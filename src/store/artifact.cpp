@@ -7,8 +7,8 @@
 namespace agtsbx {
 
 Artifact::Artifact(const std::string& log_folder, const Result& result, const std::string& code)
-    : code_(code), path_(fmt::format("{}/artifacts/{}_{}.code", log_folder, id_in_file_names(result.agent_id),
-                                     result.scan.sha256)),
+    : code_(code), path_(fmt::format("{}/{}_{}.code", log_folder + artifact_folder,
+                                     id_in_file_names(result.agent_id), result.scan.sha256)),
       draft_path_(path_ + "." + result.run_id) {}
 
 Artifact::~Artifact() {

@@ -4,6 +4,9 @@
 
 namespace agtsbx {
 
+/// Beneath the log folder.
+constexpr const char* artifact_folder = "/artifacts";
+
 /// The copy of an agent's code that is kept in the log folder. It is written as a draft of this run's own
 /// and then renamed, so it is whole or missing, and its age starts anew each time that the same code is run.
 class Artifact {
