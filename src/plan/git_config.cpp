@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/resolve.h"
+#include "base/units.h"
 #include "plan/glob.h"
 
 namespace agtsbx {
@@ -88,9 +89,11 @@ Strings quoted_words(std::string_view text) {
 
 void GitConfig::read(const std::string& file, bool applies) {
     // Files may include each other in a circle.
-    constexpr std::size_t most_reads = 256;
+    constexpr std::size_t most_bytes = 4 * mib;
+    constexpr std::size_t least_cost = 16 * kib;
     add_once(files_, file);
-    const std::string text = ++reads_ <= most_reads ? peek_file(file).value_or("") : "";
+    const std::string text = bytes_read_ < most_bytes ? peek_file(file).value_or("") : "";
+    bytes_read_ += std::max(text.size(), least_cost);
     std::string section;
     for (std::string_view rest = without_byte_order_mark(text); !rest.empty();) {
         std::string_view line = trim(take_line(rest));

@@ -44,7 +44,7 @@ private:
     std::string git_folder_;
     std::vector<Entry> entries_;
     Strings files_;
-    std::size_t reads_ = 0;
+    std::size_t bytes_read_ = 0;
 };
 
 /// A value as it is written after "key = ".

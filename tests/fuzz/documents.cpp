@@ -147,7 +147,8 @@ bool takes_json(const std::string& input) {
 
 bool takes_git_config(const std::string& input) {
     const auto read = [](const std::string& text) {
-        GitConfig config(scratch().path(), "/work/.git");
+        static const Host host;
+        GitConfig config(host, "/work/.git");
         config.read(scratch().write("git", text));
         return config;
     };

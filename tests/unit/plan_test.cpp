@@ -153,11 +153,13 @@ TEST_CASE("git's configuration is read with its includes") {
     const test::Scratch top;
     top.write("config", "[User]\n Name = \"A \\\"B\\\" #C\" ; comment\n email = home@example.test\n"
                         "[includeIf \"gitdir:~/job/\"] path = job\n[include]\n path = loop\n");
+    Host host;
+    host.home = top.path();
     top.write("loop", "[include]\npath = loop\n");
     top.write("job", "[user]\nemail = job@example.test\n");
     for (const auto& [repository, email] :
          {std::pair{"job/x/.git", "job@example.test"}, {"x/.git", "home@example.test"}}) {
-        GitConfig config(top.path(), top.path(repository));
+        GitConfig config(host, top.path(repository));
         config.read(top.path("config"));
         CHECK_EQ(config.value("user.name"), "A \"B\" #C");
         CHECK_EQ(config.value("user.email"), email);
@@ -167,7 +169,8 @@ TEST_CASE("git's configuration is read with its includes") {
 TEST_CASE("a value in git's configuration is what git takes it for") {
     const test::Scratch top;
     const auto read = [&](const std::string& written) {
-        GitConfig config(top.path(), top.path(".git"));
+        const Host host;
+        GitConfig config(host, top.path(".git"));
         config.read(top.write("config", "[core]\n# A comment \\\nhooksPath = " + written + "\nother = x\n"));
         return config.value("core.hookspath");
     };
