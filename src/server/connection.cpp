@@ -56,11 +56,9 @@ bool Connection::has_room_for(const SharedText& body) const {
 void Connection::watch(PollSet& round) {
     if (!unsent_.empty()) {
         round.on_ready(socket_.get(), POLLOUT, [this] { flush(); });
-    } else if (phase_ == Phase::waiting) {
-        round.on_ready(socket_.get(), 0, [this] { close(); });
     } else if (phase_ == Phase::answering || phase_ == Phase::streaming) {
         round.on_ready(socket_.get(), POLLRDHUP, [this] { close(); }); // The client has gone.
-    } else {
+    } else if (phase_ != Phase::waiting) { // A whole request is carried out even if its client has gone.
         round.on_ready(socket_.get(), POLLIN, [this] { receive(); });
         round.at(has_unparsed_ ? Clock::now() : Instant::max(), [this] { parse(); });
     }
@@ -181,10 +179,15 @@ bool Connection::parse_some() {
     if (phase_ == Phase::head && parser_ && parser_->is_header_done()) {
         take_head(*parser_);
     }
+    // A chunked body does not say how large it will be, so room is taken once it is no longer small.
+    if (parser_ && parser_->get().body().size() > std::max(request_bytes_, small_message_bytes)) {
+        reserve(largest_submission);
+    }
     if (!parser_ || !parser_->is_done()) {
         return used > 0;
     }
     request_.body = std::move(parser_->get().body());
+    request_bytes_ = request_.body.size();
     parser_.reset();
     phase_ = Phase::waiting;
     deadline_ = Instant::max();
@@ -203,21 +206,25 @@ void Connection::take_head(const Parser& parser) {
     std::string agent_id = server_.service_.screen(request_);
     server_.make_room_for_connection(agent_id);
     agent_id_ = std::move(agent_id);
-    const std::size_t size = parser.chunked() ? largest_submission : parser.content_length().value_or(0);
+    const std::size_t size = parser.content_length().value_or(0);
     if (size > largest_submission) {
         throw HttpError(
             413, "too_large",
             fmt::format("the request is too large: the limit is {} MiB", largest_submission / mib));
     }
-    if (!server_.has_room(agent_id_, size)) {
-        throw too_much_in_transit();
-    }
-    request_bytes_ = size;
+    reserve(size);
     phase_ = Phase::body;
     deadline_ = Clock::now() + time_for_body;
     if (lowercase(request_.headers["expect"]) == "100-continue") {
         queue(share("HTTP/1.1 100 Continue\r\n\r\n"));
     }
+}
+
+void Connection::reserve(std::size_t request_bytes) {
+    if (!server_.has_room(agent_id_, request_bytes)) {
+        throw too_much_in_transit();
+    }
+    request_bytes_ = request_bytes;
 }
 
 void Connection::flush() {

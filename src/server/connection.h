@@ -44,6 +44,7 @@ private:
     bool parse_some();
     void take_head(const Parser& parser);
     void finish();
+    void reserve(std::size_t request_bytes);
     void flush();
 
     Fd socket_;

@@ -87,3 +87,18 @@ TEST_CASE("listing agents reads their violations once") {
     )sh",
                   "[[0,1],[40,5000]]\n[[0,1],[40,5000]]");
 }
+
+TEST_CASE("small chunked requests take no room from each other") {
+    EXPECT_OUTPUT(R"sh(
+        serve -r medium
+        python3 -c 'import http.client, sys
+        links = [http.client.HTTPConnection(sys.argv[1].removeprefix("http://")) for _ in range(20)]
+        for link in links:
+            link.putrequest("POST", "/v1/runs"); link.putheader("Authorization", "Bearer " + sys.argv[2])
+            link.putheader("Transfer-Encoding", "chunked"); link.endheaders()
+        for link in links:
+            link.send(b"14\r\n{\"command\":[\"true\"]}\r\n0\r\n\r\n")
+        print({link.getresponse().status for link in links})' "$url" "$a"
+    )sh",
+                  "{200}");
+}
