@@ -20,18 +20,25 @@ bool is_staged(const View& view, const std::string& source) {
     });
 }
 
+void check_after_run(Draft& draft, const GuardedPath& guarded) {
+    std::vector<GuardedPath>& all = draft.plan.guarded_paths;
+    if (std::ranges::find(all, guarded.path, &GuardedPath::path) == all.end()) {
+        all.push_back(guarded);
+    }
+}
+
 void guard(Draft& draft, const std::string& path) {
     View& view = draft.plan.view;
     const auto [source, links] = resolve(path);
     const bool was_exposed = can_change(view, source);
     for (const Link& link : links) {
         if (!draft.has_namespaces() && can_change(view, link.path)) {
-            draft.plan.guarded_paths.push_back({link.path, git_rule, true});
+            check_after_run(draft, {link.path, git_rule, true});
         }
     }
     protect(draft, path, git_rule, true);
     if (was_exposed && !draft.has_namespaces()) {
-        draft.plan.guarded_paths.push_back({source, git_rule, link_status_of(source).has_value()});
+        check_after_run(draft, {source, git_rule, link_status_of(source).has_value()});
     } else if (can_change(view, source) && !link_status_of(source) && !is_staged(view, source)) {
         // What is not there cannot be covered; it is taken away if the run makes it. Pinning its folder
         // keeps that folder the one that is looked in afterwards.
@@ -40,7 +47,7 @@ void guard(Draft& draft, const std::string& path) {
                 view.cover(place, {.kind = Node::Kind::pinned, .why = git_rule, .writable = true});
             }
         }
-        draft.plan.guarded_paths.push_back({source, git_rule, false});
+        check_after_run(draft, {source, git_rule, false});
     }
 }
 
@@ -147,6 +154,7 @@ private:
         if (!repositories_.insert(git_folder).second) {
             return;
         }
+        guard(draft_, git_folder + "/config");
         guard(draft_, git_folder + "/commondir");
         guard_hooks(draft_, git_folder + "/hooks");
         if (exists(git_folder + "/commondir")) {

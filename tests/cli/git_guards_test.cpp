@@ -77,7 +77,7 @@ TEST_CASE("a search for repositories that gives up says so" * doctest::skip(!agt
 TEST_CASE("a clone cannot be kept from the search by closing its folder" *
           doctest::skip(agtsbx::test::as_root())) {
     EXPECT_OUTPUT(R"sh(
-        new_repository vendor/lib; agtsbx -r low -- chmod 0 vendor
+        new_repository vendor/lib; chmod 0 vendor
         agtsbx -r low -c 'chmod 755 vendor; echo planted >>vendor/lib/.git/config' 2>&1 | grep -c 'vendor is hidden'
         chmod 755 vendor; grep -c planted vendor/lib/.git/config
     )sh",
