@@ -13,7 +13,8 @@ using Kind = Node::Kind;
 
 void hide_place(View& view, const std::string& place, bool is_folder, const std::string& why) {
     // A path that an option names stays reachable beneath the hidden folder.
-    view.erase_within(place, [](const Node& node) { return !node.essential; });
+    view.put(place, {.kind = Kind::hidden}); // One that names this very path does not.
+    view.erase_inessential(place);
     const Kind kind = view.has_nodes_beneath(place) ? Kind::veil : Kind::hidden;
     view.cover(place, {.kind = kind, .why = why, .is_folder = is_folder});
 }
@@ -64,7 +65,7 @@ void block(Draft& draft, const std::string& path, const std::string& origin) {
     const auto* provider = view.provider_of(parent_of(place));
     const bool in_proc = provider != nullptr && provider->second.kind == Kind::processes;
 
-    view.erase_within(place, [](const Node& node) { return !node.essential; });
+    view.erase_inessential(place);
     restore_needed(draft, before, place);
     const std::optional<std::string> source = view.source_of(place);
     if (place == "/proc" && draft.has_namespaces()) {

@@ -68,12 +68,14 @@ private:
     }
 
     void visit_entries(const std::string& folder, const States& states) {
+        std::set<std::string> matched;
         for (const FolderEntry& entry : list_folder(folder)) {
             cancellation_point();
             const States next = globs_.step(states, entry.name, entry.is_folder);
             if (next.empty()) {
                 continue;
             }
+            matched.insert(entry.name);
             const std::string path = join_path(folder, entry.name);
             if (entry.is_folder || (entry.is_link && is_first_way(path, next))) {
                 visit(path, next);
@@ -81,10 +83,15 @@ private:
                 take_if_matched(path, next);
             }
         }
+        // A listing may spell a name in another case, as on WSL's /mnt/c, or leave it out, as with .zfs.
+        States direct = states;
+        std::erase_if(direct, [&](std::size_t at) { return globs_.states_[at].repeats; });
+        visit_named(folder, direct, matched);
     }
 
     /// Names without a wildcard need no listing, which may be slow or forbidden.
-    void visit_named(const std::string& folder, const States& states) {
+    void visit_named(const std::string& folder, const States& states,
+                     const std::set<std::string>& done = {}) {
         std::map<std::string, States> named;
         for (const std::size_t at : states) {
             for (const auto& [name, next] : globs_.states_[at].names) {
@@ -92,7 +99,9 @@ private:
             }
         }
         for (auto& [name, next] : named) {
-            visit(join_path(folder, name), globs_.closure(std::move(next)));
+            if (!done.contains(name)) {
+                visit(join_path(folder, name), globs_.closure(std::move(next)));
+            }
         }
     }
 

@@ -148,8 +148,7 @@ void hide_patterns(Draft& draft) {
         hide(draft, target, origin == hide_option ? origin : "filesystem.hide (" + origin + ")");
         // One profile may mount a path inside a folder that only its ceiling shows, and hides.
         if (!draft.policy.standing.ceilings.empty()) {
-            view.erase_within(target,
-                              [](const Node& node) { return node.is_from_host() && !node.essential; });
+            view.erase_inessential(target, &Node::is_from_host);
         }
     }
 }

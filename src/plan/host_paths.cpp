@@ -116,6 +116,9 @@ void add_workspace(Draft& draft) {
         draft.untrusted.push_back(*folder);
     }
     if (mode == WorkspaceMode::none) {
+        if (folder && draft.policy.lost_unwritable_workspace && draft.plan.view.shows(*folder)) {
+            put_host_node(draft, *folder, existing_node(*folder, *folder, "the operator's workspace"));
+        }
         return;
     }
     if (!folder) {

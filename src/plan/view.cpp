@@ -66,6 +66,20 @@ void View::erase_within(const std::string& path, const std::function<bool(const 
     }
 }
 
+void View::erase_inessential(const std::string& path, const std::function<bool(const Node&)>& doomed) {
+    Strings reachable;
+    for (auto at = nodes_.lower_bound(path); at != nodes_.end() && at->first.starts_with(path);) {
+        const auto& [place, node] = *at;
+        const bool restricts = is_within_any(place, reachable) && !(node.kind == Kind::host && node.writable);
+        if (is_within(place, path) && node.essential && node.is_from_host()) {
+            reachable.push_back(place);
+        }
+        const bool stays =
+            !is_within(place, path) || node.essential || restricts || (doomed && !doomed(node));
+        at = stays ? std::next(at) : nodes_.erase(at);
+    }
+}
+
 void View::show(const std::string& source, const std::string& why, bool as_owner) {
     if (source_of(source) || find(source) != nullptr) {
         return;

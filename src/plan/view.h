@@ -87,6 +87,10 @@ public:
     /// Removes the node at the path and those beneath it, if `doomed` says so.
     void erase_within(const std::string& path, const std::function<bool(const Node&)>& doomed);
 
+    /// As erase_within, for a path that is being closed. An essential node stays, and so does what restricts
+    /// one.
+    void erase_inessential(const std::string& path, const std::function<bool(const Node&)>& doomed = {});
+
     /// Shows a host path read-only at the same path, unless it is missing or shown already.
     void show(const std::string& source, const std::string& why, bool as_owner = false);
     /// Recreates those of the host's links that the tree lacks, so that a path works as it was written.

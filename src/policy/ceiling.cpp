@@ -82,7 +82,7 @@ void narrow_policy(Policy& policy) {
             throw BeyondCeiling("workspace_mode {} is refused: the operator stages the writes",
                                 word_for(*wanted.workspace_mode));
         }
-        profile.workspace = {*wanted.workspace_mode, "the request"};
+        policy.narrow_workspace({*wanted.workspace_mode, "the request"});
     }
 }
 

@@ -233,7 +233,7 @@ void intersect(Policy& policy, const Policy& ceiling) {
     keep_least(loopback, other.loopback);
 
     paths = common_paths(policy, ceiling);
-    keep_least(workspace, other.workspace);
+    policy.narrow_workspace(other.workspace);
     if (!std::ranges::equal(hidden_patterns, other.hidden_patterns, {}, &Sourced<std::string>::value,
                             &Sourced<std::string>::value)) {
         other_hidden_patterns.push_back(other.hidden_patterns);

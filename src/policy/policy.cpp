@@ -222,6 +222,15 @@ Policy apply_options(const Request& request, const Standing& standing, const Con
 
 } // namespace
 
+void Policy::narrow_workspace(const Sourced<WorkspaceMode>& mode) {
+    Sourced<WorkspaceMode>& own = standing.profile.workspace;
+    const WorkspaceMode wider = std::max(own.value, mode.value);
+    own = mode.value < own.value ? mode : own;
+    lost_unwritable_workspace =
+        lost_unwritable_workspace || (own.value == WorkspaceMode::none &&
+                                      (wider == WorkspaceMode::read_only || wider == WorkspaceMode::scratch));
+}
+
 Job completed(Job job) {
     if (job.shell_string && job.code_file) {
         throw InputError("-c and --code each say what to run; give one");

@@ -10,10 +10,14 @@ struct Policy {
     Standing standing;
     Strings notices = {}; ///< What the profile asked for and the ring took away.
     std::optional<Action> action = {};
+    /// It has lost a workspace that it could not have written. No writable path around that may open it up.
+    bool lost_unwritable_workspace = false;
     std::string approval_rule = {}; ///< Why a person has to approve the run; empty if nobody does.
 
     [[nodiscard]] const Profile& rules() const { return standing.profile; }
     [[nodiscard]] Ring ring() const { return standing.ring.value; }
+    /// Takes the lesser of this and the mode that it has.
+    void narrow_workspace(const Sourced<WorkspaceMode>& mode);
 };
 
 /// Throws Refusal for an option that the ring forbids, a language that the profile does, or what the

@@ -155,3 +155,21 @@ TEST_CASE("another level is no way round the quota of the operator's") {
     )sh",
                   "200 200 429 429");
 }
+
+TEST_CASE("a request without the workspace cannot write it through a path around it") {
+    EXPECT_OUTPUT(R"sh(
+        top=$PWD; mkdir inner; cd inner; serve -r medium --rw "$top"
+        submit "$a" "{\"command\": \"touch $top/f $top/inner/f\", \"workspace_mode\": \"none\"}" '.stderr | test("inner/f.*Read-only")'; cd ..; find . -name f
+    )sh",
+                  "200 true\n./f");
+}
+
+TEST_CASE("hiding a folder leaves the protections of a path in it that stays reachable") {
+    EXPECT_OUTPUT(own_profiles + R"sh(
+        new_repository "$T/p/r"; mkdir "$T/p/r/conf"; try="cd $T/p/r; touch file .git/hooks/x conf/x 2>&1 | grep -c Read-only"
+        agtsbx -r low --ro "$T/p" --hide "$T/p" --rw "$T/p/r" -c "$try"; rm "$T"/p/r/{file,conf/x}
+        own_profile low "filesystem: {read_only: [$T/p/r/conf], hide: [$T/p]}"; serve -r low --rw "$T/p/r"
+        submit "$a" "{\"command\": \"$try\", \"risk_level\": \"medium\"}" '.stdout | tonumber'
+    )sh",
+                  "1\n200 2");
+}

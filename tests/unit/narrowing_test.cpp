@@ -205,6 +205,10 @@ struct Operator {
             request.paths = {
                 {top.path(one_in(2) ? "data" : "work/sub"), one_in(3) ? "/mnt" : "", one_in(2), "--ro"}};
         }
+        if (one_in(6)) {
+            request.workspace = top.path("work/sub");
+            request.paths = {{top.path("work"), "", true, "--rw"}};
+        }
         if (one_in(4)) {
             request.network_rules = {parse_network_rule("b.test", "--allow-net")};
         }
