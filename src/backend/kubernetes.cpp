@@ -192,9 +192,10 @@ Export export_kubernetes(const Policy& policy, const Plan& plan) {
     append(not_held, {"the workspace, which stays on this host",
                       "denied commands, unless the image is made from Dockerfile.sandbox",
                       "agtsbx's seccomp filter (the pod has the runtime's)",
-                      "noexec, and the limits on processes, open files and file size",
-                      "the NetworkPolicy while the pod starts, unless agtsbx's isolate-jobs.yaml was applied "
-                      "to the namespace earlier"});
+                      "noexec, and the limits on processes, open files and file size"});
+    not_held.emplace_back(
+        "the NetworkPolicy while the pod starts, unless agtsbx's isolate-jobs.yaml was applied "
+        "to the namespace earlier");
     const Json metadata = {{"name", name}, {"labels", labels}};
 
     const User user = plan.identity.inside;

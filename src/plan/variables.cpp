@@ -24,11 +24,11 @@ void pass(Draft& draft, const std::string& pattern) {
 std::vector<const VariableRequest*> without_repeats(const std::vector<VariableRequest>& variables) {
     std::set<std::pair<std::string_view, bool>> seen;
     std::vector<const VariableRequest*> kept;
-    for (auto at = variables.rbegin(); at != variables.rend(); ++at) {
-        if (seen.emplace(at->name, at->value.has_value()).second) {
-            kept.push_back(&*at);
+    std::for_each(variables.rbegin(), variables.rend(), [&](const VariableRequest& variable) {
+        if (seen.emplace(variable.name, variable.value.has_value()).second) {
+            kept.push_back(&variable);
         }
-    }
+    });
     std::ranges::reverse(kept);
     return kept;
 }
