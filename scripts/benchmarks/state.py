@@ -74,6 +74,9 @@ def report_workspaces(agtsbx: str, rounds: int) -> None:
     os.sync()
     bare, large = medians(interleave({name: command + TRUE for name, command in commands.items()}, rounds))
     print(f"a launch in a workspace of {WORKSPACE_FILES:,} files: {large / bare:.2f} of one in an empty one")
+    writable = {name: [*command, "--workspace-mode", "rw", *TRUE] for name, command in commands.items()}
+    bare, large = medians(interleave(writable, rounds))
+    print(f"the same if it is writable, and so searched for git repositories: {large - bare:.1f} ms more")
 
     times: Times = {name: [] for name in commands}
     for _ in range(1 + rounds // 10):
