@@ -15,12 +15,12 @@ pkg_check_modules(RE2 REQUIRED re2)
 find_library(SQLITE_LIBRARY libsqlite3.a REQUIRED)
 find_library(SECCOMP_ARCHIVE libseccomp.a REQUIRED)
 
-# Most of the compiler's time goes to the libraries' headers, so each folder is compiled as one unit.
+# Most of the compiler's time goes to the libraries' headers, so each top folder is compiled as one unit.
 set(CMAKE_UNITY_BUILD ON)
 function(sources_in variable)
   set(all)
   foreach(folder ${ARGN})
-    file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cpp)
+    file(GLOB_RECURSE found CONFIGURE_DEPENDS ${folder}/*.cpp)
     list(FILTER found EXCLUDE REGEX "/main\\.cpp$")
     set_source_files_properties(${found} PROPERTIES UNITY_GROUP ${folder})
     list(APPEND all ${found})
@@ -28,7 +28,7 @@ function(sources_in variable)
   set(${variable} ${all} PARENT_SCOPE)
 endfunction()
 
-sources_in(base_sources base)
+sources_in(base_sources base os)
 add_library(agtsbx_base STATIC ${base_sources})
 target_include_directories(agtsbx_base PUBLIC . ${FMT_INCLUDE} ${JSON_INCLUDE} ${BOOST_INCLUDE})
 target_link_libraries(agtsbx_base PUBLIC ${OPENSSL_STATIC_LDFLAGS})
@@ -40,16 +40,16 @@ target_compile_options(agtsbx_base PUBLIC -fPIE -fstack-protector-strong -fstack
                        -ffunction-sections -fdata-sections
                        $<$<CONFIG:Release>:-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2>)
 
-sources_in(filter_sources filter)
-add_library(agtsbx_filter STATIC ${filter_sources})
-target_link_libraries(agtsbx_filter PUBLIC agtsbx_base ${SECCOMP_ARCHIVE})
+sources_in(seccomp_sources seccomp)
+add_library(agtsbx_seccomp STATIC ${seccomp_sources})
+target_link_libraries(agtsbx_seccomp PUBLIC agtsbx_base ${SECCOMP_ARCHIVE})
 
-sources_in(policy_sources policy)
+sources_in(policy_sources model policy)
 add_library(agtsbx_policy STATIC ${policy_sources})
 target_link_libraries(agtsbx_policy PUBLIC agtsbx_base ${YAML_LIBRARY} ${RE2_STATIC_LDFLAGS})
 
 add_executable(prebuild prebuild/main.cpp)
-target_link_libraries(prebuild PRIVATE agtsbx_filter agtsbx_policy)
+target_link_libraries(prebuild PRIVATE agtsbx_seccomp agtsbx_policy)
 target_link_options(prebuild PRIVATE LINKER:--gc-sections) # What it leaves unused needs the files that it makes.
 file(GLOB profiles CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/*.yaml)
 list(TRANSFORM profiles REPLACE ".*/(.*)" "\\1.image" OUTPUT_VARIABLE prebuilt)
@@ -61,13 +61,13 @@ list(TRANSFORM prebuilt PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
 add_custom_command(OUTPUT ${prebuilt} COMMAND prebuild ${CMAKE_CURRENT_BINARY_DIR} ${profiles}
                    DEPENDS prebuild ${profiles} VERBATIM)
 
-add_executable(agtsbx-shim shim/main.cpp)
+add_executable(agtsbx-shim payload/shim/main.cpp)
 target_include_directories(agtsbx-shim PRIVATE .)
 # The flags have a file of their own, because docker/Dockerfile.sandbox needs them too.
-target_compile_options(agtsbx-shim PRIVATE @${CMAKE_CURRENT_SOURCE_DIR}/shim/flags)
-target_link_options(agtsbx-shim PRIVATE @${CMAKE_CURRENT_SOURCE_DIR}/shim/flags)
+target_compile_options(agtsbx-shim PRIVATE @${CMAKE_CURRENT_SOURCE_DIR}/payload/shim/flags)
+target_link_options(agtsbx-shim PRIVATE @${CMAKE_CURRENT_SOURCE_DIR}/payload/shim/flags)
 
-file(GLOB embedded CONFIGURE_DEPENDS guards/guard.* server/page/* server/openapi.json)
+file(GLOB embedded CONFIGURE_DEPENDS payload/guards/guard.* server/page/* server/api/openapi.json)
 list(APPEND embedded ${prebuilt})
 list(JOIN embedded "|" embedded_list)
 add_custom_command(OUTPUT embedded.cpp
@@ -78,16 +78,16 @@ add_custom_command(OUTPUT embedded.cpp
 add_library(agtsbx_embedded STATIC embedded.cpp)
 target_link_libraries(agtsbx_embedded PUBLIC agtsbx_base)
 
-sources_in(core_sources plan network sandbox guest backend explain store report govern workspace run saga server cli)
+sources_in(core_sources plan gateway sandbox backend explain store report control govern workspace run saga server cli)
 # scripts/test-sanitized has time only for what its tests and fuzzers call.
 if(AGTSBX_CORE_ONLY)
-  list(FILTER core_sources INCLUDE REGEX "/(${AGTSBX_CORE_ONLY})$")
+  list(FILTER core_sources INCLUDE REGEX "/src/(${AGTSBX_CORE_ONLY})$")
 endif()
 add_library(agtsbx_core STATIC ${core_sources})
-target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_filter agtsbx_embedded ${CAP_LIBRARY} ${CARES_LIBRARY}
+target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_seccomp agtsbx_embedded ${CAP_LIBRARY} ${CARES_LIBRARY}
                                          ${SQLITE_LIBRARY})
 
-set_target_properties(agtsbx_base agtsbx_filter agtsbx_policy agtsbx_core PROPERTIES UNITY_BUILD_MODE GROUP)
+set_target_properties(agtsbx_base agtsbx_seccomp agtsbx_policy agtsbx_core PROPERTIES UNITY_BUILD_MODE GROUP)
 target_precompile_headers(agtsbx_policy PRIVATE <algorithm> <array> <chrono> <functional> <map> <memory> <optional>
                           <span> <stdexcept> <string> <vector> base/format.h)
 target_precompile_headers(agtsbx_core REUSE_FROM agtsbx_policy)

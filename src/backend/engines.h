@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/engine.h"
+#include "sandbox/protocol/engine.h"
 
 #include <memory>
 

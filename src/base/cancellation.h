@@ -29,7 +29,7 @@ private:
     std::exception_ptr cause_; ///< Thrown again at each later point, in case the work has caught it.
 };
 
-/// Does nothing outside a scope. The functions of base/files.h that look at a path call it, so only a
+/// Does nothing outside a scope. The functions of os/files.h that look at a path call it, so only a
 /// long loop that looks at none needs to.
 void cancellation_point();
 

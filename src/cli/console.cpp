@@ -1,8 +1,8 @@
 #include "cli/console.h"
 
 #include "base/units.h"
-#include "govern/notify.h"
-#include "policy/result.h"
+#include "govern/records/notify.h"
+#include "model/result.h"
 
 namespace agtsbx {
 

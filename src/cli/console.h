@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cli/commands.h"
-#include "cli/subcommand.h"
+#include "cli/commands/commands.h"
+#include "cli/parser/subcommand.h"
 #include "govern/runs.h"
 #include "govern/state.h"
 #include "report/page.h"

@@ -1,9 +1,9 @@
-#include "base/log.h"
+#include "backend/guest/guest.h"
 #include "base/version.h"
-#include "cli/commands.h"
-#include "cli/options.h"
-#include "guest/guest.h"
-#include "policy/result.h"
+#include "cli/commands/commands.h"
+#include "cli/parser/options.h"
+#include "model/result.h"
+#include "os/log.h"
 #include "server/runner.h"
 
 #include <csignal>

@@ -1,9 +1,9 @@
-#include "govern/orders.h"
+#include "control/control_messages.h"
 
 #include "base/digest.h"
-#include "base/files.h"
 #include "base/paths.h"
 #include "base/units.h"
+#include "os/files.h"
 
 #include <csignal>
 #include <memory>

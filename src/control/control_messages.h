@@ -4,9 +4,9 @@
 // So telling whether a run is alive, and ending it, need neither the database nor a process id.
 
 #include "base/clock.h"
-#include "base/fd.h"
 #include "base/names.h"
-#include "base/poll_set.h"
+#include "os/fd.h"
+#include "os/poll_set.h"
 
 namespace agtsbx {
 

@@ -1,8 +1,8 @@
-#include "govern/lock_wait.h"
+#include "control/lock_wait.h"
 
 #include "base/digest.h"
 #include "base/error.h"
-#include "base/files.h"
+#include "os/files.h"
 
 #include <csignal>
 #include <sys/file.h>

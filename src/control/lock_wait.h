@@ -2,8 +2,8 @@
 
 // Waiting for the lock of a stage, or of one agent's writes in a session.
 
-#include "base/fd.h"
-#include "base/poll_set.h"
+#include "os/fd.h"
+#include "os/poll_set.h"
 
 #include <string>
 

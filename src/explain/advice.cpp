@@ -2,8 +2,8 @@
 
 #include "base/escape.h"
 #include "base/paths.h"
-#include "plan/glob.h"
 #include "plan/named_paths.h"
+#include "plan/protect/glob.h"
 
 namespace agtsbx {
 namespace {

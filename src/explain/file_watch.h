@@ -2,7 +2,7 @@
 
 #include "explain/advice.h"
 #include "explain/tracer.h"
-#include "sandbox/overseer.h"
+#include "sandbox/supervisor/run_observer.h"
 
 #include <map>
 #include <set>

@@ -4,7 +4,7 @@
 #include "base/paths.h"
 #include "base/random.h"
 #include "plan/named_paths.h"
-#include "policy/yaml.h"
+#include "policy/yaml/yaml.h"
 
 namespace agtsbx {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "explain/needs.h"
 #include "explain/profile_text.h"
-#include "policy/profile_loader.h"
+#include "policy/profile/loader.h"
 
 namespace agtsbx {
 

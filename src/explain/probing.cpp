@@ -1,7 +1,7 @@
 #include "explain/probing.h"
 
 #include "base/paths.h"
-#include "plan/glob.h"
+#include "plan/protect/glob.h"
 
 #include <fnmatch.h>
 

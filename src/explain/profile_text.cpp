@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/escape.h"
-#include "policy/yaml.h"
+#include "policy/yaml/yaml.h"
 
 namespace agtsbx {
 namespace {

@@ -1,7 +1,7 @@
 #include "explain/ruling.h"
 
 #include "base/paths.h"
-#include "network/dialer.h"
+#include "gateway/relay/dialer.h"
 
 namespace agtsbx {
 namespace {

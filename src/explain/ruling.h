@@ -2,7 +2,7 @@
 
 #include "plan/host.h"
 #include "plan/plan.h"
-#include "policy/policy.h"
+#include "policy/rules/policy.h"
 
 namespace agtsbx {
 

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/paths.h"
-#include "filter/file_calls.h"
-#include "sandbox/caller.h"
+#include "sandbox/notify/blocked_thread.h"
+#include "seccomp/file_calls.h"
 
 #include <climits>
 #include <csignal>

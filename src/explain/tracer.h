@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/fd.h"
+#include "os/fd.h"
 
 #include <optional>
 #include <string>

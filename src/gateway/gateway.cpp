@@ -1,8 +1,8 @@
-#include "network/gateway.h"
+#include "gateway/gateway.h"
 
-#include "base/poll_set.h"
-#include "network/name_server.h"
-#include "network/packets.h"
+#include "gateway/dns/name_server.h"
+#include "gateway/packets.h"
+#include "os/poll_set.h"
 
 #include <future>
 

@@ -3,8 +3,8 @@
 // The main loops of the gateway's processes. Each calls `confine` once it has opened what it needs,
 // serves until the supervisor asks it to finish, and ends the process.
 
-#include "network/vault.h"
-#include "network/wiring.h"
+#include "gateway/secrets/secret_store.h"
+#include "gateway/wiring.h"
 
 namespace agtsbx {
 

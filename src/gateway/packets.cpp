@@ -1,6 +1,6 @@
-#include "network/packets.h"
+#include "gateway/packets.h"
 
-#include "network/sockets.h"
+#include "gateway/sockets.h"
 
 #include <cstring>
 

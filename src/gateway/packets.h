@@ -2,8 +2,8 @@
 
 // The little of IP, TCP and UDP that the gateway reads and writes itself.
 
-#include "base/fd.h"
-#include "policy/network.h"
+#include "model/network.h"
+#include "os/fd.h"
 
 namespace agtsbx {
 

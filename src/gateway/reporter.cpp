@@ -1,4 +1,4 @@
-#include "network/ledger.h"
+#include "gateway/reporter.h"
 
 #include <cstring>
 #include <sys/socket.h>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "policy/network.h"
+#include "model/network.h"
 
 #include <atomic>
 #include <condition_variable>

@@ -1,4 +1,4 @@
-#include "network/routing.h"
+#include "gateway/routing.h"
 
 #include "base/error.h"
 

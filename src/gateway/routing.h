@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/fd.h"
-#include "policy/address.h"
+#include "model/address.h"
+#include "os/fd.h"
 
 namespace agtsbx {
 

@@ -1,6 +1,6 @@
-#include "network/sockets.h"
+#include "gateway/sockets.h"
 
-#include "network/slot.h"
+#include "gateway/relay/slot.h"
 
 #include <cstring>
 #include <poll.h>

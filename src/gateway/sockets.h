@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/fd.h"
-#include "policy/network.h"
+#include "model/network.h"
+#include "os/fd.h"
 
 #include <netinet/in.h>
 

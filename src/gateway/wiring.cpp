@@ -1,8 +1,8 @@
-#include "network/wiring.h"
+#include "gateway/wiring.h"
 
-#include "base/files.h"
-#include "network/routing.h"
-#include "network/sockets.h"
+#include "gateway/routing.h"
+#include "gateway/sockets.h"
+#include "os/files.h"
 
 #include <linux/filter.h>
 #include <sched.h>

@@ -7,8 +7,8 @@
 // connection, and only then repeats the SYN to the listener, or answers with a reset. So connect()
 // succeeds inside exactly when it has succeeded outside.
 
-#include "network/packets.h"
-#include "network/socket_table.h"
+#include "gateway/packets.h"
+#include "gateway/relay/socket_table.h"
 #include "plan/network_plan.h"
 
 namespace agtsbx {

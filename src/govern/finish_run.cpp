@@ -1,8 +1,8 @@
-#include "govern/settlement.h"
+#include "govern/finish_run.h"
 
-#include "govern/conduct.h"
-#include "govern/quotas.h"
+#include "govern/admission/quotas.h"
 #include "govern/runs.h"
+#include "govern/trust/trust_outcome.h"
 #include "store/result_json.h"
 
 namespace agtsbx {

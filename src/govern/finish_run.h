@@ -1,8 +1,8 @@
 #pragma once
 
 #include "govern/state.h"
-#include "policy/result.h"
-#include "policy/standing.h"
+#include "model/result.h"
+#include "policy/rules/agent_trust.h"
 
 namespace agtsbx {
 

@@ -1,14 +1,14 @@
 #include "govern/governor.h"
 
 #include "base/units.h"
-#include "govern/approvals.h"
-#include "govern/conduct.h"
-#include "govern/lock_wait.h"
-#include "govern/notify.h"
-#include "govern/queue.h"
-#include "govern/quotas.h"
-#include "govern/settlement.h"
-#include "sandbox/relay.h"
+#include "control/lock_wait.h"
+#include "govern/admission/queue.h"
+#include "govern/admission/quotas.h"
+#include "govern/approvals/approvals.h"
+#include "govern/finish_run.h"
+#include "govern/records/notify.h"
+#include "govern/trust/trust_outcome.h"
+#include "os/relay.h"
 
 #include <termios.h>
 #include <tuple>

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "govern/agents.h"
-#include "govern/approvals.h"
+#include "govern/approvals/approvals.h"
 #include "govern/runs.h"
-#include "policy/policy.h"
-#include "sandbox/overseer.h"
-#include "sandbox/signals.h"
+#include "govern/trust/agents.h"
+#include "policy/rules/policy.h"
+#include "sandbox/supervisor/run_observer.h"
+#include "sandbox/supervisor/signals.h"
 
 namespace agtsbx {
 

@@ -1,7 +1,7 @@
 #include "govern/runs.h"
 
-#include "govern/agents.h"
-#include "govern/quotas.h"
+#include "govern/admission/quotas.h"
+#include "govern/trust/agents.h"
 
 #include <set>
 

@@ -3,7 +3,7 @@
 // The runs that are under way.
 
 #include "govern/state.h"
-#include "policy/policy.h"
+#include "policy/rules/policy.h"
 
 namespace agtsbx {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/files.h"
-#include "base/log.h"
+#include "os/files.h"
+#include "os/log.h"
 #include "plan/host.h"
 #include "store/audit.h"
 

@@ -1,6 +1,6 @@
 #include "govern/views.h"
 
-#include "govern/agents.h"
+#include "govern/trust/agents.h"
 
 namespace agtsbx {
 namespace {

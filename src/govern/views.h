@@ -2,7 +2,7 @@
 
 // The state as JSON, the same from the command line and from the server.
 
-#include "govern/approvals.h"
+#include "govern/approvals/approvals.h"
 
 namespace agtsbx {
 

@@ -1,4 +1,4 @@
-#include "policy/actions.h"
+#include "model/actions.h"
 
 namespace agtsbx {
 

@@ -1,4 +1,4 @@
-#include "policy/address.h"
+#include "model/address.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "policy/code_scan.h"
+#include "model/code_scan.h"
 
 #include "base/digest.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/trust.h"
+#include "model/trust.h"
 
 #include <map>
 

@@ -1,4 +1,4 @@
-#include "policy/commands.h"
+#include "model/commands.h"
 
 #include "base/paths.h"
 

@@ -2,7 +2,7 @@
 
 // Which programs may start, decided from names and arguments alone.
 
-#include "policy/denial.h"
+#include "model/denial.h"
 
 namespace agtsbx {
 

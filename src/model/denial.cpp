@@ -1,4 +1,4 @@
-#include "policy/denial.h"
+#include "model/denial.h"
 
 namespace agtsbx {
 namespace {

@@ -1,4 +1,4 @@
-#include "policy/limits.h"
+#include "model/limits.h"
 
 #include "base/error.h"
 #include "base/escape.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/sourced.h"
+#include "model/sourced.h"
 
 #include <cstdint>
 #include <optional>

@@ -1,4 +1,4 @@
-#include "policy/monitoring.h"
+#include "model/monitoring.h"
 
 namespace agtsbx {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "policy/denial.h"
-#include "policy/sourced.h"
+#include "model/denial.h"
+#include "model/sourced.h"
 
 #include <map>
 #include <set>

@@ -1,4 +1,4 @@
-#include "policy/network.h"
+#include "model/network.h"
 
 #include "base/cancellation.h"
 

@@ -2,8 +2,8 @@
 
 // Which hosts may be reached, decided from names, addresses and ports alone.
 
-#include "policy/address.h"
-#include "policy/denial.h"
+#include "model/address.h"
+#include "model/denial.h"
 
 namespace agtsbx {
 

@@ -1,4 +1,4 @@
-#include "policy/profile.h"
+#include "model/profile.h"
 
 namespace agtsbx {
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "policy/commands.h"
-#include "policy/limits.h"
-#include "policy/monitoring.h"
-#include "policy/network.h"
-#include "policy/trust.h"
+#include "model/commands.h"
+#include "model/limits.h"
+#include "model/monitoring.h"
+#include "model/network.h"
+#include "model/trust.h"
 
 #include <map>
 

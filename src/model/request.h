@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/profile.h"
+#include "model/profile.h"
 
 #include <array>
 #include <map>

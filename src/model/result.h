@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/clock.h"
-#include "policy/actions.h"
-#include "policy/code_scan.h"
-#include "policy/request.h"
+#include "model/actions.h"
+#include "model/code_scan.h"
+#include "model/request.h"
 
 namespace agtsbx {
 

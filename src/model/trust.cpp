@@ -1,4 +1,4 @@
-#include "policy/trust.h"
+#include "model/trust.h"
 
 #include "base/units.h"
 

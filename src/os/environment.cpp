@@ -1,4 +1,4 @@
-#include "base/environment.h"
+#include "os/environment.h"
 
 #include <string_view>
 #include <unistd.h>

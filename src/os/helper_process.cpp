@@ -1,7 +1,7 @@
-#include "base/borrowed_process.h"
+#include "os/helper_process.h"
 
-#include "base/child_stack.h"
 #include "base/error.h"
+#include "os/child_stack.h"
 
 #include <csignal>
 #include <sched.h>

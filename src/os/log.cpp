@@ -1,8 +1,8 @@
-#include "base/log.h"
+#include "os/log.h"
 
 #include "base/escape.h"
-#include "base/files.h"
 #include "base/format.h"
+#include "os/files.h"
 
 #include <tuple>
 

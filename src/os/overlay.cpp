@@ -1,4 +1,4 @@
-#include "base/overlay.h"
+#include "os/overlay.h"
 
 #include "base/error.h"
 #include "base/paths.h"

@@ -1,4 +1,4 @@
-#include "base/poll_set.h"
+#include "os/poll_set.h"
 
 #include "base/error.h"
 

@@ -1,4 +1,4 @@
-#include "sandbox/process_title.h"
+#include "os/process_title.h"
 
 #include <algorithm>
 #include <cstring>

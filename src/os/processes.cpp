@@ -1,7 +1,7 @@
-#include "sandbox/processes.h"
+#include "os/processes.h"
 
-#include "base/files.h"
 #include "base/format.h"
+#include "os/files.h"
 
 #include <csignal>
 #include <set>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/fd.h"
 #include "base/text.h"
+#include "os/fd.h"
 
 #include <sys/types.h>
 

@@ -1,8 +1,8 @@
-#include "base/program.h"
+#include "os/program.h"
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/paths.h"
+#include "os/files.h"
 
 #include <csignal>
 #include <spawn.h>

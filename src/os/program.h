@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/fd.h"
-#include "base/poll_set.h"
 #include "base/text.h"
+#include "os/fd.h"
+#include "os/poll_set.h"
 
 #include <optional>
 

@@ -1,4 +1,4 @@
-#include "sandbox/registers.h"
+#include "os/registers.h"
 
 #include <algorithm>
 #include <elf.h>

@@ -1,4 +1,4 @@
-#include "sandbox/relay.h"
+#include "os/relay.h"
 
 #include "base/error.h"
 #include "base/units.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/fd.h"
-#include "base/poll_set.h"
+#include "os/fd.h"
+#include "os/poll_set.h"
 
 #include <cstdint>
 #include <span>

@@ -1,7 +1,7 @@
-#include "base/resolve.h"
+#include "os/resolve.h"
 
-#include "base/files.h"
 #include "base/paths.h"
+#include "os/files.h"
 
 #include <unordered_map>
 

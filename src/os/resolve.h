@@ -3,8 +3,8 @@
 // Path resolution that remembers the links on the way, because who could have written a link decides
 // whether it may be trusted.
 
-#include "base/files.h"
 #include "base/text.h"
+#include "os/files.h"
 
 #include <functional>
 

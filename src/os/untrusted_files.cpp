@@ -1,4 +1,4 @@
-#include "sandbox/left_behind.h"
+#include "os/untrusted_files.h"
 
 #include "base/error.h"
 #include "base/paths.h"

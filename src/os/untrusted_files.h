@@ -2,7 +2,7 @@
 
 // Opening what a run has left, once all its processes are dead. No link is followed.
 
-#include "base/files.h"
+#include "os/files.h"
 
 namespace agtsbx {
 

@@ -1,10 +1,10 @@
 #include "plan/docker_probe.h"
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/json.h"
-#include "base/program.h"
 #include "base/units.h"
+#include "os/files.h"
+#include "os/program.h"
 
 #include <elf.h>
 

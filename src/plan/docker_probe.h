@@ -2,7 +2,7 @@
 
 // Finds out what a program named "docker" leads to.
 
-#include "base/environment.h"
+#include "os/environment.h"
 
 #include <optional>
 

@@ -33,23 +33,23 @@ struct Draft {
 };
 
 void refuse_what_the_backend_lacks(const Draft& draft); // engines.cpp
-void plan_places(Draft& draft);                         // private_space.cpp: /tmp, HOME, --out
-void plan_system(Draft& draft);                         // system_view.cpp: /usr, /etc, /dev, /proc
-void plan_host_paths(Draft& draft);                     // host_paths.cpp: the workspace, named paths, devices
-void plan_job_files(Draft& draft);                      // private_space.cpp
+void plan_places(Draft& draft);                         // root/private_space.cpp: /tmp, HOME, --out
+void plan_system(Draft& draft);                         // root/system_view.cpp: /usr, /etc, /dev, /proc
+void plan_host_paths(Draft& draft);                     // root/host_paths.cpp: the workspace, --ro, --rw
+void plan_job_files(Draft& draft);                      // root/private_space.cpp
 void plan_network(Draft& draft);                        // network_plan.cpp
-void plan_git(Draft& draft);                            // git.cpp: a worktree's repository, identity
-void plan_git_guards(Draft& draft);                     // git_guards.cpp: hooks and configuration
-void plan_toolchains(Draft& draft);                     // toolchains.cpp: PATH and what it leads to
-void plan_environment(Draft& draft);                    // variables.cpp
-void plan_steps(Draft& draft);                          // steps.cpp: the command, or a language's
-void plan_var_tmp(Draft& draft);                        // private_space.cpp
-void plan_denylist(Draft& draft);                       // denylist.cpp: shims, --only, ring 3
-void plan_covers(Draft& draft);                         // covers.cpp: hidden, blocked and protected paths
-void plan_unseen_worktrees(Draft& draft);               // git.cpp
+void plan_git(Draft& draft);                            // root/git.cpp: worktrees, identity
+void plan_git_guards(Draft& draft);                     // protect/git_guards.cpp: hooks and configuration
+void plan_toolchains(Draft& draft);                     // root/toolchains.cpp: PATH and what it leads to
+void plan_environment(Draft& draft);                    // exec/variables.cpp
+void plan_steps(Draft& draft);                          // exec/steps.cpp: the command, or a language's
+void plan_var_tmp(Draft& draft);                        // root/private_space.cpp
+void plan_denylist(Draft& draft);                       // exec/denylist.cpp: shims, --only, ring 3
+void plan_covers(Draft& draft);                         // protect/covers.cpp: hidden and read-only paths
+void plan_unseen_worktrees(Draft& draft);               // root/git.cpp
 void plan_engine(Draft& draft);                         // engines.cpp
-void plan_layers(Draft& draft);                         // kernel_layers.cpp: seccomp, Landlock, AppArmor
+void plan_layers(Draft& draft);                         // protect/kernel_layers.cpp: seccomp, AppArmor
 void plan_identity(Draft& draft);                       // identity.cpp
-void plan_grants(Draft& draft);                         // grants.cpp: Landlock
+void plan_grants(Draft& draft);                         // protect/landlock_grants.cpp
 
 } // namespace agtsbx

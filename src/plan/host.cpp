@@ -1,8 +1,8 @@
 #include "plan/host.h"
 
-#include "base/files.h"
 #include "base/paths.h"
-#include "base/resolve.h"
+#include "os/files.h"
+#include "os/resolve.h"
 
 #include <array>
 #include <climits>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/environment.h"
-#include "policy/config.h"
-#include "policy/profile_loader.h"
+#include "os/environment.h"
+#include "policy/config/config.h"
+#include "policy/profile/loader.h"
 
 namespace agtsbx {
 

@@ -1,7 +1,7 @@
 // Which host user the sandbox runs as.
 
 #include "base/paths.h"
-#include "plan/covers.h"
+#include "plan/protect/covers.h"
 
 namespace agtsbx {
 namespace {

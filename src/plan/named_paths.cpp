@@ -1,7 +1,7 @@
 #include "plan/named_paths.h"
 
-#include "base/files.h"
 #include "base/paths.h"
+#include "os/files.h"
 
 namespace agtsbx {
 namespace {

@@ -2,9 +2,9 @@
 
 // Which host paths a caller may name, and what a name is taken to mean.
 
-#include "base/resolve.h"
+#include "os/resolve.h"
 #include "plan/host.h"
-#include "policy/policy.h"
+#include "policy/rules/policy.h"
 
 #include <set>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/environment.h"
-#include "policy/network.h"
+#include "model/network.h"
+#include "os/environment.h"
 
 namespace agtsbx {
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "filter/variant.h"
+#include "model/result.h"
 #include "plan/host.h"
 #include "plan/network_plan.h"
 #include "plan/view.h"
-#include "policy/policy.h"
-#include "policy/result.h"
+#include "policy/rules/policy.h"
+#include "seccomp/variant.h"
 
 namespace agtsbx {
 

@@ -1,7 +1,7 @@
 #include "plan/view.h"
 
-#include "base/overlay.h"
 #include "base/paths.h"
+#include "os/overlay.h"
 
 namespace agtsbx {
 

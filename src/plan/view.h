@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/files.h"
 #include "base/names.h"
-#include "base/resolve.h"
+#include "os/files.h"
+#include "os/resolve.h"
 
 #include <map>
 #include <set>

@@ -3,10 +3,10 @@
 // that a launch only loads ready bytes.
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/paths.h"
-#include "filter/compile.h"
-#include "policy/yaml_image.h"
+#include "os/files.h"
+#include "policy/yaml/yaml_image.h"
+#include "seccomp/compile.h"
 
 #include <seccomp.h>
 

@@ -2,8 +2,8 @@
 
 #include "base/paths.h"
 #include "govern/state.h"
-#include "run/rehearsal.h"
-#include "sandbox/diagnosis.h"
+#include "run/dry_run.h"
+#include "sandbox/protocol/diagnosis.h"
 
 namespace agtsbx {
 namespace {

@@ -1,13 +1,13 @@
-#include "run/rehearsal.h"
+#include "run/dry_run.h"
 
 #include "base/random.h"
-#include "govern/agents.h"
-#include "govern/quotas.h"
+#include "govern/admission/quotas.h"
+#include "govern/trust/agents.h"
 #include "run/host_file_check.h"
 #include "run/planning_guard.h"
 #include "run/preparation.h"
-#include "sandbox/launch.h"
-#include "sandbox/layers.h"
+#include "sandbox/supervisor/launch.h"
+#include "sandbox/supervisor/layers.h"
 #include "workspace/staged_run.h"
 
 namespace agtsbx {

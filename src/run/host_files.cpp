@@ -1,8 +1,8 @@
 #include "run/host_files.h"
 
 #include "base/paths.h"
-#include "plan/covers.h"
 #include "plan/named_paths.h"
+#include "plan/protect/covers.h"
 
 #include <climits>
 

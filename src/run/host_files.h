@@ -2,7 +2,7 @@
 
 // The files and folders that agtsbx makes on the host for a run, before the command starts.
 
-#include "base/fd.h"
+#include "os/fd.h"
 #include "plan/plan.h"
 
 namespace agtsbx {

@@ -2,9 +2,9 @@
 
 // The one way through: request, policy, plan, launch, record.
 
-#include "base/log.h"
-#include "base/poll_set.h"
 #include "explain/file_watch.h"
+#include "os/log.h"
+#include "os/poll_set.h"
 #include "plan/plan.h"
 
 namespace agtsbx {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/cancellation.h"
-#include "policy/limits.h"
-#include "sandbox/signals.h"
+#include "model/limits.h"
+#include "sandbox/supervisor/signals.h"
 
 namespace agtsbx {
 

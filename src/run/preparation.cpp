@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "plan/named_paths.h"
-#include "sandbox/signals.h"
+#include "sandbox/supervisor/signals.h"
 
 namespace agtsbx {
 

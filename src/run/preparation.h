@@ -3,7 +3,7 @@
 // The steps that a run, a preview and a trial share.
 
 #include "plan/plan.h"
-#include "sandbox/idmap.h"
+#include "sandbox/mounts/idmap.h"
 
 namespace agtsbx {
 

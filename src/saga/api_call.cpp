@@ -1,7 +1,7 @@
 #include "saga/api_call.h"
 
-#include "base/program.h"
 #include "base/units.h"
+#include "os/program.h"
 
 namespace agtsbx {
 

@@ -1,8 +1,8 @@
 #include "saga/definition.h"
 
 #include "base/units.h"
-#include "policy/actions.h"
-#include "policy/setting.h"
+#include "model/actions.h"
+#include "policy/yaml/setting.h"
 #include "saga/ordering.h"
 
 #include <set>

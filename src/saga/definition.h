@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "policy/profile_loader.h"
-#include "policy/request.h"
+#include "model/request.h"
+#include "policy/profile/loader.h"
 
 namespace agtsbx {
 

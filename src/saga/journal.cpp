@@ -2,7 +2,7 @@
 
 #include "base/paths.h"
 #include "base/units.h"
-#include "workspace/disk.h"
+#include "workspace/layer/disk.h"
 
 #include <sys/file.h>
 

@@ -1,6 +1,6 @@
-#include "saga/conductor.h"
+#include "saga/saga_runner.h"
 
-#include "sandbox/signals.h"
+#include "sandbox/supervisor/signals.h"
 
 #include <list>
 

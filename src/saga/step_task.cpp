@@ -1,7 +1,7 @@
 #include "saga/step_task.h"
 
 #include "base/digest.h"
-#include "govern/orders.h"
+#include "control/control_messages.h"
 #include "saga/api_call.h"
 
 #include <csignal>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/poll_set.h"
+#include "os/poll_set.h"
 #include "saga/definition.h"
 #include "saga/journal.h"
 #include "saga/worker.h"

@@ -1,9 +1,9 @@
 #include "saga/worker.h"
 
-#include "base/files.h"
-#include "base/log.h"
-#include "base/program.h"
 #include "base/units.h"
+#include "os/files.h"
+#include "os/log.h"
+#include "os/program.h"
 #include "store/json.h"
 
 #include <csignal>

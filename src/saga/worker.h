@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/fd.h"
-#include "policy/result.h"
+#include "model/result.h"
+#include "os/fd.h"
 
 #include <functional>
 

@@ -1,6 +1,6 @@
-#include "filter/compile.h"
+#include "seccomp/compile.h"
 
-#include "filter/stages.h"
+#include "seccomp/stages.h"
 
 #include <cerrno>
 #include <cstring>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "filter/rules.h"
+#include "seccomp/rules.h"
 
 #include <linux/filter.h>
 

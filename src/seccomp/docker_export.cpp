@@ -1,7 +1,7 @@
-#include "filter/docker_export.h"
+#include "seccomp/docker_export.h"
 
 #include "base/text.h"
-#include "filter/file_growth.h"
+#include "seccomp/file_growth.h"
 
 #include <cerrno>
 #include <map>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "filter/variant.h"
+#include "seccomp/variant.h"
 
 namespace agtsbx {
 

@@ -1,9 +1,9 @@
-#include "filter/docker_import.h"
+#include "seccomp/docker_import.h"
 
 #include "base/json.h"
 #include "base/names.h"
-#include "filter/stages.h"
-#include "shim/protocol.h"
+#include "payload/shim/protocol.h"
+#include "seccomp/stages.h"
 
 #include <cstring>
 #include <map>

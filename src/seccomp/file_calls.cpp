@@ -1,6 +1,6 @@
-#include "filter/file_calls.h"
+#include "seccomp/file_calls.h"
 
-#include "filter/stages.h"
+#include "seccomp/stages.h"
 
 #include <fcntl.h>
 #include <map>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "filter/compile.h"
+#include "seccomp/compile.h"
 
 #include <span>
 

@@ -1,4 +1,4 @@
-#include "filter/file_growth.h"
+#include "seccomp/file_growth.h"
 
 #include <array>
 #include <cerrno>

@@ -4,7 +4,7 @@
 // with a limit on file size gets these rules too. They answer EOPNOTSUPP, as a file system that cannot
 // reserve space does, so programs that reserve it only as a hint go on.
 
-#include "filter/compile.h"
+#include "seccomp/compile.h"
 
 namespace agtsbx {
 

@@ -1,4 +1,4 @@
-#include "filter/rules.h"
+#include "seccomp/rules.h"
 
 #include <fcntl.h>
 #include <linux/netlink.h>

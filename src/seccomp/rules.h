@@ -2,7 +2,7 @@
 
 // The system call policy as data. compile.h turns it into BPF, when the project is built.
 
-#include "filter/variant.h"
+#include "seccomp/variant.h"
 
 #include <cstdint>
 #include <map>

@@ -1,7 +1,7 @@
-#include "filter/stages.h"
+#include "seccomp/stages.h"
 
 #include "base/error.h"
-#include "base/files.h"
+#include "os/files.h"
 
 #include <cstring>
 #include <memory>

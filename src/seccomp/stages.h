@@ -3,8 +3,8 @@
 // libseccomp's rules have no order, so it cannot say "ioctl, except TIOCSTI". Stages in a row can, and as
 // one program they cost the kernel one load.
 
-#include "filter/compile.h"
-#include "filter/rules.h"
+#include "seccomp/compile.h"
+#include "seccomp/rules.h"
 
 #include <seccomp.h>
 

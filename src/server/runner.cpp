@@ -1,10 +1,10 @@
 #include "server/runner.h"
 
-#include "base/program.h"
 #include "base/units.h"
-#include "govern/orders.h"
-#include "policy/denial.h"
-#include "server/bounds.h"
+#include "control/control_messages.h"
+#include "model/denial.h"
+#include "os/program.h"
+#include "server/http/bounds.h"
 #include "server/submission.h"
 #include "store/result_json.h"
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/fd.h"
 #include "base/json.h"
-#include "base/poll_set.h"
+#include "os/fd.h"
+#include "os/poll_set.h"
 #include "run/pipeline.h"
 
 namespace agtsbx {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/log.h"
-#include "base/poll_set.h"
+#include "os/log.h"
+#include "os/poll_set.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "server/submission.h"
 
 #include "base/paths.h"
-#include "policy/ceiling.h"
+#include "policy/rules/ceiling.h"
 
 namespace agtsbx {
 namespace {

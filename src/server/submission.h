@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "policy/request.h"
+#include "model/request.h"
 
 namespace agtsbx {
 

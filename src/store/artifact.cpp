@@ -1,7 +1,7 @@
 #include "store/artifact.h"
 
-#include "base/files.h"
 #include "base/paths.h"
+#include "os/files.h"
 #include "store/summary.h"
 
 namespace agtsbx {

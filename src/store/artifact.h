@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/result.h"
+#include "model/result.h"
 
 namespace agtsbx {
 

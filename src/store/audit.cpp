@@ -1,6 +1,6 @@
 #include "store/audit.h"
 
-#include "base/files.h"
+#include "os/files.h"
 
 namespace agtsbx {
 namespace {

@@ -1,7 +1,7 @@
 #include "store/database.h"
 
 #include "base/error.h"
-#include "base/files.h"
+#include "os/files.h"
 #include "store/schema.h"
 
 #include <sqlite3.h>

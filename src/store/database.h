@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/fd.h"
+#include "os/fd.h"
 
 #include <functional>
 #include <memory>

@@ -3,7 +3,7 @@
 // The parts that results, previews and events share.
 
 #include "base/json.h"
-#include "policy/result.h"
+#include "model/result.h"
 
 #include <span>
 

@@ -1,8 +1,8 @@
 #include "store/summary.h"
 
-#include "base/files.h"
 #include "base/paths.h"
 #include "base/units.h"
+#include "os/files.h"
 
 #include <cmath>
 

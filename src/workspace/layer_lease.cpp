@@ -1,4 +1,4 @@
-#include "workspace/berth.h"
+#include "workspace/layer_lease.h"
 
 #include "base/paths.h"
 #include "plan/named_paths.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/fd.h"
+#include "os/fd.h"
 #include "plan/plan.h"
 
 namespace agtsbx {

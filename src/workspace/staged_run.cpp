@@ -2,10 +2,10 @@
 
 #include "base/units.h"
 #include "govern/state.h"
-#include "workspace/disk.h"
-#include "workspace/session.h"
-#include "workspace/stage.h"
-#include "workspace/working_copy.h"
+#include "workspace/layer/disk.h"
+#include "workspace/layer/working_copy.h"
+#include "workspace/session/session.h"
+#include "workspace/stage/stage.h"
 
 #include <csignal>
 #include <sys/statvfs.h>

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "base/log.h"
-#include "sandbox/overseer.h"
-#include "workspace/berth.h"
-#include "workspace/work_layer.h"
+#include "os/log.h"
+#include "sandbox/supervisor/run_observer.h"
+#include "workspace/layer/work_layer.h"
+#include "workspace/layer_lease.h"
 
 namespace agtsbx {
 

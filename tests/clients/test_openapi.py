@@ -1,4 +1,4 @@
-"""Holds src/server/openapi.json against the server in $AGTSBX_TEST_BINARY."""
+"""Holds src/server/api/openapi.json against the server in $AGTSBX_TEST_BINARY."""
 
 import contextlib
 import http.client
@@ -12,7 +12,7 @@ from urllib.parse import quote, urlencode, urlsplit
 import jsonschema
 from harness import BINARY, NEEDS_APPROVAL, PROJECT, Case, agtsbx, eventually
 
-DOCUMENT = json.loads((PROJECT / "src/server/openapi.json").read_text())
+DOCUMENT = json.loads((PROJECT / "src/server/api/openapi.json").read_text())
 OPERATIONS = {operation["operationId"]: {**operation, "method": method.upper(), "path": path}
               for path, methods in DOCUMENT["paths"].items() for method, operation in methods.items()}
 SCHEMAS = DOCUMENT["components"]["schemas"]
@@ -60,7 +60,7 @@ def parameters_of(operation):
 class Document(unittest.TestCase):
     def test_it_has_the_routes_and_parameters_of_the_source(self):
         table = re.findall(r'\{"([A-Z]+)",\s*"(/v1[^"]*)",[^"}]*(?:"([^"]*)")?\}',
-                           (PROJECT / "src/server/api.cpp").read_text())
+                           (PROJECT / "src/server/api/api.cpp").read_text())
         self.assertEqual({(method, path.replace("*", "{id}")): set(names.split()) for method, path, names in table},
                          {(each["method"], each["path"]): parameters_of(each) for each in map(OPERATIONS.get, GUARDED)})
 

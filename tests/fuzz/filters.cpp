@@ -1,8 +1,8 @@
 // A --seccomp file. Its filter is compiled and interpreted, and never loaded.
 
-#include "filter/docker_import.h"
-#include "filter/stages.h"
 #include "fuzz/target.h"
+#include "seccomp/docker_import.h"
+#include "seccomp/stages.h"
 #include "unit/bpf.h"
 
 #include <array>

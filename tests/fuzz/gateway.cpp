@@ -1,9 +1,9 @@
 // What the gateway reads of the command's traffic. All of it stays in memory: no socket is opened.
 
 #include "fuzz/target.h"
-#include "network/dns.h"
-#include "network/exchanges.h"
-#include "network/packets.h"
+#include "gateway/dns/messages.h"
+#include "gateway/packets.h"
+#include "gateway/secrets/exchanges.h"
 
 #include <ares.h>
 #include <netinet/in.h>

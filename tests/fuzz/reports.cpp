@@ -1,13 +1,13 @@
 // What reaches the supervisor from the shim, a module guard, the gateway and an engine's guest.
 
-#include "base/log.h"
+#include "backend/guest/link.h"
 #include "fuzz/target.h"
-#include "guest/link.h"
-#include "network/ledger.h"
-#include "sandbox/denial_desk.h"
-#include "sandbox/gatekeeper.h"
-#include "sandbox/guest_reports.h"
-#include "shim/protocol.h"
+#include "gateway/reporter.h"
+#include "os/log.h"
+#include "payload/shim/protocol.h"
+#include "sandbox/notify/denial_recorder.h"
+#include "sandbox/notify/handler.h"
+#include "sandbox/protocol/guest_reports.h"
 
 #include <sys/mman.h>
 #include <sys/syscall.h>

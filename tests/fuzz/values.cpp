@@ -2,8 +2,8 @@
 
 #include "base/units.h"
 #include "fuzz/target.h"
-#include "policy/commands.h"
-#include "policy/network.h"
+#include "model/commands.h"
+#include "model/network.h"
 
 namespace agtsbx::fuzz {
 namespace {

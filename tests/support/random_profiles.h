@@ -2,7 +2,7 @@
 
 // Values for every key of a profile, from which tests draw random profiles.
 
-#include "policy/profile_keys.h"
+#include "policy/profile/keys.h"
 
 #include <fmt/core.h>
 

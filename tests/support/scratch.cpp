@@ -1,8 +1,8 @@
 #include "support/scratch.h"
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/paths.h"
+#include "os/files.h"
 
 namespace agtsbx::test {
 

@@ -1,8 +1,8 @@
 #include "support/shell.h"
 
-#include "base/environment.h"
 #include "base/error.h"
-#include "base/files.h"
+#include "os/environment.h"
+#include "os/files.h"
 #include "support/scratch.h"
 
 #include <ostream>

@@ -1,8 +1,8 @@
 #include "base/escape.h"
-#include "base/files.h"
 #include "base/paths.h"
-#include "base/resolve.h"
 #include "base/units.h"
+#include "os/files.h"
+#include "os/resolve.h"
 #include "support/scratch.h"
 
 #include <doctest/doctest.h>

@@ -2,7 +2,7 @@
 
 // An interpreter for the classic BPF that seccomp runs.
 
-#include "filter/compile.h"
+#include "seccomp/compile.h"
 
 #include <cstring>
 #include <linux/seccomp.h>

@@ -2,10 +2,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "filter/compile.h"
-#include "filter/docker_export.h"
-#include "filter/docker_import.h"
-#include "filter/stages.h"
+#include "seccomp/compile.h"
+#include "seccomp/docker_export.h"
+#include "seccomp/docker_import.h"
+#include "seccomp/stages.h"
 #include "unit/bpf.h"
 
 #include <fcntl.h>

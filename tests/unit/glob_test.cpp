@@ -1,7 +1,7 @@
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "base/paths.h"
-#include "plan/glob.h"
+#include "plan/protect/glob.h"
 #include "support/scratch.h"
 
 #include <doctest/doctest.h>

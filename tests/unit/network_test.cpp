@@ -1,10 +1,10 @@
 // Special addresses are judged here as text. No test connects to one.
 
-#include "network/dns.h"
-#include "network/exchanges.h"
-#include "network/packets.h"
+#include "gateway/dns/messages.h"
+#include "gateway/packets.h"
+#include "gateway/secrets/exchanges.h"
 #include "plan/network_plan.h"
-#include "policy/policy.h"
+#include "policy/rules/policy.h"
 #include "support/scratch.h"
 
 #include <random>

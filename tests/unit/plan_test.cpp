@@ -1,6 +1,6 @@
 #include "base/paths.h"
-#include "plan/git_config.h"
 #include "plan/plan.h"
+#include "plan/protect/git_config.h"
 #include "support/scratch.h"
 
 #include <doctest/doctest.h>

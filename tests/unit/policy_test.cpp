@@ -1,4 +1,4 @@
-#include "policy/policy.h"
+#include "policy/rules/policy.h"
 #include "support/scratch.h"
 
 #include <doctest/doctest.h>

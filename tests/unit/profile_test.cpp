@@ -1,5 +1,5 @@
 #include "base/units.h"
-#include "policy/profile_loader.h"
+#include "policy/profile/loader.h"
 #include "support/scratch.h"
 
 #include <doctest/doctest.h>

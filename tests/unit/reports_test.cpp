@@ -1,4 +1,4 @@
-#include "sandbox/guest_reports.h"
+#include "sandbox/protocol/guest_reports.h"
 
 #include <doctest/doctest.h>
 

@@ -1,5 +1,5 @@
 #include "base/units.h"
-#include "sandbox/shared_estimate.h"
+#include "sandbox/limits/shared_estimate.h"
 
 #include <doctest/doctest.h>
 

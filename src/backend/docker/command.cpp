@@ -1,10 +1,10 @@
-#include "backend/docker_command.h"
+#include "backend/docker/command.h"
 
-#include "backend/oci_config.h"
+#include "backend/guest/guest.h"
+#include "backend/oci/config.h"
 #include "base/escape.h"
 #include "base/paths.h"
 #include "base/units.h"
-#include "guest/guest.h"
 
 #include <sys/resource.h>
 

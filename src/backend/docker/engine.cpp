@@ -1,14 +1,14 @@
 // Docker or Podman, through its command.
 
-#include "backend/docker_command.h"
+#include "backend/docker/command.h"
 #include "backend/engines.h"
-#include "base/log.h"
+#include "backend/guest/engine_proxy.h"
 #include "base/paths.h"
-#include "base/program.h"
-#include "filter/docker_export.h"
-#include "guest/liaison.h"
+#include "os/log.h"
+#include "os/program.h"
 #include "plan/docker_probe.h"
-#include "sandbox/leftovers.h"
+#include "sandbox/mounts/stale_folders.h"
+#include "seccomp/docker_export.h"
 
 #include <sys/file.h>
 #include <thread>

@@ -1,10 +1,10 @@
-#include "backend/exports.h"
+#include "backend/export/exports.h"
 
-#include "backend/oci_config.h"
+#include "backend/oci/config.h"
 #include "base/escape.h"
 #include "base/paths.h"
 #include "base/random.h"
-#include "filter/docker_export.h"
+#include "seccomp/docker_export.h"
 
 namespace agtsbx {
 namespace {

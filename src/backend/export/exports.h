@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "policy/policy.h"
+#include "policy/rules/policy.h"
 
 namespace agtsbx {
 

@@ -1,4 +1,4 @@
-#include "backend/exports.h"
+#include "backend/export/exports.h"
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/paths.h"

@@ -1,8 +1,8 @@
-#include "guest/container.h"
+#include "backend/guest/container.h"
 
 #include "base/escape.h"
 #include "base/paths.h"
-#include "base/resolve.h"
+#include "os/resolve.h"
 
 namespace agtsbx {
 namespace {

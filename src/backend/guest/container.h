@@ -3,7 +3,7 @@
 // What the guest finds out for itself in a container that Docker has made.
 
 #include "plan/plan.h"
-#include "sandbox/cgroup.h"
+#include "sandbox/limits/cgroup.h"
 
 namespace agtsbx {
 

@@ -1,13 +1,13 @@
-#include "guest/liaison.h"
+#include "backend/guest/engine_proxy.h"
 
+#include "backend/guest/link.h"
+#include "backend/guest/setup.h"
 #include "base/escape.h"
 #include "base/paths.h"
-#include "base/program.h"
 #include "base/units.h"
-#include "guest/brief.h"
-#include "guest/link.h"
-#include "sandbox/guest_reports.h"
-#include "sandbox/relay.h"
+#include "os/program.h"
+#include "os/relay.h"
+#include "sandbox/protocol/guest_reports.h"
 
 #include <csignal>
 #include <sys/ioctl.h>

@@ -1,15 +1,15 @@
-#include "guest/guest.h"
+#include "backend/guest/guest.h"
 
-#include "base/log.h"
+#include "backend/guest/container.h"
+#include "backend/guest/start.h"
+#include "backend/guest/tracer.h"
 #include "base/units.h"
-#include "guest/container.h"
-#include "guest/start.h"
-#include "guest/tracer.h"
-#include "sandbox/denial_desk.h"
-#include "sandbox/family.h"
-#include "sandbox/guest_reports.h"
-#include "sandbox/relay.h"
-#include "sandbox/watchdog.h"
+#include "os/log.h"
+#include "os/relay.h"
+#include "sandbox/init/process_tree.h"
+#include "sandbox/limits/watchdog.h"
+#include "sandbox/notify/denial_recorder.h"
+#include "sandbox/protocol/guest_reports.h"
 
 #include <csignal>
 #include <sys/wait.h>

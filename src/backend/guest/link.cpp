@@ -1,8 +1,8 @@
-#include "guest/link.h"
+#include "backend/guest/link.h"
 
 #include "base/error.h"
 #include "base/units.h"
-#include "sandbox/relay.h"
+#include "os/relay.h"
 
 #include <algorithm>
 #include <climits>

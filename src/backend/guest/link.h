@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/fd.h"
-#include "base/poll_set.h"
-#include "sandbox/channel.h"
+#include "os/fd.h"
+#include "os/poll_set.h"
+#include "sandbox/protocol/channel.h"
 
 #include <array>
 #include <string>

@@ -1,4 +1,4 @@
-#include "guest/brief.h"
+#include "backend/guest/setup.h"
 
 #include <nlohmann/json.hpp>
 

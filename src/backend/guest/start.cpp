@@ -1,9 +1,9 @@
-#include "guest/start.h"
+#include "backend/guest/start.h"
 
-#include "guest/tracer.h"
-#include "sandbox/lockdown.h"
-#include "sandbox/relay.h"
-#include "sandbox/spawn.h"
+#include "backend/guest/tracer.h"
+#include "os/relay.h"
+#include "sandbox/init/lockdown.h"
+#include "sandbox/init/spawn.h"
 
 #include <csignal>
 #include <sched.h>

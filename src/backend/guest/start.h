@@ -2,8 +2,8 @@
 
 // How the guest prepares itself and the command.
 
-#include "guest/brief.h"
-#include "guest/link.h"
+#include "backend/guest/link.h"
+#include "backend/guest/setup.h"
 
 namespace agtsbx {
 

@@ -1,8 +1,8 @@
-#include "guest/tracer.h"
+#include "backend/guest/tracer.h"
 
-#include "filter/stages.h"
-#include "sandbox/lockdown.h"
-#include "sandbox/registers.h"
+#include "os/registers.h"
+#include "sandbox/init/lockdown.h"
+#include "seccomp/stages.h"
 
 #include <csignal>
 #include <sys/ptrace.h>

@@ -2,7 +2,7 @@
 
 // The gatekeeper's way to the calls on a kernel without seccomp notification, such as gVisor's.
 
-#include "sandbox/gatekeeper.h"
+#include "sandbox/notify/handler.h"
 
 namespace agtsbx {
 

@@ -1,10 +1,10 @@
-#include "backend/oci_config.h"
+#include "backend/oci/config.h"
 
+#include "backend/guest/guest.h"
 #include "base/paths.h"
-#include "filter/docker_export.h"
-#include "guest/guest.h"
-#include "sandbox/cgroup_versions.h"
-#include "sandbox/root.h"
+#include "sandbox/limits/cgroup_versions.h"
+#include "sandbox/mounts/root.h"
+#include "seccomp/docker_export.h"
 
 #include <sys/sysmacros.h>
 

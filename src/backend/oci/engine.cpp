@@ -2,11 +2,11 @@
 // native run, and starts the runtime in them without any privilege on the host. It all dies with init.
 
 #include "backend/engines.h"
-#include "backend/oci_config.h"
+#include "backend/guest/engine_proxy.h"
+#include "backend/oci/config.h"
 #include "base/paths.h"
-#include "base/program.h"
-#include "guest/liaison.h"
-#include "sandbox/root.h"
+#include "os/program.h"
+#include "sandbox/mounts/root.h"
 
 namespace agtsbx {
 namespace {

@@ -1,5 +1,5 @@
 #include "cli/console.h"
-#include "govern/approvals.h"
+#include "govern/approvals/approvals.h"
 #include "govern/views.h"
 
 namespace agtsbx {

@@ -1,8 +1,8 @@
 #include "base/units.h"
-#include "cli/events.h"
+#include "cli/views/events.h"
+#include "govern/records/verification.h"
 #include "govern/state_watch.h"
-#include "govern/verification.h"
-#include "policy/result.h"
+#include "model/result.h"
 
 namespace agtsbx {
 namespace {

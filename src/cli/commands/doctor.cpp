@@ -1,7 +1,7 @@
-#include "cli/commands.h"
-#include "cli/subcommand.h"
-#include "report/page.h"
 #include "run/doctor.h"
+#include "cli/commands/commands.h"
+#include "cli/parser/subcommand.h"
+#include "report/page.h"
 #include "store/json.h"
 
 namespace agtsbx {

@@ -1,9 +1,9 @@
+#include "govern/trust/elevation.h"
 #include "base/random.h"
 #include "base/units.h"
 #include "cli/console.h"
-#include "govern/agents.h"
-#include "govern/attestation.h"
-#include "govern/elevation.h"
+#include "govern/trust/agents.h"
+#include "govern/trust/attestation.h"
 
 namespace agtsbx {
 namespace {

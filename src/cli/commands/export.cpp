@@ -1,8 +1,8 @@
-#include "backend/exports.h"
-#include "cli/commands.h"
-#include "cli/run_options.h"
+#include "backend/export/exports.h"
+#include "cli/commands/commands.h"
+#include "cli/parser/run_options.h"
 #include "govern/state.h"
-#include "run/rehearsal.h"
+#include "run/dry_run.h"
 
 namespace agtsbx {
 namespace {

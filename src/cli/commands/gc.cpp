@@ -1,6 +1,6 @@
-#include "base/files.h"
 #include "cli/console.h"
-#include "govern/retention.h"
+#include "govern/records/retention.h"
+#include "os/files.h"
 
 namespace agtsbx {
 namespace {

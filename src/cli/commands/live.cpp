@@ -1,5 +1,5 @@
-#include "cli/events.h"
-#include "govern/orders.h"
+#include "cli/views/events.h"
+#include "control/control_messages.h"
 #include "govern/views.h"
 #include "report/table.h"
 

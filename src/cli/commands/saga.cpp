@@ -1,9 +1,9 @@
 #include "base/random.h"
-#include "cli/saga_views.h"
+#include "cli/views/saga_views.h"
 #include "plan/named_paths.h"
-#include "policy/yaml.h"
+#include "policy/yaml/yaml.h"
 #include "saga/api_call.h"
-#include "saga/conductor.h"
+#include "saga/saga_runner.h"
 
 #include <thread>
 

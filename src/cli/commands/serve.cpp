@@ -1,12 +1,12 @@
 #include "base/units.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/console.h"
-#include "cli/run_options.h"
-#include "run/rehearsal.h"
-#include "sandbox/cgroup.h"
-#include "server/api.h"
-#include "server/listener.h"
-#include "server/mcp.h"
+#include "cli/parser/run_options.h"
+#include "run/dry_run.h"
+#include "sandbox/limits/cgroup.h"
+#include "server/api/api.h"
+#include "server/http/listener.h"
+#include "server/mcp/mcp.h"
 
 namespace agtsbx {
 namespace {

@@ -1,10 +1,10 @@
 #include "base/paths.h"
 #include "base/units.h"
-#include "cli/changes.h"
-#include "cli/session_page.h"
-#include "govern/agents.h"
+#include "cli/views/changes.h"
+#include "cli/views/session_page.h"
+#include "govern/trust/agents.h"
 #include "report/table.h"
-#include "run/rehearsal.h"
+#include "run/dry_run.h"
 
 #include <tuple>
 

@@ -1,10 +1,10 @@
+#include "workspace/stage/stage.h"
 #include "base/paths.h"
 #include "base/units.h"
-#include "cli/changes.h"
+#include "cli/views/changes.h"
 #include "report/table.h"
-#include "run/rehearsal.h"
-#include "workspace/disk.h"
-#include "workspace/stage.h"
+#include "run/dry_run.h"
+#include "workspace/layer/disk.h"
 
 namespace agtsbx {
 namespace {

@@ -1,7 +1,7 @@
+#include "govern/records/stats.h"
 #include "base/units.h"
 #include "cli/console.h"
-#include "govern/agents.h"
-#include "govern/stats.h"
+#include "govern/trust/agents.h"
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/console.h"
-#include "govern/tokens.h"
+#include "govern/admission/tokens.h"
 #include "report/table.h"
 
 namespace agtsbx {

@@ -1,5 +1,5 @@
-#include "cli/events.h"
-#include "govern/agents.h"
+#include "cli/views/events.h"
+#include "govern/trust/agents.h"
 #include "govern/views.h"
 #include "report/table.h"
 

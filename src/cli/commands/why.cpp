@@ -1,9 +1,9 @@
 #include "base/escape.h"
 #include "base/json.h"
 #include "base/paths.h"
-#include "cli/commands.h"
-#include "cli/run_options.h"
-#include "run/rehearsal.h"
+#include "cli/commands/commands.h"
+#include "cli/parser/run_options.h"
+#include "run/dry_run.h"
 
 namespace agtsbx {
 namespace {

@@ -1,7 +1,7 @@
-#include "cli/options.h"
+#include "cli/parser/options.h"
 
-#include "base/files.h"
 #include "base/names.h"
+#include "os/files.h"
 
 #include <getopt.h>
 

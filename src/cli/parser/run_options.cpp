@@ -1,7 +1,7 @@
-#include "cli/run_options.h"
+#include "cli/parser/run_options.h"
 
 #include "base/escape.h"
-#include "policy/actions.h"
+#include "model/actions.h"
 
 namespace agtsbx {
 namespace {

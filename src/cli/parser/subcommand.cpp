@@ -1,4 +1,4 @@
-#include "cli/subcommand.h"
+#include "cli/parser/subcommand.h"
 
 namespace agtsbx {
 

@@ -1,7 +1,7 @@
-#include "cli/suggestions.h"
+#include "cli/parser/suggestions.h"
 
-#include "cli/commands.h"
-#include "cli/options.h"
+#include "cli/commands/commands.h"
+#include "cli/parser/options.h"
 #include "plan/host.h"
 
 namespace agtsbx {

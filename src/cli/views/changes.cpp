@@ -1,9 +1,9 @@
-#include "cli/changes.h"
+#include "cli/views/changes.h"
 
 #include "base/units.h"
-#include "run/rehearsal.h"
-#include "workspace/disk.h"
-#include "workspace/patch.h"
+#include "run/dry_run.h"
+#include "workspace/layer/disk.h"
+#include "workspace/layer/patch.h"
 
 #include <thread>
 

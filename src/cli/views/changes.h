@@ -3,7 +3,7 @@
 // What the subcommands for stages and sessions share.
 
 #include "cli/console.h"
-#include "workspace/commit.h"
+#include "workspace/commit/commit.h"
 
 namespace agtsbx {
 

@@ -1,4 +1,4 @@
-#include "cli/events.h"
+#include "cli/views/events.h"
 
 namespace agtsbx {
 namespace {

@@ -1,6 +1,6 @@
-#include "cli/saga_views.h"
+#include "cli/views/saga_views.h"
 
-#include "govern/agents.h"
+#include "govern/trust/agents.h"
 #include "report/table.h"
 
 namespace agtsbx {

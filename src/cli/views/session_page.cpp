@@ -1,4 +1,4 @@
-#include "cli/session_page.h"
+#include "cli/views/session_page.h"
 
 #include "report/page.h"
 

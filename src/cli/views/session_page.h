@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workspace/session.h"
+#include "workspace/session/session.h"
 
 namespace agtsbx {
 

@@ -1,6 +1,6 @@
-#include "network/dns.h"
+#include "gateway/dns/messages.h"
 
-#include "network/packets.h"
+#include "gateway/packets.h"
 
 namespace agtsbx {
 namespace {

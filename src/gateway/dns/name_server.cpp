@@ -1,4 +1,4 @@
-#include "network/name_server.h"
+#include "gateway/dns/name_server.h"
 
 namespace agtsbx {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "network/dialer.h"
-#include "network/dns.h"
-#include "network/sockets.h"
-#include "network/workers.h"
+#include "gateway/dns/messages.h"
+#include "gateway/relay/dialer.h"
+#include "gateway/relay/workers.h"
+#include "gateway/sockets.h"
 
 namespace agtsbx {
 

@@ -1,8 +1,8 @@
-#include "network/resolver.h"
+#include "gateway/dns/resolver.h"
 
-#include "base/files.h"
 #include "base/units.h"
-#include "network/sockets.h"
+#include "gateway/sockets.h"
+#include "os/files.h"
 
 #include <poll.h>
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/fd.h"
-#include "policy/address.h"
+#include "model/address.h"
+#include "os/fd.h"
 
 #include <map>
 #include <mutex>

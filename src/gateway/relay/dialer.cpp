@@ -1,8 +1,8 @@
-#include "network/dialer.h"
+#include "gateway/relay/dialer.h"
 
 #include "base/units.h"
-#include "network/http.h"
-#include "network/sockets.h"
+#include "gateway/secrets/http.h"
+#include "gateway/sockets.h"
 
 #include <ifaddrs.h>
 #include <poll.h>

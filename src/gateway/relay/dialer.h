@@ -1,7 +1,7 @@
 #pragma once
 
-#include "network/ledger.h"
-#include "network/resolver.h"
+#include "gateway/dns/resolver.h"
+#include "gateway/reporter.h"
 #include "plan/network_plan.h"
 
 namespace agtsbx {

@@ -1,8 +1,8 @@
-#include "network/pump.h"
+#include "gateway/relay/pump.h"
 
 #include "base/units.h"
-#include "network/slot.h"
-#include "network/sockets.h"
+#include "gateway/relay/slot.h"
+#include "gateway/sockets.h"
 
 #include <linux/sockios.h>
 #include <netinet/tcp.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/fd.h"
-#include "network/ledger.h"
+#include "gateway/reporter.h"
+#include "os/fd.h"
 
 #include <functional>
 #include <span>

@@ -1,4 +1,4 @@
-#include "network/slot.h"
+#include "gateway/relay/slot.h"
 
 #include <sys/socket.h>
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/clock.h"
-#include "network/ledger.h"
-#include "network/socket_table.h"
+#include "gateway/relay/socket_table.h"
+#include "gateway/reporter.h"
 
 #include <poll.h>
 #include <span>

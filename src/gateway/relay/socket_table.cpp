@@ -1,7 +1,7 @@
-#include "network/socket_table.h"
+#include "gateway/relay/socket_table.h"
 
-#include "base/files.h"
-#include "network/sockets.h"
+#include "gateway/sockets.h"
+#include "os/files.h"
 
 #include <charconv>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "network/workers.h"
+#include "gateway/relay/workers.h"
 
 #include "base/units.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/fd.h"
-#include "network/slot.h"
+#include "gateway/relay/slot.h"
+#include "os/fd.h"
 
 #include <functional>
 #include <list>

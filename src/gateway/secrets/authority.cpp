@@ -1,6 +1,6 @@
-#include "network/authority.h"
+#include "gateway/secrets/authority.h"
 
-#include "policy/address.h"
+#include "model/address.h"
 
 #include <vector>
 

@@ -1,4 +1,4 @@
-#include "network/exchanges.h"
+#include "gateway/secrets/exchanges.h"
 
 #include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/parser.hpp>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "network/http.h"
+#include "gateway/secrets/http.h"
 
 #include <deque>
 

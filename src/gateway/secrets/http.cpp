@@ -1,4 +1,4 @@
-#include "network/http.h"
+#include "gateway/secrets/http.h"
 
 #include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/empty_body.hpp>

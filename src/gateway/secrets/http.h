@@ -3,7 +3,7 @@
 // The HTTP that the gateway reads: requests to a secret's host, and a proxy's answer.
 
 #include "base/units.h"
-#include "network/pump.h"
+#include "gateway/relay/pump.h"
 
 namespace agtsbx {
 

@@ -1,12 +1,12 @@
-#include "network/vault.h"
+#include "gateway/secrets/secret_store.h"
 
-#include "base/files.h"
 #include "base/paths.h"
 #include "base/random.h"
 #include "base/units.h"
-#include "network/authority.h"
-#include "network/exchanges.h"
-#include "network/sockets.h"
+#include "gateway/secrets/authority.h"
+#include "gateway/secrets/exchanges.h"
+#include "gateway/sockets.h"
+#include "os/files.h"
 
 #include <poll.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/environment.h"
-#include "network/http.h"
+#include "gateway/secrets/http.h"
+#include "os/environment.h"
 
 #include <memory>
 

@@ -1,6 +1,6 @@
-#include "govern/queue.h"
+#include "govern/admission/queue.h"
 
-#include "govern/orders.h"
+#include "control/control_messages.h"
 #include "govern/runs.h"
 
 namespace agtsbx {

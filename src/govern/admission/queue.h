@@ -2,8 +2,8 @@
 
 // The queue for the slots of limits.max_concurrent. Anonymous runs take no slot.
 
-#include "base/poll_set.h"
 #include "govern/state.h"
+#include "os/poll_set.h"
 
 namespace agtsbx {
 

@@ -1,4 +1,4 @@
-#include "govern/quotas.h"
+#include "govern/admission/quotas.h"
 
 #include "base/units.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "govern/state.h"
-#include "policy/standing.h"
+#include "policy/rules/agent_trust.h"
 
 namespace agtsbx {
 

@@ -1,8 +1,8 @@
-#include "govern/tokens.h"
+#include "govern/admission/tokens.h"
 
 #include "base/digest.h"
 #include "base/random.h"
-#include "govern/agents.h"
+#include "govern/trust/agents.h"
 
 namespace agtsbx {
 namespace {

@@ -1,6 +1,6 @@
-#include "govern/approvals.h"
+#include "govern/approvals/approvals.h"
 
-#include "govern/orders.h"
+#include "control/control_messages.h"
 
 namespace agtsbx {
 

@@ -1,7 +1,7 @@
-#include "govern/notify.h"
+#include "govern/records/notify.h"
 
-#include "base/program.h"
 #include "base/units.h"
+#include "os/program.h"
 
 namespace agtsbx {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "base/log.h"
-#include "base/poll_set.h"
-#include "base/program.h"
-#include "policy/config.h"
+#include "os/log.h"
+#include "os/poll_set.h"
+#include "os/program.h"
+#include "policy/config/config.h"
 
 #include <memory>
 

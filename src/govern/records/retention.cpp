@@ -1,8 +1,8 @@
-#include "govern/retention.h"
+#include "govern/records/retention.h"
 
 #include "base/paths.h"
-#include "govern/agents.h"
 #include "govern/runs.h"
+#include "govern/trust/agents.h"
 #include "store/artifact.h"
 #include "store/summary.h"
 

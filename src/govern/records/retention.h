@@ -3,7 +3,7 @@
 // What is kept beside the database, and for how long.
 
 #include "govern/state.h"
-#include "policy/result.h"
+#include "model/result.h"
 
 namespace agtsbx {
 

@@ -1,4 +1,4 @@
-#include "govern/stats.h"
+#include "govern/records/stats.h"
 
 #include <cmath>
 

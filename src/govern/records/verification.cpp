@@ -1,7 +1,7 @@
-#include "govern/verification.h"
+#include "govern/records/verification.h"
 
-#include "base/files.h"
 #include "base/units.h"
+#include "os/files.h"
 
 namespace agtsbx {
 namespace {

@@ -1,4 +1,4 @@
-#include "govern/agents.h"
+#include "govern/trust/agents.h"
 
 #include "base/units.h"
 

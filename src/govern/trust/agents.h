@@ -2,7 +2,7 @@
 
 // Scores, violations and quarantine.
 
-#include "govern/orders.h"
+#include "control/control_messages.h"
 #include "govern/state.h"
 
 namespace agtsbx {

@@ -1,9 +1,9 @@
-#include "govern/attestation.h"
+#include "govern/trust/attestation.h"
 
 #include "base/digest.h"
-#include "base/files.h"
 #include "base/openssl.h"
 #include "base/units.h"
+#include "os/files.h"
 
 #include <openssl/pem.h>
 

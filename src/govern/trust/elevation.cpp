@@ -1,8 +1,8 @@
-#include "govern/elevation.h"
+#include "govern/trust/elevation.h"
 
 #include "base/units.h"
-#include "govern/agents.h"
-#include "govern/attestation.h"
+#include "govern/trust/agents.h"
+#include "govern/trust/attestation.h"
 
 namespace agtsbx {
 namespace {

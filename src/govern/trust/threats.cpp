@@ -1,4 +1,4 @@
-#include "govern/threats.h"
+#include "govern/trust/threats.h"
 
 #include "base/paths.h"
 #include "base/units.h"

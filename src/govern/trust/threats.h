@@ -1,8 +1,8 @@
 #pragma once
 
-#include "policy/config.h"
-#include "policy/monitoring.h"
-#include "policy/result.h"
+#include "model/monitoring.h"
+#include "model/result.h"
+#include "policy/config/config.h"
 
 namespace agtsbx {
 

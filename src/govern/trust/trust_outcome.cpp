@@ -1,7 +1,7 @@
-#include "govern/conduct.h"
+#include "govern/trust/trust_outcome.h"
 
 #include "base/units.h"
-#include "govern/orders.h"
+#include "control/control_messages.h"
 
 #include <csignal>
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "govern/agents.h"
-#include "policy/profile.h"
-#include "policy/result.h"
+#include "govern/trust/agents.h"
+#include "model/profile.h"
+#include "model/result.h"
 
 namespace agtsbx {
 

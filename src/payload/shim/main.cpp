@@ -1,7 +1,7 @@
 // Stands in for every denied program: reports the attempt, prints one line, and exits with 126.
 // It uses no library, so that it is small enough to be written into each sandbox, and runs in any root.
 
-#include "shim/protocol.h"
+#include "payload/shim/protocol.h"
 
 #include <array>
 #include <asm/unistd.h>

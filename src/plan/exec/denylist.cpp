@@ -1,7 +1,7 @@
 // Which programs the command may start, and where the shim stands in for the others.
 
 #include "base/paths.h"
-#include "plan/programs.h"
+#include "plan/exec/programs.h"
 
 #include <tuple>
 

@@ -1,8 +1,8 @@
-#include "plan/programs.h"
+#include "plan/exec/programs.h"
 
 #include "base/paths.h"
 #include "plan/named_paths.h"
-#include "plan/toolchains.h"
+#include "plan/root/toolchains.h"
 
 #include <cstring>
 #include <elf.h>

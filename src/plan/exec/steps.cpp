@@ -2,8 +2,8 @@
 
 #include "base/embedded.h"
 #include "base/paths.h"
+#include "plan/exec/programs.h"
 #include "plan/named_paths.h"
-#include "plan/programs.h"
 
 #include <array>
 

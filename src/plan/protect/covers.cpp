@@ -1,10 +1,10 @@
 // What is taken away again: hidden and blocked paths, and agtsbx's own files.
 
-#include "plan/covers.h"
+#include "plan/protect/covers.h"
 
 #include "base/paths.h"
-#include "plan/hidden_patterns.h"
 #include "plan/named_paths.h"
+#include "plan/protect/hidden_patterns.h"
 
 namespace agtsbx {
 namespace {

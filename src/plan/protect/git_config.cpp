@@ -1,10 +1,10 @@
-#include "plan/git_config.h"
+#include "plan/protect/git_config.h"
 
-#include "base/files.h"
 #include "base/paths.h"
-#include "base/resolve.h"
 #include "base/units.h"
-#include "plan/glob.h"
+#include "os/files.h"
+#include "os/resolve.h"
+#include "plan/protect/glob.h"
 
 namespace agtsbx {
 namespace {

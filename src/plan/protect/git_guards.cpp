@@ -1,9 +1,9 @@
 // What would make git run a program outside the sandbox, later, stays out of the command's reach.
 
 #include "base/paths.h"
-#include "plan/covers.h"
-#include "plan/git_config.h"
-#include "plan/repository_search.h"
+#include "plan/protect/covers.h"
+#include "plan/protect/git_config.h"
+#include "plan/protect/repository_search.h"
 
 #include <set>
 

@@ -1,8 +1,8 @@
-#include "plan/glob.h"
+#include "plan/protect/glob.h"
 
 #include "base/cancellation.h"
 #include "base/paths.h"
-#include "base/resolve.h"
+#include "os/resolve.h"
 
 #include <climits>
 #include <fnmatch.h>

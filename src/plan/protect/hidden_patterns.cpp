@@ -1,10 +1,10 @@
-#include "plan/hidden_patterns.h"
+#include "plan/protect/hidden_patterns.h"
 
 #include "base/cancellation.h"
 #include "base/paths.h"
-#include "plan/covers.h"
-#include "plan/glob.h"
 #include "plan/named_paths.h"
+#include "plan/protect/covers.h"
+#include "plan/protect/glob.h"
 
 #include <climits>
 #include <set>

@@ -2,10 +2,10 @@
 
 #include "base/names.h"
 #include "base/units.h"
-#include "filter/docker_import.h"
-#include "plan/covers.h"
 #include "plan/draft.h"
 #include "plan/named_paths.h"
+#include "plan/protect/covers.h"
+#include "seccomp/docker_import.h"
 
 namespace agtsbx {
 namespace {

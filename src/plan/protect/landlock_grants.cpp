@@ -1,8 +1,8 @@
 // Landlock's rules. Behind namespaces they are a second wall that repeats the mounts, and also bounds
 // what an inherited descriptor can be reopened as. Without namespaces they are the only wall.
 
-#include "base/kernel.h"
 #include "base/paths.h"
+#include "os/kernel.h"
 #include "plan/draft.h"
 
 namespace agtsbx {

@@ -1,7 +1,7 @@
-#include "plan/repository_search.h"
+#include "plan/protect/repository_search.h"
 
-#include "base/files.h"
 #include "base/paths.h"
+#include "os/files.h"
 
 #include <array>
 #include <linux/magic.h>

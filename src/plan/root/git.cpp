@@ -1,8 +1,8 @@
 // Git works inside, as the user.
 
 #include "base/paths.h"
-#include "plan/covers.h"
-#include "plan/git_config.h"
+#include "plan/protect/covers.h"
+#include "plan/protect/git_config.h"
 
 namespace agtsbx {
 namespace {

@@ -1,11 +1,11 @@
 // Programs outside /usr. An installation is shown part by part, never whole, because credentials lie
 // beside its parts: .condarc, pip.conf, etc/npmrc, credentials.toml.
 
-#include "plan/toolchains.h"
+#include "plan/root/toolchains.h"
 
 #include "base/paths.h"
 #include "plan/named_paths.h"
-#include "plan/version_managers.h"
+#include "plan/root/version_managers.h"
 
 #include <array>
 

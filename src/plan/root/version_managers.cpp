@@ -1,7 +1,7 @@
-#include "plan/version_managers.h"
+#include "plan/root/version_managers.h"
 
-#include "base/files.h"
 #include "base/paths.h"
+#include "os/files.h"
 
 #include <array>
 #include <cstring>

@@ -1,8 +1,8 @@
-#include "policy/config.h"
+#include "policy/config/config.h"
 
-#include "base/files.h"
 #include "base/units.h"
-#include "policy/setting.h"
+#include "os/files.h"
+#include "policy/yaml/setting.h"
 
 #include <functional>
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "policy/actions.h"
-#include "policy/code_scan.h"
-#include "policy/commands.h"
-#include "policy/limits.h"
+#include "model/actions.h"
+#include "model/code_scan.h"
+#include "model/commands.h"
+#include "model/limits.h"
 
 #include <array>
 

@@ -2,8 +2,8 @@
 
 // What the files that define profile keys share.
 
-#include "policy/profile.h"
-#include "policy/setting.h"
+#include "model/profile.h"
+#include "policy/yaml/setting.h"
 
 #include <functional>
 #include <set>

@@ -1,7 +1,7 @@
-#include "policy/profile_keys.h"
+#include "policy/profile/keys.h"
 
 #include "base/paths.h"
-#include "policy/profile_key_table.h"
+#include "policy/profile/key_table.h"
 
 #include <functional>
 #include <tuple>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "policy/profile.h"
-#include "policy/setting.h"
+#include "model/profile.h"
+#include "policy/yaml/setting.h"
 
 namespace agtsbx {
 

@@ -1,4 +1,4 @@
-#include "policy/profile_key_table.h"
+#include "policy/profile/key_table.h"
 
 namespace agtsbx {
 namespace {

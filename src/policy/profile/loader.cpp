@@ -1,10 +1,10 @@
-#include "policy/profile_loader.h"
+#include "policy/profile/loader.h"
 
 #include "base/embedded.h"
-#include "base/files.h"
 #include "base/paths.h"
-#include "policy/profile_keys.h"
-#include "policy/yaml_image.h"
+#include "os/files.h"
+#include "policy/profile/keys.h"
+#include "policy/yaml/yaml_image.h"
 
 namespace agtsbx {
 namespace {

@@ -1,5 +1,5 @@
 #include "base/units.h"
-#include "policy/profile_key_table.h"
+#include "policy/profile/key_table.h"
 
 namespace agtsbx {
 namespace {

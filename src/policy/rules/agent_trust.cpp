@@ -1,6 +1,6 @@
-#include "policy/standing.h"
+#include "policy/rules/agent_trust.h"
 
-#include "policy/ceiling.h"
+#include "policy/rules/ceiling.h"
 
 namespace agtsbx {
 namespace {

@@ -1,4 +1,4 @@
-#include "policy/ceiling.h"
+#include "policy/rules/ceiling.h"
 
 #include "base/error.h"
 

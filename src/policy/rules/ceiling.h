@@ -2,7 +2,7 @@
 
 // A request with a narrowing. Each function leaves any other request as it is, and throws BeyondCeiling.
 
-#include "policy/policy.h"
+#include "policy/rules/policy.h"
 
 namespace agtsbx {
 

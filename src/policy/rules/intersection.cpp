@@ -1,10 +1,10 @@
 // Each struct is taken apart by a structured binding, which has to name every member. So a new member
 // does not compile until this file says how two values of it combine.
 
-#include "policy/intersection.h"
+#include "policy/rules/intersection.h"
 
 #include "base/paths.h"
-#include "base/resolve.h"
+#include "os/resolve.h"
 
 #include <set>
 

@@ -1,4 +1,4 @@
-#include "policy/network_options.h"
+#include "policy/rules/network_options.h"
 
 namespace agtsbx {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/rules/policy.h"
 
 namespace agtsbx {
 

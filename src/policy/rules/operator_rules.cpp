@@ -1,4 +1,4 @@
-#include "policy/operator_rules.h"
+#include "policy/rules/operator_rules.h"
 
 #include "base/paths.h"
 

@@ -2,7 +2,7 @@
 
 // What the configuration asks of a run.
 
-#include "policy/policy.h"
+#include "policy/rules/policy.h"
 
 namespace agtsbx {
 

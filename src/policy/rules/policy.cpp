@@ -1,12 +1,12 @@
-#include "policy/policy.h"
+#include "policy/rules/policy.h"
 
 #include "base/cancellation.h"
 #include "base/paths.h"
 #include "base/units.h"
-#include "policy/ceiling.h"
-#include "policy/intersection.h"
-#include "policy/network_options.h"
-#include "policy/operator_rules.h"
+#include "policy/rules/ceiling.h"
+#include "policy/rules/intersection.h"
+#include "policy/rules/network_options.h"
+#include "policy/rules/operator_rules.h"
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/standing.h"
+#include "policy/rules/agent_trust.h"
 
 namespace agtsbx {
 

@@ -1,4 +1,4 @@
-#include "policy/setting.h"
+#include "policy/yaml/setting.h"
 
 #include "base/paths.h"
 

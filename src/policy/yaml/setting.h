@@ -1,7 +1,7 @@
 #pragma once
 
-#include "policy/sourced.h"
-#include "policy/yaml.h"
+#include "model/sourced.h"
+#include "policy/yaml/yaml.h"
 
 #include "base/names.h"
 

@@ -1,4 +1,4 @@
-#include "policy/yaml_image.h"
+#include "policy/yaml/yaml_image.h"
 
 #include "base/text.h"
 

@@ -3,7 +3,7 @@
 // A parsed YAML tree as bytes. The built-in profiles are parsed during the build and embedded in this
 // form, because parsing them would take a tenth of a launch. Nothing from a user is ever unpacked.
 
-#include "policy/yaml.h"
+#include "policy/yaml/yaml.h"
 
 namespace agtsbx {
 

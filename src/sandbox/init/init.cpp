@@ -1,9 +1,9 @@
-#include "sandbox/init.h"
+#include "sandbox/init/init.h"
 
-#include "sandbox/landlock.h"
-#include "sandbox/lockdown.h"
-#include "sandbox/process_title.h"
-#include "sandbox/reaper.h"
+#include "os/process_title.h"
+#include "sandbox/init/landlock.h"
+#include "sandbox/init/lockdown.h"
+#include "sandbox/init/reaper.h"
 
 #include <csignal>
 #include <sched.h>

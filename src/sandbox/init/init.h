@@ -1,9 +1,9 @@
 #pragma once
 
-#include "base/log.h"
-#include "sandbox/engine.h"
-#include "sandbox/run_folder.h"
-#include "sandbox/streams.h"
+#include "os/log.h"
+#include "sandbox/mounts/run_folder.h"
+#include "sandbox/protocol/engine.h"
+#include "sandbox/stdio/streams.h"
 
 namespace agtsbx {
 

@@ -1,6 +1,6 @@
-#include "sandbox/landlock.h"
+#include "sandbox/init/landlock.h"
 
-#include "base/kernel.h"
+#include "os/kernel.h"
 
 #include <linux/landlock.h>
 #include <sys/syscall.h>

@@ -1,9 +1,9 @@
-#include "sandbox/lockdown.h"
+#include "sandbox/init/lockdown.h"
 
 #include "base/embedded.h"
-#include "base/kernel.h"
-#include "filter/compile.h"
-#include "sandbox/diagnosis.h"
+#include "os/kernel.h"
+#include "sandbox/protocol/diagnosis.h"
+#include "seccomp/compile.h"
 
 #include <cstring>
 #include <grp.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "filter/compile.h"
 #include "plan/plan.h"
+#include "seccomp/compile.h"
 
 namespace agtsbx {
 

@@ -1,7 +1,7 @@
-#include "sandbox/family.h"
+#include "sandbox/init/process_tree.h"
 
 #include "base/error.h"
-#include "sandbox/processes.h"
+#include "os/processes.h"
 
 #include <csignal>
 #include <sys/signalfd.h>

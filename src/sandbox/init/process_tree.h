@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/poll_set.h"
-#include "policy/limits.h"
-#include "sandbox/channel.h"
+#include "model/limits.h"
+#include "os/poll_set.h"
+#include "sandbox/protocol/channel.h"
 
 namespace agtsbx {
 

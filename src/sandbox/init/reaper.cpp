@@ -1,8 +1,8 @@
-#include "sandbox/reaper.h"
+#include "sandbox/init/reaper.h"
 
-#include "base/poll_set.h"
-#include "sandbox/family.h"
-#include "sandbox/processes.h"
+#include "os/poll_set.h"
+#include "os/processes.h"
+#include "sandbox/init/process_tree.h"
 
 #include <csignal>
 #include <sys/wait.h>

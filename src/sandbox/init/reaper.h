@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sandbox/channel.h"
-#include "sandbox/spawn.h"
+#include "sandbox/init/spawn.h"
+#include "sandbox/protocol/channel.h"
 
 namespace agtsbx {
 

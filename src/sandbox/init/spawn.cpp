@@ -1,11 +1,11 @@
-#include "sandbox/spawn.h"
+#include "sandbox/init/spawn.h"
 
-#include "base/child_stack.h"
-#include "filter/compile.h"
-#include "filter/file_calls.h"
-#include "filter/file_growth.h"
-#include "network/workers.h"
-#include "sandbox/processes.h"
+#include "gateway/relay/workers.h"
+#include "os/child_stack.h"
+#include "os/processes.h"
+#include "seccomp/compile.h"
+#include "seccomp/file_calls.h"
+#include "seccomp/file_growth.h"
 
 #include <array>
 #include <csignal>

@@ -1,10 +1,10 @@
-#include "sandbox/cgroup_versions.h"
+#include "sandbox/limits/cgroup_versions.h"
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/paths.h"
+#include "os/files.h"
 #include "plan/plan.h"
-#include "sandbox/leftovers.h"
+#include "sandbox/mounts/stale_folders.h"
 
 #include <linux/magic.h>
 #include <sys/vfs.h>

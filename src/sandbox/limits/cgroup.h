@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/fd.h"
-#include "policy/limits.h"
-#include "policy/request.h"
+#include "model/limits.h"
+#include "model/request.h"
+#include "os/fd.h"
 
 #include <array>
 #include <memory>

@@ -1,10 +1,10 @@
 // Version 1 has a tree for each controller, though some controllers share one.
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/paths.h"
-#include "sandbox/cgroup_versions.h"
-#include "sandbox/leftovers.h"
+#include "os/files.h"
+#include "sandbox/limits/cgroup_versions.h"
+#include "sandbox/mounts/stale_folders.h"
 
 #include <map>
 #include <sys/eventfd.h>

@@ -3,10 +3,10 @@
 // delegated systemd scope.
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/paths.h"
-#include "sandbox/cgroup_versions.h"
-#include "sandbox/leftovers.h"
+#include "os/files.h"
+#include "sandbox/limits/cgroup_versions.h"
+#include "sandbox/mounts/stale_folders.h"
 
 #include <tuple>
 

@@ -2,7 +2,7 @@
 
 // What the two versions of cgroups share, and how cgroup.cpp reaches each.
 
-#include "sandbox/cgroup.h"
+#include "sandbox/limits/cgroup.h"
 
 namespace agtsbx {
 

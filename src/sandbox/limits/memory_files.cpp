@@ -1,7 +1,7 @@
-#include "sandbox/memory_files.h"
+#include "sandbox/limits/memory_files.h"
 
-#include "base/files.h"
-#include "base/program.h"
+#include "os/files.h"
+#include "os/program.h"
 
 #include <sys/resource.h>
 #include <sys/syscall.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/processes.h"
+#include "os/processes.h"
 
 #include <map>
 #include <set>

@@ -1,8 +1,8 @@
-#include "sandbox/memory_sample.h"
+#include "sandbox/limits/memory_sample.h"
 
-#include "base/files.h"
 #include "base/format.h"
 #include "base/units.h"
+#include "os/files.h"
 
 #include <map>
 #include <sys/vfs.h>

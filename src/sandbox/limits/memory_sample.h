@@ -3,9 +3,9 @@
 // Memory use as the supervisor measures it where there is no cgroup.
 
 #include "base/clock.h"
-#include "sandbox/channel.h"
-#include "sandbox/memory_files.h"
-#include "sandbox/shared_estimate.h"
+#include "sandbox/limits/memory_files.h"
+#include "sandbox/limits/shared_estimate.h"
+#include "sandbox/protocol/channel.h"
 
 #include <map>
 

@@ -1,4 +1,4 @@
-#include "sandbox/shared_estimate.h"
+#include "sandbox/limits/shared_estimate.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "sandbox/watchdog.h"
+#include "sandbox/limits/watchdog.h"
 
 #include "base/units.h"
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "sandbox/cgroup.h"
-#include "sandbox/memory_sample.h"
+#include "sandbox/limits/cgroup.h"
+#include "sandbox/limits/memory_sample.h"
 
 #include <sys/resource.h>
 

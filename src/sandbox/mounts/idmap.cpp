@@ -1,8 +1,8 @@
-#include "sandbox/idmap.h"
+#include "sandbox/mounts/idmap.h"
 
-#include "base/borrowed_process.h"
-#include "base/kernel.h"
-#include "sandbox/mounts.h"
+#include "os/helper_process.h"
+#include "os/kernel.h"
+#include "sandbox/mounts/mounts.h"
 
 #include <sched.h>
 #include <sys/syscall.h>

@@ -1,6 +1,6 @@
-#include "sandbox/mounts.h"
+#include "sandbox/mounts/mounts.h"
 
-#include "base/kernel.h"
+#include "os/kernel.h"
 
 #include <sys/mount.h>
 #include <sys/syscall.h>

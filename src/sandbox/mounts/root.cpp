@@ -1,10 +1,10 @@
-#include "sandbox/root.h"
+#include "sandbox/mounts/root.h"
 
 #include "base/embedded.h"
-#include "base/kernel.h"
 #include "base/paths.h"
 #include "base/units.h"
-#include "sandbox/mounts.h"
+#include "os/kernel.h"
+#include "sandbox/mounts/mounts.h"
 
 #include <sched.h>
 #include <sys/mount.h>

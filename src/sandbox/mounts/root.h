@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/idmap.h"
+#include "sandbox/mounts/idmap.h"
 
 namespace agtsbx {
 

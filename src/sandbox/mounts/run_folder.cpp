@@ -1,8 +1,8 @@
-#include "sandbox/run_folder.h"
+#include "sandbox/mounts/run_folder.h"
 
 #include "base/embedded.h"
 #include "base/paths.h"
-#include "sandbox/leftovers.h"
+#include "sandbox/mounts/stale_folders.h"
 
 namespace agtsbx {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/root.h"
+#include "sandbox/mounts/root.h"
 
 namespace agtsbx {
 

@@ -1,7 +1,7 @@
-#include "sandbox/leftovers.h"
+#include "sandbox/mounts/stale_folders.h"
 
-#include "base/files.h"
 #include "base/paths.h"
+#include "os/files.h"
 #include "plan/plan.h"
 
 #include <sys/file.h>

@@ -3,7 +3,7 @@
 // A launcher that is killed cannot remove its folders. Each is therefore locked while in use, and one
 // that can be locked is a leftover.
 
-#include "base/fd.h"
+#include "os/fd.h"
 
 #include <functional>
 #include <string>

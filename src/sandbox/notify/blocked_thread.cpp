@@ -1,4 +1,4 @@
-#include "sandbox/caller.h"
+#include "sandbox/notify/blocked_thread.h"
 
 #include "base/format.h"
 #include "base/paths.h"

@@ -1,4 +1,4 @@
-#include "sandbox/calls.h"
+#include "sandbox/notify/calls.h"
 
 #include "base/embedded.h"
 

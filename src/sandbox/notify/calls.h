@@ -3,7 +3,7 @@
 // What the gatekeeper needs for the calls that are no exec.
 
 #include "plan/plan.h"
-#include "sandbox/caller.h"
+#include "sandbox/notify/blocked_thread.h"
 
 #include <linux/seccomp.h>
 

@@ -1,4 +1,4 @@
-#include "sandbox/denial_desk.h"
+#include "sandbox/notify/denial_recorder.h"
 
 #include "base/units.h"
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/log.h"
-#include "sandbox/recorder.h"
-#include "sandbox/streams.h"
+#include "os/log.h"
+#include "sandbox/protocol/recorder.h"
+#include "sandbox/stdio/streams.h"
 
 #include <set>
 

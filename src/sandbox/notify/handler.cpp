@@ -1,9 +1,9 @@
-#include "sandbox/gatekeeper.h"
+#include "sandbox/notify/handler.h"
 
-#include "base/kernel.h"
 #include "base/paths.h"
-#include "sandbox/calls.h"
-#include "shim/protocol.h"
+#include "os/kernel.h"
+#include "payload/shim/protocol.h"
+#include "sandbox/notify/calls.h"
 
 #include <climits>
 #include <sys/ioctl.h>

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "sandbox/caller.h"
-#include "sandbox/recorder.h"
+#include "sandbox/notify/blocked_thread.h"
+#include "sandbox/protocol/recorder.h"
 
 #include <deque>
 #include <functional>

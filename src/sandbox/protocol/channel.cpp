@@ -1,7 +1,7 @@
-#include "sandbox/channel.h"
+#include "sandbox/protocol/channel.h"
 
 #include "base/error.h"
-#include "base/files.h"
+#include "os/files.h"
 
 #include <cstring>
 #include <sys/socket.h>

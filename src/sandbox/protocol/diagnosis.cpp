@@ -1,7 +1,7 @@
-#include "sandbox/diagnosis.h"
+#include "sandbox/protocol/diagnosis.h"
 
-#include "base/files.h"
 #include "base/format.h"
+#include "os/files.h"
 
 #include <cerrno>
 #include <sys/prctl.h>

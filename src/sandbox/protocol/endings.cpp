@@ -1,4 +1,4 @@
-#include "sandbox/endings.h"
+#include "sandbox/protocol/endings.h"
 
 #include "base/error.h"
 #include "base/escape.h"

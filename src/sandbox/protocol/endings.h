@@ -1,7 +1,7 @@
 #pragma once
 
-#include "policy/result.h"
-#include "sandbox/channel.h"
+#include "model/result.h"
+#include "sandbox/protocol/channel.h"
 
 namespace agtsbx {
 

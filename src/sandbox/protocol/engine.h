@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "sandbox/channel.h"
+#include "sandbox/protocol/channel.h"
 
 namespace agtsbx {
 

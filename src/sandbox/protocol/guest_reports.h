@@ -2,8 +2,8 @@
 
 // What an engine's guest tells the supervisor, as one JSON list each.
 
-#include "policy/result.h"
-#include "sandbox/recorder.h"
+#include "model/result.h"
+#include "sandbox/protocol/recorder.h"
 
 namespace agtsbx {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/files.h"
-#include "policy/denial.h"
+#include "model/denial.h"
+#include "os/files.h"
 
 #include <optional>
 

@@ -1,10 +1,10 @@
-#include "sandbox/streams.h"
+#include "sandbox/stdio/streams.h"
 
-#include "base/log.h"
 #include "base/units.h"
-#include "sandbox/idmap.h"
-#include "sandbox/mounts.h"
-#include "sandbox/root.h"
+#include "os/log.h"
+#include "sandbox/mounts/idmap.h"
+#include "sandbox/mounts/mounts.h"
+#include "sandbox/mounts/root.h"
 
 #include <linux/magic.h>
 #include <sys/socket.h>

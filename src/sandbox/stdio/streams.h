@@ -1,8 +1,8 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "sandbox/channel.h"
-#include "sandbox/terminal.h"
+#include "sandbox/protocol/channel.h"
+#include "sandbox/stdio/terminal.h"
 
 #include <list>
 

@@ -1,4 +1,4 @@
-#include "sandbox/terminal.h"
+#include "sandbox/stdio/terminal.h"
 
 #include "base/error.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sandbox/processes.h"
-#include "sandbox/relay.h"
+#include "os/processes.h"
+#include "os/relay.h"
 
 #include <sys/ioctl.h>
 #include <termios.h>

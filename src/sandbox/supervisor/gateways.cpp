@@ -1,9 +1,9 @@
-#include "sandbox/gateways.h"
+#include "sandbox/supervisor/gateways.h"
 
-#include "base/borrowed_process.h"
-#include "network/gateway.h"
-#include "network/sockets.h"
-#include "sandbox/lockdown.h"
+#include "gateway/gateway.h"
+#include "gateway/sockets.h"
+#include "os/helper_process.h"
+#include "sandbox/init/lockdown.h"
 
 #include <csignal>
 #include <sched.h>

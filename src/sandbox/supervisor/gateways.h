@@ -1,8 +1,8 @@
 #pragma once
 
-#include "network/vault.h"
-#include "network/wiring.h"
-#include "sandbox/denial_desk.h"
+#include "gateway/secrets/secret_store.h"
+#include "gateway/wiring.h"
+#include "sandbox/notify/denial_recorder.h"
 
 namespace agtsbx {
 

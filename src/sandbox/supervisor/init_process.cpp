@@ -1,8 +1,8 @@
-#include "sandbox/init_process.h"
+#include "sandbox/supervisor/init_process.h"
 
 #include "base/error.h"
-#include "sandbox/process_title.h"
-#include "sandbox/processes.h"
+#include "os/process_title.h"
+#include "os/processes.h"
 
 #include <csignal>
 #include <linux/sched.h>

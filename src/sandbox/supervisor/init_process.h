@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/cgroup.h"
+#include "sandbox/limits/cgroup.h"
 
 #include <sched.h>
 #include <sys/resource.h>

@@ -1,13 +1,13 @@
-#include "sandbox/launch.h"
+#include "sandbox/supervisor/launch.h"
 
 #include "base/paths.h"
-#include "sandbox/diagnosis.h"
-#include "sandbox/init.h"
-#include "sandbox/layers.h"
-#include "sandbox/lockdown.h"
-#include "sandbox/out_folder.h"
-#include "sandbox/path_guard.h"
-#include "sandbox/supervisor.h"
+#include "sandbox/init/init.h"
+#include "sandbox/init/lockdown.h"
+#include "sandbox/protocol/diagnosis.h"
+#include "sandbox/supervisor/layers.h"
+#include "sandbox/supervisor/out_folder.h"
+#include "sandbox/supervisor/path_guard.h"
+#include "sandbox/supervisor/supervisor.h"
 
 #include <sys/prctl.h>
 

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "base/log.h"
-#include "network/vault.h"
-#include "sandbox/engine.h"
-#include "sandbox/idmap.h"
-#include "sandbox/mount_watcher.h"
-#include "sandbox/overseer.h"
-#include "sandbox/signals.h"
-#include "sandbox/streams.h"
-#include "sandbox/supervisor.h"
+#include "gateway/secrets/secret_store.h"
+#include "os/log.h"
+#include "sandbox/mounts/idmap.h"
+#include "sandbox/protocol/engine.h"
+#include "sandbox/stdio/streams.h"
+#include "sandbox/supervisor/mount_watcher.h"
+#include "sandbox/supervisor/run_observer.h"
+#include "sandbox/supervisor/signals.h"
+#include "sandbox/supervisor/supervisor.h"
 
 namespace agtsbx {
 

@@ -1,4 +1,4 @@
-#include "sandbox/layers.h"
+#include "sandbox/supervisor/layers.h"
 
 #include "base/paths.h"
 

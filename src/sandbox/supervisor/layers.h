@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "sandbox/cgroup.h"
+#include "sandbox/limits/cgroup.h"
 
 namespace agtsbx {
 

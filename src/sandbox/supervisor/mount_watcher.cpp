@@ -1,4 +1,4 @@
-#include "sandbox/mount_watcher.h"
+#include "sandbox/supervisor/mount_watcher.h"
 
 #include "base/paths.h"
 #include "base/units.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sandbox/overseer.h"
-#include "sandbox/remount.h"
+#include "sandbox/supervisor/remount.h"
+#include "sandbox/supervisor/run_observer.h"
 
 #include <set>
 

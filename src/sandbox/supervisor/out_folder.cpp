@@ -1,8 +1,8 @@
-#include "sandbox/out_folder.h"
+#include "sandbox/supervisor/out_folder.h"
 
 #include "base/paths.h"
 #include "base/units.h"
-#include "sandbox/left_behind.h"
+#include "os/untrusted_files.h"
 
 #include <sys/sendfile.h>
 

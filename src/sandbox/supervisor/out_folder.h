@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/log.h"
+#include "os/log.h"
 #include "plan/plan.h"
 
 namespace agtsbx {

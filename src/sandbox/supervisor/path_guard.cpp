@@ -1,8 +1,8 @@
-#include "sandbox/path_guard.h"
+#include "sandbox/supervisor/path_guard.h"
 
 #include "base/paths.h"
 #include "base/units.h"
-#include "sandbox/left_behind.h"
+#include "os/untrusted_files.h"
 
 namespace agtsbx {
 namespace {

@@ -1,10 +1,10 @@
-#include "sandbox/remount.h"
+#include "sandbox/supervisor/remount.h"
 
-#include "base/borrowed_process.h"
-#include "base/kernel.h"
 #include "base/paths.h"
-#include "sandbox/mounts.h"
-#include "sandbox/root.h"
+#include "os/helper_process.h"
+#include "os/kernel.h"
+#include "sandbox/mounts/mounts.h"
+#include "sandbox/mounts/root.h"
 
 #include <sched.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/poll_set.h"
-#include "policy/result.h"
+#include "model/result.h"
+#include "os/poll_set.h"
 
 namespace agtsbx {
 

@@ -1,4 +1,4 @@
-#include "sandbox/signals.h"
+#include "sandbox/supervisor/signals.h"
 
 #include "base/error.h"
 

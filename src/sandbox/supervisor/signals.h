@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/fd.h"
-#include "policy/result.h"
+#include "model/result.h"
+#include "os/fd.h"
 
 #include <csignal>
 #include <optional>

@@ -1,8 +1,8 @@
-#include "sandbox/supervisor.h"
+#include "sandbox/supervisor/supervisor.h"
 
-#include "sandbox/endings.h"
-#include "sandbox/family.h"
-#include "sandbox/guest_reports.h"
+#include "sandbox/init/process_tree.h"
+#include "sandbox/protocol/endings.h"
+#include "sandbox/protocol/guest_reports.h"
 
 #include <sys/wait.h>
 #include <tuple>

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "sandbox/gatekeeper.h"
-#include "sandbox/gateways.h"
-#include "sandbox/init_process.h"
-#include "sandbox/overseer.h"
-#include "sandbox/signals.h"
-#include "sandbox/watchdog.h"
+#include "sandbox/limits/watchdog.h"
+#include "sandbox/notify/handler.h"
+#include "sandbox/supervisor/gateways.h"
+#include "sandbox/supervisor/init_process.h"
+#include "sandbox/supervisor/run_observer.h"
+#include "sandbox/supervisor/signals.h"
 
 namespace agtsbx {
 

@@ -1,10 +1,10 @@
-#include "server/api.h"
+#include "server/api/api.h"
 
 #include "base/embedded.h"
-#include "base/environment.h"
 #include "base/escape.h"
 #include "base/units.h"
-#include "sandbox/signals.h"
+#include "os/environment.h"
+#include "sandbox/supervisor/signals.h"
 #include "server/server_log.h"
 
 namespace agtsbx {

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "govern/orders.h"
+#include "control/control_messages.h"
+#include "govern/admission/tokens.h"
 #include "govern/state_watch.h"
-#include "govern/tokens.h"
-#include "server/event_stream.h"
-#include "server/metrics.h"
-#include "server/run_board.h"
+#include "server/api/event_stream.h"
+#include "server/api/metrics.h"
+#include "server/api/run_registry.h"
 
 namespace agtsbx {
 

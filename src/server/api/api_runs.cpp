@@ -1,10 +1,10 @@
 // The routes that start, show and end runs.
 
-#include "base/environment.h"
 #include "base/random.h"
-#include "policy/ceiling.h"
-#include "server/api.h"
-#include "server/history.h"
+#include "os/environment.h"
+#include "policy/rules/ceiling.h"
+#include "server/api/api.h"
+#include "server/api/history.h"
 #include "server/submission.h"
 
 namespace agtsbx {

@@ -1,11 +1,11 @@
 // The routes for agents, approvals and the audit trail.
 
-#include "base/environment.h"
-#include "govern/agents.h"
-#include "govern/notify.h"
+#include "govern/records/notify.h"
+#include "govern/trust/agents.h"
 #include "govern/views.h"
-#include "server/api.h"
-#include "server/history.h"
+#include "os/environment.h"
+#include "server/api/api.h"
+#include "server/api/history.h"
 
 namespace agtsbx {
 namespace {

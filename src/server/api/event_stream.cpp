@@ -1,6 +1,6 @@
-#include "server/event_stream.h"
+#include "server/api/event_stream.h"
 
-#include "server/history.h"
+#include "server/api/history.h"
 
 namespace agtsbx {
 namespace {

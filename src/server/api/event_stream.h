@@ -1,7 +1,7 @@
 #pragma once
 
 #include "govern/state.h"
-#include "server/http_server.h"
+#include "server/http/server.h"
 
 namespace agtsbx {
 

@@ -1,4 +1,4 @@
-#include "server/history.h"
+#include "server/api/history.h"
 
 #include "base/escape.h"
 #include "govern/views.h"

@@ -1,6 +1,6 @@
-#include "server/kept_results.h"
+#include "server/api/kept_results.h"
 
-#include "server/bounds.h"
+#include "server/http/bounds.h"
 
 namespace agtsbx {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/http_message.h"
+#include "server/http/message.h"
 
 #include <deque>
 

@@ -1,8 +1,8 @@
-#include "server/metrics.h"
+#include "server/api/metrics.h"
 
-#include "govern/agents.h"
 #include "govern/runs.h"
-#include "server/history.h"
+#include "govern/trust/agents.h"
+#include "server/api/history.h"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "server/run_board.h"
+#include "server/api/run_registry.h"
 
 #include "base/units.h"
 #include "govern/runs.h"

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "govern/state.h"
-#include "server/http_server.h"
-#include "server/kept_results.h"
+#include "server/api/kept_results.h"
+#include "server/http/server.h"
 #include "server/runner.h"
 
 namespace agtsbx {

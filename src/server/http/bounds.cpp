@@ -1,4 +1,4 @@
-#include "server/bounds.h"
+#include "server/http/bounds.h"
 
 #include "base/error.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/http_server.h"
+#include "server/http/server.h"
 
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>

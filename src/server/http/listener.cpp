@@ -1,8 +1,8 @@
-#include "server/listener.h"
+#include "server/http/listener.h"
 
 #include "base/escape.h"
-#include "base/files.h"
-#include "network/sockets.h"
+#include "gateway/sockets.h"
+#include "os/files.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/fd.h"
-#include "policy/network.h"
+#include "model/network.h"
+#include "os/fd.h"
 
 namespace agtsbx {
 

@@ -1,6 +1,6 @@
-#include "server/http_server.h"
+#include "server/http/server.h"
 
-#include "server/connection.h"
+#include "server/http/connection.h"
 
 #include <set>
 #include <sys/socket.h>

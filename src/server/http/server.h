@@ -1,9 +1,9 @@
 #pragma once
 
-#include "base/fd.h"
-#include "base/poll_set.h"
-#include "server/bounds.h"
-#include "server/http_message.h"
+#include "os/fd.h"
+#include "os/poll_set.h"
+#include "server/http/bounds.h"
+#include "server/http/message.h"
 
 #include <list>
 #include <memory>

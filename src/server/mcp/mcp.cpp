@@ -1,12 +1,12 @@
-#include "server/mcp.h"
+#include "server/mcp/mcp.h"
 
 #include "base/escape.h"
 #include "base/random.h"
 #include "base/units.h"
 #include "base/version.h"
-#include "sandbox/relay.h"
-#include "sandbox/signals.h"
-#include "server/mcp_tools.h"
+#include "os/relay.h"
+#include "sandbox/supervisor/signals.h"
+#include "server/mcp/tools.h"
 #include "server/submission.h"
 
 #include <list>

@@ -1,10 +1,10 @@
-#include "server/mcp_tools.h"
+#include "server/mcp/tools.h"
 
 #include "base/embedded.h"
 #include "base/escape.h"
 #include "base/names.h"
-#include "policy/denial.h"
-#include "policy/profile.h"
+#include "model/denial.h"
+#include "model/profile.h"
 
 namespace agtsbx {
 namespace {

@@ -1,10 +1,10 @@
-#include "workspace/commit.h"
+#include "workspace/commit/commit.h"
 
 #include "base/paths.h"
 #include "base/random.h"
-#include "workspace/commit_lock.h"
-#include "workspace/commit_writer.h"
-#include "workspace/disk.h"
+#include "workspace/commit/lock.h"
+#include "workspace/commit/writer.h"
+#include "workspace/layer/disk.h"
 
 namespace agtsbx {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workspace/work_layer.h"
+#include "workspace/layer/work_layer.h"
 
 namespace agtsbx {
 

@@ -1,12 +1,12 @@
 // flock would be simpler, but `flock . COMMAND` is a common way to run a script, and its commits would wait
 // forever. A folder takes only shared record locks, so each commit sets its own and then looks for others'.
 
-#include "workspace/commit_lock.h"
+#include "workspace/commit/lock.h"
 
 #include "base/error.h"
-#include "base/files.h"
-#include "base/log.h"
 #include "base/paths.h"
+#include "os/files.h"
+#include "os/log.h"
 
 #include <random>
 #include <thread>

@@ -1,8 +1,8 @@
-#include "workspace/commit_writer.h"
+#include "workspace/commit/writer.h"
 
 #include "base/paths.h"
 #include "base/random.h"
-#include "workspace/disk.h"
+#include "workspace/layer/disk.h"
 
 #include <cstdio>
 

@@ -1,4 +1,4 @@
-#include "workspace/change.h"
+#include "workspace/layer/change.h"
 
 #include "base/digest.h"
 #include "base/units.h"

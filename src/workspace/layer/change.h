@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/overlay.h"
+#include "os/overlay.h"
 #include "store/json.h"
 
 namespace agtsbx {

@@ -1,7 +1,7 @@
-#include "workspace/comparison.h"
+#include "workspace/layer/comparison.h"
 
 #include "base/paths.h"
-#include "workspace/disk.h"
+#include "workspace/layer/disk.h"
 
 #include <set>
 #include <sys/xattr.h>

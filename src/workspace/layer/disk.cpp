@@ -1,9 +1,9 @@
-#include "workspace/disk.h"
+#include "workspace/layer/disk.h"
 
-#include "base/borrowed_process.h"
 #include "base/paths.h"
 #include "base/random.h"
 #include "base/units.h"
+#include "os/helper_process.h"
 
 #include <csignal>
 #include <sched.h>

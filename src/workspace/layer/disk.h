@@ -2,7 +2,7 @@
 
 // What stages and sessions need of the disk.
 
-#include "base/files.h"
+#include "os/files.h"
 #include "store/json.h"
 
 #include <functional>

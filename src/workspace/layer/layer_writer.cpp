@@ -1,7 +1,7 @@
-#include "workspace/layer_writer.h"
+#include "workspace/layer/layer_writer.h"
 
 #include "base/paths.h"
-#include "workspace/disk.h"
+#include "workspace/layer/disk.h"
 
 namespace agtsbx {
 namespace {

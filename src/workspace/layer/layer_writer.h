@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workspace/change.h"
+#include "workspace/layer/change.h"
 
 namespace agtsbx {
 

@@ -1,8 +1,8 @@
-#include "workspace/patch.h"
+#include "workspace/layer/patch.h"
 
-#include "base/program.h"
 #include "base/units.h"
-#include "workspace/disk.h"
+#include "os/program.h"
+#include "workspace/layer/disk.h"
 
 #include <sys/sendfile.h>
 

@@ -1,9 +1,9 @@
-#include "workspace/work_layer.h"
+#include "workspace/layer/work_layer.h"
 
 #include "base/paths.h"
-#include "workspace/disk.h"
-#include "workspace/layer_writer.h"
-#include "workspace/working_copy.h"
+#include "workspace/layer/disk.h"
+#include "workspace/layer/layer_writer.h"
+#include "workspace/layer/working_copy.h"
 
 namespace agtsbx {
 

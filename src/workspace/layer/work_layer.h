@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workspace/comparison.h"
+#include "workspace/layer/comparison.h"
 
 #include <set>
 

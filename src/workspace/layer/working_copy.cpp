@@ -1,9 +1,9 @@
-#include "workspace/working_copy.h"
+#include "workspace/layer/working_copy.h"
 
 #include "base/paths.h"
-#include "sandbox/mounts.h"
-#include "workspace/disk.h"
-#include "workspace/layer_writer.h"
+#include "sandbox/mounts/mounts.h"
+#include "workspace/layer/disk.h"
+#include "workspace/layer/layer_writer.h"
 
 #include <sched.h>
 #include <sys/utsname.h>

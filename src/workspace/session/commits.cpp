@@ -1,9 +1,9 @@
 // How a session's work moves on: from an agent to the others, and from the session to the workspace.
 
 #include "base/paths.h"
-#include "workspace/disk.h"
-#include "workspace/session.h"
-#include "workspace/stage.h"
+#include "workspace/layer/disk.h"
+#include "workspace/session/session.h"
+#include "workspace/stage/stage.h"
 
 namespace agtsbx {
 namespace {

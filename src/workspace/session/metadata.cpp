@@ -1,4 +1,4 @@
-#include "workspace/session_book.h"
+#include "workspace/session/metadata.h"
 
 #include "base/paths.h"
 

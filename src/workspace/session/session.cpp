@@ -1,9 +1,9 @@
-#include "workspace/session.h"
+#include "workspace/session/session.h"
 
 #include "base/paths.h"
-#include "govern/lock_wait.h"
-#include "workspace/disk.h"
-#include "workspace/working_copy.h"
+#include "control/lock_wait.h"
+#include "workspace/layer/disk.h"
+#include "workspace/layer/working_copy.h"
 
 #include <tuple>
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "workspace/berth.h"
-#include "workspace/commit.h"
-#include "workspace/session_book.h"
+#include "workspace/commit/commit.h"
+#include "workspace/layer_lease.h"
+#include "workspace/session/metadata.h"
 
 namespace agtsbx {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "workspace/berth.h"
-#include "workspace/commit.h"
+#include "workspace/commit/commit.h"
+#include "workspace/layer_lease.h"
 
 namespace agtsbx {
 
