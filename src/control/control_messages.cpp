@@ -38,7 +38,8 @@ KillReason parse_kill_reason(std::string_view text) {
         split(operators_kill_reasons).at(parse_choice(text, operators_kill_reasons)));
 }
 
-Mailbox::Mailbox(const std::string& state_folder, const std::string& run_id, const std::string& agent_id) {
+ControlFifo::ControlFifo(const std::string& state_folder, const std::string& run_id,
+                         const std::string& agent_id) {
     const std::string unnamed = join_path(folder_of(state_folder), run_id);
     path_ = fmt::format("{}.{}.{}.{}", unnamed, digest_of(agent_id), own_pid_namespace(), getpid());
     // It is named only once it has its reader. Until then, another process may sweep it as a dead run's.
@@ -57,26 +58,26 @@ Mailbox::Mailbox(const std::string& state_folder, const std::string& run_id, con
     }
 }
 
-Mailbox::~Mailbox() {
+ControlFifo::~ControlFifo() {
     unlink(path_.c_str());
 }
 
-std::vector<Order> Mailbox::take() const {
+std::vector<KillRequest> ControlFifo::take() const {
     std::array<char, 64 * kib> buffer; // A whole pipe's worth, so that no order is split.
     const ssize_t count = read(pipe_.get(), buffer.data(), buffer.size());
     const std::string_view text(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-    std::vector<Order> orders;
+    std::vector<KillRequest> requests;
     for (const std::string& line : split(text, "\n")) {
         const Strings words = split(line);
         // A later version's reason still ends the run.
         const bool is_known = !words.empty() && contains(split(enum_words<KillReason>), words.front());
-        Order& order = orders.emplace_back(
-            Order{is_known ? parse_enum<KillReason>(words.front()) : KillReason::manual, {}});
+        KillRequest& request = requests.emplace_back(
+            KillRequest{is_known ? parse_enum<KillReason>(words.front()) : KillReason::manual, {}});
         if (words.size() > 1) {
-            order.delay = Milliseconds(to_unsigned(words[1]).value_or(0));
+            request.delay = Milliseconds(to_unsigned(words[1]).value_or(0));
         }
     }
-    return orders;
+    return requests;
 }
 
 std::vector<LiveRun> LiveRun::list(const std::string& state_folder, const std::string& agent_id) {
@@ -124,7 +125,7 @@ Fd LiveRun::open_to_write() const {
     return Fd(open(path_.c_str(), O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
 }
 
-void LiveRun::send(const Order& order) const {
+void LiveRun::send(const KillRequest& request) const {
     // The process is pinned first. If the FIFO has its reader afterwards, the id had not been reused.
     const bool is_visible = name_parts_[namespace_part] == own_pid_namespace();
     const Fd process(is_visible ? syscall(SYS_pidfd_open, to_unsigned(name_parts_[pid_part]).value_or(0), 0)
@@ -134,14 +135,15 @@ void LiveRun::send(const Order& order) const {
     }
     const Fd pipe = open_to_write();
     std::ignore =
-        write_all(pipe.get(),
-                  word_for(order.reason) + (order.delay ? fmt::format(" {}\n", order.delay->count()) : "\n"));
-    if (process && order.delay) {
+        write_all(pipe.get(), word_for(request.reason) +
+                                  (request.delay ? fmt::format(" {}\n", request.delay->count()) : "\n"));
+    if (process && request.delay) {
         syscall(SYS_pidfd_send_signal, process.get(), SIGCONT, nullptr, 0);
     }
 }
 
-/// An empty line holds no order. One at a time is enough, and leaves a stopped run's FIFO room for orders.
+/// An empty line holds no request. One at a time is enough, and leaves a stopped run's FIFO room for
+/// requests.
 void LiveRun::wake() const {
     if (const Fd pipe = open_to_write(); pipe && poll_now(pipe.get(), POLLIN) == 0) {
         std::ignore = write_all(pipe.get(), "\n");

@@ -32,22 +32,22 @@ constexpr std::string_view operators_kill_reasons =
     "behavioral_drift rate_limit ring_breach manual quarantine_timeout session_timeout";
 [[nodiscard]] KillReason parse_kill_reason(std::string_view text);
 
-/// Tells a run to end after a delay. Without one, it takes back the earlier orders with that reason.
-struct Order {
+/// Tells a run to end after a delay. Without one, it takes back the earlier requests with that reason.
+struct KillRequest {
     KillReason reason = KillReason::manual;
     std::optional<Milliseconds> delay;
 };
 
 /// The supervisor's end. The run counts as alive for as long as this object is.
-class Mailbox {
+class ControlFifo {
 public:
-    Mailbox(const std::string& state_folder, const std::string& run_id, const std::string& agent_id);
-    Mailbox(const Mailbox&) = delete;
-    Mailbox& operator=(const Mailbox&) = delete;
-    ~Mailbox();
+    ControlFifo(const std::string& state_folder, const std::string& run_id, const std::string& agent_id);
+    ControlFifo(const ControlFifo&) = delete;
+    ControlFifo& operator=(const ControlFifo&) = delete;
+    ~ControlFifo();
 
     [[nodiscard]] int descriptor() const { return pipe_.get(); }
-    [[nodiscard]] std::vector<Order> take() const;
+    [[nodiscard]] std::vector<KillRequest> take() const;
 
 private:
     std::string path_;
@@ -65,7 +65,7 @@ public:
 
     [[nodiscard]] std::string run_id() const { return name_parts_.front(); }
     /// A supervisor that is stopped is continued, so that it can obey.
-    void send(const Order& order) const;
+    void send(const KillRequest& request) const;
     /// Has a waiting run check again what it is waiting for.
     void wake() const;
     /// Returns whether the run is over, and its records written.

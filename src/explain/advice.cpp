@@ -85,9 +85,9 @@ bool would_change(const Act& act, bool is_allowed, const Remedy& remedy, Ring ri
     try {
         Request request = sources.request;
         remedy.apply(request);
-        Standing standing = sources.standing;
-        standing.ring.value = ring;
-        const Policy policy = make_policy(request, standing, sources.host.config);
+        AgentTrust agent_trust = sources.agent_trust;
+        agent_trust.ring.value = ring;
+        const Policy policy = make_policy(request, agent_trust, sources.host.config);
         const Plan plan = make_plan(policy, sources.host, sources.inputs);
         return rule_on(act, {policy, plan, sources.host}).allowed != is_allowed;
     } catch (const Error&) {

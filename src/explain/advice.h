@@ -7,7 +7,7 @@ namespace agtsbx {
 /// All that a plan is made from.
 struct PlanSources {
     Request request;
-    Standing standing;
+    AgentTrust agent_trust;
     Host host;
     RunInputs inputs;
 };

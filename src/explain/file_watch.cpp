@@ -8,57 +8,57 @@ namespace agtsbx {
 void FileWatch::watch(PollSet& round, const RunControls& controls) {
     round.on_ready(tracer_ ? tracer_->descriptor() : -1, POLLIN, [&] {
         const Instant until = Clock::now() + Milliseconds(5); // The supervisor has limits to hold too.
-        for (std::optional<Sighting> sighting;
-             Clock::now() < until && tracer_ && (sighting = tracer_->take());) {
-            take(*sighting, controls);
+        for (std::optional<TracedAccess> traced;
+             Clock::now() < until && tracer_ && (traced = tracer_->take());) {
+            take(*traced, controls);
         }
     });
 }
 
 void FileWatch::program_is_missing(const std::string& path, const RunControls& controls) {
-    take({Sighting::Kind::read, true, path}, controls);
+    take({TracedAccess::Kind::read, true, path}, controls);
 }
 
 void FileWatch::run_is_over(const RunControls& controls) {
-    for (std::optional<Sighting> sighting; tracer_ && (sighting = tracer_->take());) {
-        take(*sighting, controls);
+    for (std::optional<TracedAccess> traced; tracer_ && (traced = tracer_->take());) {
+        take(*traced, controls);
     }
     tracer_.reset();
 }
 
-void FileWatch::take(const Sighting& sighting, const RunControls& controls) {
+void FileWatch::take(const TracedAccess& traced, const RunControls& controls) {
     constexpr std::size_t most_judged = 20'000;
-    if (sighting.kind == Sighting::Kind::processes) {
-        footprint_.most_processes = to_unsigned(sighting.text).value_or(0);
-    } else if (sighting.text.starts_with('/') && !sighting.failed) {
-        remember(sighting);
-    } else if (sighting.text.starts_with('/')) {
+    if (traced.kind == TracedAccess::Kind::processes) {
+        footprint_.most_processes = to_unsigned(traced.text).value_or(0);
+    } else if (traced.text.starts_with('/') && !traced.failed) {
+        remember(traced);
+    } else if (traced.text.starts_with('/')) {
         if (judged_.size() == most_judged) {
             judged_.clear();
         }
         const auto [entry, is_new] =
-            judged_.try_emplace({sighting.text, sighting.kind == Sighting::Kind::write});
-        entry->second = is_new ? denial_for(sighting.text, entry->first.second) : entry->second;
+            judged_.try_emplace({traced.text, traced.kind == TracedAccess::Kind::write});
+        entry->second = is_new ? denial_for(traced.text, entry->first.second) : entry->second;
         if (const std::optional<Denial>& denial = entry->second) {
             controls.record(*denial);
         }
     }
 }
 
-void FileWatch::remember(const Sighting& sighting) {
+void FileWatch::remember(const TracedAccess& traced) {
     constexpr std::size_t most_kept = 200'000;
-    const bool is_exec = sighting.kind > Sighting::Kind::write;
+    const bool is_exec = traced.kind > TracedAccess::Kind::write;
     if (is_exec && footprint_.programs.size() + footprint_.interpreters.size() < most_kept) {
-        (sighting.kind == Sighting::Kind::started ? footprint_.programs : footprint_.interpreters)
-            .insert(sighting.text);
+        (traced.kind == TracedAccess::Kind::started ? footprint_.programs : footprint_.interpreters)
+            .insert(traced.text);
     }
     // Past the bound, a path counts as a use of the whole mount that it is in.
-    const auto* provider = run_.plan.view.provider_of(sighting.text);
-    const std::string& path = footprint_.paths.size() < most_kept ? sighting.text
+    const auto* provider = run_.plan.view.provider_of(traced.text);
+    const std::string& path = footprint_.paths.size() < most_kept ? traced.text
                               : provider != nullptr               ? provider->first
                                                                   : run_.plan.places.start;
-    Sighting::Kind& most = footprint_.paths[path];
-    most = std::max(most, is_exec ? Sighting::Kind::read : sighting.kind);
+    TracedAccess::Kind& most = footprint_.paths[path];
+    most = std::max(most, is_exec ? TracedAccess::Kind::read : traced.kind);
 }
 
 std::optional<Denial> FileWatch::denial_for(const std::string& path, bool writes) {

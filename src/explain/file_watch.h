@@ -12,13 +12,13 @@ namespace agtsbx {
 /// What a run used. The paths are inside.
 struct Footprint {
     std::set<std::string> programs;
-    std::set<std::string> interpreters;          ///< And the programs that are their own.
-    std::map<std::string, Sighting::Kind> paths; ///< Each with the most that was done to it.
+    std::set<std::string> interpreters;              ///< And the programs that are their own.
+    std::map<std::string, TracedAccess::Kind> paths; ///< Each with the most that was done to it.
     std::uint64_t most_processes = 0;
 };
 
 /// Traces a run, and records as denials the file accesses that failed because of its policy.
-class FileWatch : public Overseer {
+class FileWatch : public RunObserver {
 public:
     FileWatch(const PlannedRun& run, PlanSources sources) : run_(run), sources_(std::move(sources)) {}
 
@@ -33,8 +33,8 @@ public:
     [[nodiscard]] const Footprint& footprint() const { return footprint_; }
 
 private:
-    void take(const Sighting& sighting, const RunControls& controls);
-    void remember(const Sighting& sighting);
+    void take(const TracedAccess& traced, const RunControls& controls);
+    void remember(const TracedAccess& traced);
     [[nodiscard]] std::optional<Denial> denial_for(const std::string& path, bool writes);
 
     PlannedRun run_;

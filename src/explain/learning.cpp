@@ -112,7 +112,7 @@ Strings LearnedProfile::as_written(const Strings& paths, const PlannedRun& run) 
 void LearnedProfile::take_base(const Policy& policy) {
     const Request& request = policy.request;
     const Profile& rules = policy.rules();
-    const bool is_chosen = request.profile && policy.standing.profile_origin == request.profile->origin;
+    const bool is_chosen = request.profile && policy.agent_trust.profile_origin == request.profile->origin;
     const bool is_file = is_chosen && names_profile_file(request.profile->value);
     const std::string base = is_file     ? resolve(rules.files.back()).path
                              : is_chosen ? request.profile->value

@@ -79,10 +79,10 @@ public:
             // Runtimes look at each folder on the way to a file, and at the one that they start in.
             const bool is_on_the_way =
                 passed_through.contains(resolution.path) || resolution.path == run_.plan.places.start;
-            if (kind != Sighting::Kind::look || !is_on_the_way) {
+            if (kind != TracedAccess::Kind::look || !is_on_the_way) {
                 // Python does without its cache, and it would make each source folder writable.
                 take_use(resolution.path,
-                         kind == Sighting::Kind::write && !contains(split(path, "/"), "__pycache__"),
+                         kind == TracedAccess::Kind::write && !contains(split(path, "/"), "__pycache__"),
                          is_folder(view_.content_at(resolution.path).value_or("")));
             }
         }

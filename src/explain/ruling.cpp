@@ -91,7 +91,7 @@ Ruling rule_on_connection(const Destination& to, const PlannedRun& run) {
     }
     Resolver resolver;
     const bool is_unknown = !to.name.empty() && resolver.look_up(to.name).addresses.empty();
-    const Ledger unused(-1);
+    const GatewayReporter unused(-1);
     std::vector<Address> vetted;
     if (const std::optional<Denial> denial = Dialer(network, resolver, unused).judge(to, vetted)) {
         return {false, denial->rule, origin};

@@ -17,16 +17,16 @@
 namespace agtsbx {
 namespace {
 
-std::optional<std::string> socket_path(Caller& caller, std::uint64_t address) {
+std::optional<std::string> socket_path(BlockedThread& caller, std::uint64_t address) {
     const sa_family_t family = AF_UNIX;
     const bool is_local = caller.read_bytes(address, sizeof family) ==
                           std::string_view(reinterpret_cast<const char*>(&family), sizeof family);
     return is_local ? caller.read_string(address + sizeof family) : std::nullopt;
 }
 
-class Follower {
+class TraceLoop {
 public:
-    Follower(int socket, bool keeps_all) : socket_(socket), keeps_all_(keeps_all) {}
+    TraceLoop(int socket, bool keeps_all) : socket_(socket), keeps_all_(keeps_all) {}
 
     void follow() {
         int status = 0;
@@ -51,9 +51,9 @@ private:
         if (signal == end_of_call) {
             judge_call(thread);
         } else if (event == PTRACE_EVENT_EXEC && keeps_all_) {
-            Caller caller(thread);
-            tell({Sighting::Kind::started, false, caller.started_by().value_or("")});
-            tell({Sighting::Kind::running, false, caller.own_program()});
+            BlockedThread caller(thread);
+            tell({TracedAccess::Kind::started, false, caller.started_by().value_or("")});
+            tell({TracedAccess::Kind::running, false, caller.own_program()});
         } else if ((event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK) && keeps_all_) {
             count_child_of(thread);
         }
@@ -77,7 +77,7 @@ private:
             return;
         }
         const auto& call = calls_[thread].seccomp;
-        Caller caller(thread);
+        BlockedThread caller(thread);
         for (const FileCall& use : file_calls_numbered(static_cast<int>(call.nr))) {
             const std::uint64_t flags = use.flags < 0 ? 0 : call.args[use.flags];
             const bool writes =
@@ -91,9 +91,9 @@ private:
                 // Changing to a folder is told afterwards, when a relative path no longer starts from the
                 // same one.
                 const bool has_moved = !failed && use.name == std::string_view("chdir");
-                tell({writes       ? Sighting::Kind::write
-                      : only_looks ? Sighting::Kind::look
-                                   : Sighting::Kind::read,
+                tell({writes       ? TracedAccess::Kind::write
+                      : only_looks ? TracedAccess::Kind::look
+                                   : TracedAccess::Kind::read,
                       failed, has_moved ? caller.whole_path(AT_FDCWD, "").value_or("") : *whole});
             }
         }
@@ -108,20 +108,20 @@ private:
         }
         if (processes_.size() > most_processes_) {
             most_processes_ = processes_.size();
-            tell({Sighting::Kind::processes, false, std::to_string(most_processes_)});
+            tell({TracedAccess::Kind::processes, false, std::to_string(most_processes_)});
         }
     }
 
     /// What succeeded is told once.
-    void tell(const Sighting& sighting) {
+    void tell(const TracedAccess& traced) {
         constexpr std::size_t most_remembered = 1'000'000;
         const std::string record =
-            std::string{static_cast<char>(sighting.kind), sighting.failed ? 'y' : 'n'} + sighting.text;
+            std::string{static_cast<char>(traced.kind), traced.failed ? 'y' : 'n'} + traced.text;
         if (told_.size() == most_remembered) {
             told_.clear();
         }
-        if (sighting.text.size() < PATH_MAX &&
-            (sighting.failed || told_.insert(std::hash<std::string>()(record)).second)) {
+        if (traced.text.size() < PATH_MAX &&
+            (traced.failed || told_.insert(std::hash<std::string>()(record)).second)) {
             send(socket_, record.data(), record.size(), MSG_NOSIGNAL);
         }
     }
@@ -146,7 +146,7 @@ private:
         setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
         const int error = ptrace(PTRACE_SEIZE, init, 0L, options) == 0 ? 0 : errno;
         if (send(socket, &error, sizeof error, MSG_NOSIGNAL) > 0 && error == 0) {
-            Follower(socket, keeps_all).follow();
+            TraceLoop(socket, keeps_all).follow();
         }
     } catch (const std::exception&) {
         _exit(1); // The run dies with it, which the supervisor tells.
@@ -179,7 +179,7 @@ TracerProcess::~TracerProcess() {
     waitpid(pid_, nullptr, 0);
 }
 
-std::optional<Sighting> TracerProcess::take() {
+std::optional<TracedAccess> TracerProcess::take() {
     std::array<char, PATH_MAX + 2> record;
     const ssize_t size = recv(socket_.get(), record.data(), record.size(), MSG_DONTWAIT);
     if (size == 0) {
@@ -188,9 +188,9 @@ std::optional<Sighting> TracerProcess::take() {
     if (size < 2) {
         return std::nullopt;
     }
-    return Sighting{static_cast<Sighting::Kind>(record[0]),
-                    record[1] == 'y',
-                    {record.data() + 2, static_cast<std::size_t>(size) - 2}};
+    return TracedAccess{static_cast<TracedAccess::Kind>(record[0]),
+                        record[1] == 'y',
+                        {record.data() + 2, static_cast<std::size_t>(size) - 2}};
 }
 
 } // namespace agtsbx

@@ -8,7 +8,7 @@
 namespace agtsbx {
 
 /// One thing that a traced run did.
-struct Sighting {
+struct TracedAccess {
     /// An exec is told twice: by the path that was started, and by the file that then runs.
     enum class Kind : char { look, read, write, started, running, processes };
 
@@ -31,7 +31,7 @@ public:
     /// -1 once it has ended.
     [[nodiscard]] int descriptor() const { return socket_.get(); }
     /// Never waits.
-    [[nodiscard]] std::optional<Sighting> take();
+    [[nodiscard]] std::optional<TracedAccess> take();
 
 private:
     Fd socket_;

@@ -13,40 +13,42 @@ std::vector<Address> loopback_addresses() {
     return {Address::from_v4(INADDR_LOOPBACK), parse_address("::1").value_or(Address())};
 }
 
-void relay_plainly(Fd sandbox, Fd outside, Account account) {
+void relay_plainly(Fd sandbox, Fd outside, ConnectionCounter counter) {
     Endpoint inner(std::move(sandbox));
     Endpoint outer(std::move(outside));
-    pump(inner, outer, account);
+    pump(inner, outer, counter);
 }
 
 /// Runs rounds until the supervisor says to finish. It sends a byte to allow time for draining, or just hangs
 /// up.
-[[noreturn]] void serve(Ledger& ledger, const std::function<void(PollSet&)>& watch,
+[[noreturn]] void serve(GatewayReporter& reporter, const std::function<void(PollSet&)>& watch,
                         const std::function<void()>& take_the_rest) {
-    ledger.ready();
+    reporter.ready();
     try {
         for (bool finishing = false; !finishing;) {
             PollSet round;
             watch(round);
-            round.on_ready(ledger.channel(), POLLIN, [&] { finishing = true; });
+            round.on_ready(reporter.channel(), POLLIN, [&] { finishing = true; });
             round.wait();
         }
         take_the_rest();
     } catch (const std::exception& error) {
-        ledger.notice(error.what());
+        reporter.notice(error.what());
         _exit(1); // Unwinding would destroy what the other threads are using.
     }
     char drain = 0;
-    ledger.close(read(ledger.channel(), &drain, 1) == 1 ? gateway_drain_time : Milliseconds(0));
+    reporter.close(read(reporter.channel(), &drain, 1) == 1 ? gateway_drain_time : Milliseconds(0));
     _exit(0);
 }
 
 class Gateway {
 public:
-    Gateway(const NetworkPlan& plan, const GatewaySockets& sockets, const Vault& vault, Ledger& ledger)
-        : sockets_(sockets), vault_(vault), ledger_(ledger), dialer_(plan, resolver_, ledger),
-          names_(plan, sockets.name_server.get(), resolver_, dialer_, ledger),
-          workers_(ledger, connection_limit(), "connections") {}
+    Gateway(const NetworkPlan& plan, const GatewaySockets& sockets, const SecretStore& secret_store,
+            GatewayReporter& reporter)
+        : sockets_(sockets), secret_store_(secret_store), reporter_(reporter),
+          dialer_(plan, resolver_, reporter),
+          names_(plan, sockets.name_server.get(), resolver_, dialer_, reporter),
+          workers_(reporter, connection_limit(), "connections") {}
 
     void watch(PollSet& round) {
         for (const Watcher& watcher : sockets_.watchers) {
@@ -84,7 +86,7 @@ private:
     struct Flow {
         std::uint32_t sequence = 0;
         std::atomic<bool> connected = false;
-        std::promise<std::pair<Fd, Ledger::Hold>> accepted;
+        std::promise<std::pair<Fd, GatewayReporter::Hold>> accepted;
     };
 
     static SocketKey key_of(const Packet& syn) {
@@ -96,7 +98,7 @@ private:
         if (packet && packet->is_tcp) {
             take_syn(*packet);
         } else if (packet && packet->destination != Address::from_v4(inner_network::name_server)) {
-            ledger_.deny(
+            reporter_.deny(
                 {DenialKind::network,
                  names_.destination_for(packet->destination, packet->destination_port).text() + "/udp",
                  {},
@@ -165,14 +167,14 @@ private:
     void hand_over(Fd connection) {
         const std::lock_guard lock(mutex_);
         if (const auto entry = flows_.extract(key_of_peer(connection.get()))) {
-            entry.mapped()->accepted.set_value({std::move(connection), ledger_.hold()});
+            entry.mapped()->accepted.set_value({std::move(connection), reporter_.hold()});
         }
     }
 
     void accept_for(const HostService& service) {
         accept_waiting(service.listener, [&](Fd connection) {
-            const auto waiting =
-                std::make_shared<std::pair<Fd, Ledger::Hold>>(std::move(connection), ledger_.hold());
+            const auto waiting = std::make_shared<std::pair<Fd, GatewayReporter::Hold>>(std::move(connection),
+                                                                                        reporter_.hold());
             workers_.make_room(sockets_.table);
             workers_.start(service.destination.text(), [this, waiting, &to = service.destination] {
                 const Dial dial = [&] {
@@ -186,20 +188,21 @@ private:
         });
     }
 
-    void relay(Fd sandbox, Fd outside, const Destination& destination, const Dial& dial, Ledger::Hold hold) {
-        Account account{ledger_.open_connection(destination), std::move(hold)};
-        if (!vault_.has_secret_for(destination)) {
-            relay_plainly(std::move(sandbox), std::move(outside), std::move(account));
+    void relay(Fd sandbox, Fd outside, const Destination& destination, const Dial& dial,
+               GatewayReporter::Hold hold) {
+        ConnectionCounter counter{reporter_.open_connection(destination), std::move(hold)};
+        if (!secret_store_.has_secret_for(destination)) {
+            relay_plainly(std::move(sandbox), std::move(outside), std::move(counter));
             return;
         }
         // The command may end as soon as it is cut off, so the hold has to last until the cause is told.
         try {
-            vault_.relay(std::move(sandbox), std::move(outside), destination, dial, account);
+            secret_store_.relay(std::move(sandbox), std::move(outside), destination, dial, counter);
         } catch (const InputError& error) {
-            ledger_.deny(
+            reporter_.deny(
                 {DenialKind::network, destination.text(), {}, fmt::format("--secret: {}", error.what()), ""});
         } catch (const Error& error) {
-            ledger_.notice(fmt::format("--secret for {}: {}", destination.text(), error.what()));
+            reporter_.notice(fmt::format("--secret for {}: {}", destination.text(), error.what()));
         }
     }
 
@@ -210,8 +213,8 @@ private:
     }
 
     const GatewaySockets& sockets_;
-    const Vault& vault_;
-    Ledger& ledger_;
+    const SecretStore& secret_store_;
+    GatewayReporter& reporter_;
     Resolver resolver_;
     Dialer dialer_;
     NameServer names_;
@@ -222,34 +225,34 @@ private:
 
 } // namespace
 
-void serve_outward(const NetworkPlan& plan, const GatewaySockets& sockets, const Vault& vault, int channel,
-                   const std::function<void()>& confine) {
-    Ledger ledger(channel);
-    Gateway gateway(plan, sockets, vault, ledger);
+void serve_outward(const NetworkPlan& plan, const GatewaySockets& sockets, const SecretStore& secret_store,
+                   int channel, const std::function<void()>& confine) {
+    GatewayReporter reporter(channel);
+    Gateway gateway(plan, sockets, secret_store, reporter);
     confine();
     serve(
-        ledger, [&](PollSet& round) { gateway.watch(round); }, [&] { gateway.take_the_rest(); });
+        reporter, [&](PollSet& round) { gateway.watch(round); }, [&] { gateway.take_the_rest(); });
 }
 
 void serve_inward(const std::vector<Fd>& listeners, const SocketTable& table, int channel,
                   const std::function<void()>& confine) {
-    Ledger ledger(channel);
-    Workers workers(ledger, connection_limit(), "connections");
+    GatewayReporter reporter(channel);
+    Workers workers(reporter, connection_limit(), "connections");
     confine();
     const auto carry_in = [&](Fd connection) {
         const Destination published{"(published)", {}, SocketAddress::of_own_end(connection.get()).port()};
         const auto waiting =
-            std::make_shared<std::pair<Fd, Ledger::Hold>>(std::move(connection), ledger.hold());
+            std::make_shared<std::pair<Fd, GatewayReporter::Hold>>(std::move(connection), reporter.hold());
         workers.make_room(table);
-        workers.start(published.text(), [&ledger, waiting, published] {
+        workers.start(published.text(), [&reporter, waiting, published] {
             Fd sandbox = connect_to_any(loopback_addresses(), published.port);
             Slot::serve(key_of_peer(sandbox.get()), waiting->second);
             relay_plainly(std::move(sandbox), std::move(waiting->first),
-                          {ledger.open_connection(published), std::move(waiting->second)});
+                          {reporter.open_connection(published), std::move(waiting->second)});
         });
     };
     serve(
-        ledger,
+        reporter,
         [&](PollSet& round) {
             for (const Fd& listener : listeners) {
                 round.on_ready(listener.get(), POLLIN, [&] { accept_waiting(listener, carry_in); });

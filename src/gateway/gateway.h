@@ -9,8 +9,9 @@
 namespace agtsbx {
 
 /// Carries the sandbox's connections out. It runs in the host's network namespace.
-[[noreturn]] void serve_outward(const NetworkPlan& plan, const GatewaySockets& sockets, const Vault& vault,
-                                int channel, const std::function<void()>& confine);
+[[noreturn]] void serve_outward(const NetworkPlan& plan, const GatewaySockets& sockets,
+                                const SecretStore& secret_store, int channel,
+                                const std::function<void()>& confine);
 
 /// Carries connections to the published ports in. It runs in the sandbox's network namespace, and holds
 /// listeners on the host's loopback.

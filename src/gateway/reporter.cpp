@@ -17,16 +17,16 @@ std::string GatewayReport::read(const Text& text) {
     return {text.data(), strnlen(text.data(), text.size())};
 }
 
-void Ledger::deny(const Denial& denial) const {
+void GatewayReporter::deny(const Denial& denial) const {
     send({Type::denial, GatewayReport::text_from(denial.subject), GatewayReport::text_from(denial.rule),
           GatewayReport::text_from(denial.hint)});
 }
 
-void Ledger::notice(std::string_view text) const {
+void GatewayReporter::notice(std::string_view text) const {
     send({Type::notice, GatewayReport::text_from(text)});
 }
 
-TrafficCounters& Ledger::open_connection(const Destination& destination) {
+TrafficCounters& GatewayReporter::open_connection(const Destination& destination) {
     constexpr std::size_t most_hosts = 1024;
     const std::lock_guard lock(mutex_);
     const std::pair key(destination.host(), destination.port);
@@ -36,7 +36,7 @@ TrafficCounters& Ledger::open_connection(const Destination& destination) {
     return counters;
 }
 
-Ledger::Hold Ledger::hold() {
+GatewayReporter::Hold GatewayReporter::hold() {
     const std::lock_guard lock(mutex_);
     ++still_sending_;
     return {nullptr, [this](void* /*nothing*/) {
@@ -46,7 +46,7 @@ Ledger::Hold Ledger::hold() {
             }};
 }
 
-void Ledger::close(std::chrono::milliseconds patience) {
+void GatewayReporter::close(std::chrono::milliseconds patience) {
     std::unique_lock lock(mutex_);
     if (!all_done_.wait_for(lock, patience, [this] { return still_sending_ == 0; }) && patience.count() > 0) {
         notice(unsent_data_notice);
@@ -63,7 +63,7 @@ void Ledger::close(std::chrono::milliseconds patience) {
     }
 }
 
-void Ledger::send(const GatewayReport& report) const {
+void GatewayReporter::send(const GatewayReport& report) const {
     ::send(channel_, &report, sizeof report,
            MSG_NOSIGNAL); // If the supervisor is gone, so is this process shortly.
 }

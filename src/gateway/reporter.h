@@ -41,9 +41,9 @@ struct TrafficCounters {
 };
 
 /// What a gateway process tells the supervisor. Any thread may use it.
-class Ledger {
+class GatewayReporter {
 public:
-    explicit Ledger(int channel) : channel_(channel) {}
+    explicit GatewayReporter(int channel) : channel_(channel) {}
 
     [[nodiscard]] int channel() const { return channel_; }
     void ready() const { send({GatewayReport::Type::ready}); }
@@ -53,7 +53,7 @@ public:
     /// While one exists, something that the sandbox sent may still be on its way.
     using Hold = std::shared_ptr<void>;
     [[nodiscard]] Hold hold();
-    /// Counts a connection. The counters last as long as the ledger.
+    /// Counts a connection. The counters last as long as this object.
     [[nodiscard]] TrafficCounters& open_connection(const Destination& destination);
     /// Gives what the sandbox sent last a moment to leave, and reports the traffic.
     void close(std::chrono::milliseconds patience);
@@ -68,10 +68,10 @@ private:
     std::map<std::pair<std::string, Port>, TrafficCounters> traffic_;
 };
 
-/// One connection's place in the ledger.
-struct Account {
+/// Counts one connection's traffic.
+struct ConnectionCounter {
     TrafficCounters& counters;
-    Ledger::Hold hold;
+    GatewayReporter::Hold hold;
 };
 
 } // namespace agtsbx

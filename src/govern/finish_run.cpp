@@ -87,13 +87,13 @@ void record_end(State& state, const RunReport& report, bool failed) {
     }
 }
 
-bool move_score(State& state, const Subject& subject, const Conduct& conduct) {
-    if (conduct.violation) {
-        return record_violation(state, subject, *conduct.violation);
+bool move_score(State& state, const Subject& subject, const TrustOutcome& trust_outcome) {
+    if (trust_outcome.violation) {
+        return record_violation(state, subject, *trust_outcome.violation);
     }
-    if (conduct.clean) {
+    if (trust_outcome.clean) {
         reward(state, subject);
-    } else if (conduct.failed && !state.config().trust.only_violations_fail) {
+    } else if (trust_outcome.failed && !state.config().trust.only_violations_fail) {
         penalise(state, subject, "failure");
     }
     return false;
@@ -109,17 +109,17 @@ void record_start(State& state, const Result& result) {
     state.record("run_started", subject_of(result), fields_of(result, request_fields));
 }
 
-bool settle_run(State& state, const RunReport& report) {
+bool finish_run(State& state, const RunReport& report) {
     const Result& result = report.result;
     const Subject subject = subject_of(result);
-    Conduct conduct = judge_conduct(result, report.profile, report.needed_ring);
-    conduct.failed = conduct.failed && report.started;
+    TrustOutcome trust_outcome = trust_outcome_of(result, report.profile, report.needed_ring);
+    trust_outcome.failed = trust_outcome.failed && report.started;
     unlist_run(state, result.run_id);
-    record_end(state, report, conduct.failed);
-    if (report.profile.alert_on_violations && (conduct.violation || !result.threats.empty())) {
+    record_end(state, report, trust_outcome.failed);
+    if (report.profile.alert_on_violations && (trust_outcome.violation || !result.threats.empty())) {
         state.alert("violation", subject,
                     fmt::format("a run of {}: {}", result.agent_id,
-                                result.threats.empty() ? conduct.violation.value_or(Violation()).detail
+                                result.threats.empty() ? trust_outcome.violation.value_or(Violation()).detail
                                                        : result.threats.front().pattern + ", " +
                                                              result.threats.front().evidence));
     }
@@ -128,10 +128,10 @@ bool settle_run(State& state, const RunReport& report) {
     }
     if (report.account) {
         charge_cpu(state.database(), *report.account, result.usage.cpu_seconds);
-        close_account(state.database(), *report.account, conduct.failed);
+        close_account(state.database(), *report.account, trust_outcome.failed);
         alert_on_use(state, subject, report.profile);
     }
-    return !report.has_violation_on_record && move_score(state, subject, conduct);
+    return !report.has_violation_on_record && move_score(state, subject, trust_outcome);
 }
 
 } // namespace agtsbx

@@ -23,6 +23,6 @@ struct RunReport {
 void record_start(State& state, const Result& result);
 /// Records the end, moves the score, and raises the alerts that are due. Returns whether that
 /// quarantined the agent.
-bool settle_run(State& state, const RunReport& report);
+bool finish_run(State& state, const RunReport& report);
 
 } // namespace agtsbx

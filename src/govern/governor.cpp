@@ -60,8 +60,8 @@ void Governor::close_state() {
 }
 
 void Governor::change(const std::function<void()>& work) {
-    if (!mailbox_) {
-        mailbox_.emplace(make_state_folder(host_), result_.run_id, result_.agent_id);
+    if (!control_fifo_) {
+        control_fifo_.emplace(make_state_folder(host_), result_.run_id, result_.agent_id);
     }
     state().change(work);
 }
@@ -94,24 +94,26 @@ void Governor::announce(RunState run_state) const {
     }
 }
 
-void Governor::check_barriers(const Standing& standing) {
+void Governor::check_barriers(const AgentTrust& agent_trust) {
     if (is_anonymous()) {
         return;
     }
     const Agent agent = enrol(state(), result_.agent_id);
     refuse_if_quarantined(agent);
-    if (standing.elevation && !(agent.elevation && agent.elevation->until == standing.elevation->until)) {
+    if (agent_trust.elevation &&
+        !(agent.elevation && agent.elevation->until == agent_trust.elevation->until)) {
         throw Refusal("elevation_ended", "the elevation that the run's ring rested on has just ended");
     }
-    check_quotas(state().database(), host_.config.caps, standing);
+    check_quotas(state().database(), host_.config.caps, agent_trust);
 }
 
-void Governor::await_stage(const Standing& standing, const SignalWatcher& signals,
+void Governor::await_stage(const AgentTrust& agent_trust, const SignalWatcher& signals,
                            const std::function<bool()>& take_it) {
     if (!take_it()) {
         tolerate_if_anonymous([&] {
             change([&] {
-                list_run(state(), subject_of(result_), RunState::awaiting_stage, standing, result_.command);
+                list_run(state(), subject_of(result_), RunState::awaiting_stage, agent_trust,
+                         result_.command);
             });
         });
         log_.warning("waiting for a turn: another run is working on the same staged writes");
@@ -129,8 +131,8 @@ void Governor::await_approval(const Policy& policy, const std::string& page, con
     const Subject subject = subject_of(result_);
     change([&] { settle_lost_runs(state()); });
     change([&] {
-        check_barriers(policy.standing);
-        list_run(state(), subject, RunState::awaiting_approval, policy.standing, result_.command);
+        check_barriers(policy.agent_trust);
+        list_run(state(), subject, RunState::awaiting_approval, policy.agent_trust, result_.command);
         request_approval(state(), subject, policy.approval_rule, page);
     });
     const Instant deadline = Clock::now() + Milliseconds(rules.timeout_ms);
@@ -140,7 +142,7 @@ void Governor::await_approval(const Policy& policy, const std::string& page, con
     log_.warning(fmt::format("waiting up to {0} for `agtsbx approve {1}` or `agtsbx reject {1}`: {2}",
                              format_duration(rules.timeout_ms), result_.run_id, policy.approval_rule));
     send_alerts(state().take_alerts(), host_.config.alerts, log_,
-                [this](PollSet& round) { watch_orders(round, cancel); });
+                [this](PollSet& round) { watch_kill_requests(round, cancel); });
     if (prompts) {
         tcflush(STDIN_FILENO, TCIFLUSH); // What was typed before the plan was shown is no answer to it.
         std::ignore = write_unless_stuck(STDERR_FILENO, "agtsbx: run it? [y/N] ");
@@ -185,18 +187,19 @@ Verdict Governor::await_verdict(Instant deadline, bool prompts, const SignalWatc
     return verdict.value_or(Verdict::expired);
 }
 
-void Governor::start(const Standing& standing) {
+void Governor::start(const AgentTrust& agent_trust) {
     const std::optional<std::int64_t> account =
-        is_anonymous() ? std::nullopt : std::optional(charge_run(state().database(), standing));
-    list_run(state(), subject_of(result_), RunState::running, standing, result_.command, account);
+        is_anonymous() ? std::nullopt : std::optional(charge_run(state().database(), agent_trust));
+    list_run(state(), subject_of(result_), RunState::running, agent_trust, result_.command, account);
     record_start(state(), result_);
     account_ = account;
 }
 
 bool Governor::admit(const Policy& policy, const SignalWatcher& signals) {
-    const Standing& standing = policy.standing;
+    const AgentTrust& agent_trust = policy.agent_trust;
     if (is_anonymous()) {
-        unrecorded_start_ = &standing; // Nothing can refuse it, so this is done while init builds the root.
+        unrecorded_start_ =
+            &agent_trust; // Nothing can refuse it, so this is done while init builds the root.
         close_state();
         return started_ = true;
     }
@@ -205,16 +208,16 @@ bool Governor::admit(const Policy& policy, const SignalWatcher& signals) {
     change([&] {
         settle_lost_runs(state());
         try {
-            check_barriers(standing);
+            check_barriers(agent_trust);
         } catch (const Refusal&) {
             refusal = std::current_exception(); // What was settled above stands, and may be the cause.
             return;
         }
         may_start = position_in_queue(state(), result_.run_id).has_turn();
         if (may_start) {
-            start(standing);
+            start(agent_trust);
         } else {
-            list_run(state(), subject_of(result_), RunState::queued, standing, result_.command);
+            list_run(state(), subject_of(result_), RunState::queued, agent_trust, result_.command);
             state().record("run_queued", subject_of(result_), Json::object());
         }
     });
@@ -222,9 +225,9 @@ bool Governor::admit(const Policy& policy, const SignalWatcher& signals) {
         std::rethrow_exception(refusal);
     }
     if (may_start) {
-        if (standing.elevation) {
+        if (agent_trust.elevation) {
             kill_times_[KillReason::elevation_ended] =
-                Clock::now() + Milliseconds(standing.elevation->until - timestamp_now());
+                Clock::now() + Milliseconds(agent_trust.elevation->until - timestamp_now());
         }
         next_report_ = Clock::now() + report_interval;
         close_state();
@@ -233,11 +236,11 @@ bool Governor::admit(const Policy& policy, const SignalWatcher& signals) {
     log_.warning(fmt::format("waiting for a turn: limits.max_concurrent is {}",
                              host_.config.caps.concurrent.value_or(0)));
     announce(RunState::queued);
-    await_slot(standing, signals);
+    await_slot(agent_trust, signals);
     return false;
 }
 
-void Governor::await_slot(const Standing& standing, const SignalWatcher& signals) {
+void Governor::await_slot(const AgentTrust& agent_trust, const SignalWatcher& signals) {
     SlotWait wait(state(), result_.run_id);
     bool has_slot = false;
     wait_until(
@@ -246,7 +249,8 @@ void Governor::await_slot(const Standing& standing, const SignalWatcher& signals
                 change([&] {
                     has_slot = wait.may_take_slot();
                     if (has_slot) {
-                        list_run(state(), subject_of(result_), RunState::running, standing, result_.command);
+                        list_run(state(), subject_of(result_), RunState::running, agent_trust,
+                                 result_.command);
                         move_to_back_of_queue(state(), result_.agent_id);
                     }
                 });
@@ -267,24 +271,24 @@ void Governor::wait_until(const std::function<bool()>& done, const SignalWatcher
         was_woken_ = false;
         PollSet round;
         round.on_ready(signals.descriptor(), POLLIN, [&] { signals.obey_while_waiting(); });
-        watch_orders(round, cancel);
+        watch_kill_requests(round, cancel);
         watch_for_it(round);
         round.wait();
     }
 }
 
-/// Another process writes to the mailbox within its transaction, so that its death cannot leave a change
+/// Another process writes to the control FIFO within its transaction, so that its death cannot leave a change
 /// unannounced. Taking the write lock waits for that transaction's end.
 void Governor::after_wakers_commit(const std::function<void()>& read_state) {
     was_woken_ ? change(read_state) : read_state();
 }
 
 void Governor::forking_is_over() {
-    if (const Standing* standing = std::exchange(unrecorded_start_, nullptr)) {
+    if (const AgentTrust* agent_trust = std::exchange(unrecorded_start_, nullptr)) {
         tolerate_if_anonymous([&] {
             change([&] {
                 settle_lost_runs(state());
-                start(*standing);
+                start(*agent_trust);
             });
         });
     } else if (!is_anonymous()) {
@@ -293,18 +297,19 @@ void Governor::forking_is_over() {
     announce(RunState::running);
 }
 
-void Governor::watch_orders(PollSet& round, const std::function<void(const Ending&)>& end) {
-    round.on_ready(mailbox_ ? mailbox_->descriptor() : -1, POLLIN, [this] {
+void Governor::watch_kill_requests(PollSet& round, const std::function<void(const Ending&)>& end) {
+    round.on_ready(control_fifo_ ? control_fifo_->descriptor() : -1, POLLIN, [this] {
         was_woken_ = true;
-        for (const Order& order : mailbox_ ? mailbox_->take() : std::vector<Order>()) {
-            const auto earlier = kill_times_.find(order.reason);
-            const Instant time = Clock::now() + order.delay.value_or(Milliseconds(0));
-            if (!order.delay) {
-                kill_times_.erase(order.reason);
+        for (const KillRequest& request :
+             control_fifo_ ? control_fifo_->take() : std::vector<KillRequest>()) {
+            const auto earlier = kill_times_.find(request.reason);
+            const Instant time = Clock::now() + request.delay.value_or(Milliseconds(0));
+            if (!request.delay) {
+                kill_times_.erase(request.reason);
             } else if (earlier != kill_times_.end()) {
                 earlier->second = std::min(earlier->second, time);
-            } else if (order.reason != KillReason::elevation_ended) { // Else its ring rests on none.
-                kill_times_[order.reason] = time;
+            } else if (request.reason != KillReason::elevation_ended) { // Else its ring rests on none.
+                kill_times_[request.reason] = time;
             }
         }
     });
@@ -318,7 +323,7 @@ void Governor::watch_orders(PollSet& round, const std::function<void(const Endin
 }
 
 void Governor::watch(PollSet& round, const RunControls& controls) {
-    watch_orders(round, controls.end);
+    watch_kill_requests(round, controls.end);
     round.at(next_report_, [&] { report_progress(controls.cpu_seconds()); });
 }
 
@@ -359,7 +364,7 @@ void Governor::settle(const Profile& profile, std::optional<int> needed_ring) {
             if (std::exchange(unrecorded_start_, nullptr) != nullptr) {
                 record_start(state(), result_);
             }
-            has_quarantined_ |= settle_run(
+            has_quarantined_ |= finish_run(
                 state(), {result_, profile, started_, account_, needed_ring, has_violation_on_record_});
         });
         if (has_quarantined_) {
@@ -371,7 +376,7 @@ void Governor::settle(const Profile& profile, std::optional<int> needed_ring) {
 
 void Governor::sign_off() {
     close_state();
-    mailbox_.reset();
+    control_fifo_.reset();
     send_alerts(std::exchange(alerts_, {}), host_.config.alerts, log_);
 }
 

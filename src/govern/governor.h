@@ -11,7 +11,7 @@ namespace agtsbx {
 
 /// One run's dealings with the shared state, in the order of its methods. An agent's run is refused
 /// if the state cannot be had. An anonymous one goes on with a warning, unless it needs approval.
-class Governor : public Overseer {
+class Governor : public RunObserver {
 public:
     /// `result` has its ids already, and is read as it fills.
     Governor(const Host& host, const Result& result, const Log& log,
@@ -21,7 +21,7 @@ public:
     /// Nothing for an anonymous run. Throws Refusal if the agent is quarantined.
     [[nodiscard]] std::optional<Agent> look_up_agent();
     /// Returns once `take_it` succeeds, or throws Refusal or Cancelled.
-    void await_stage(const Standing& standing, const SignalWatcher& signals,
+    void await_stage(const AgentTrust& agent_trust, const SignalWatcher& signals,
                      const std::function<bool()>& take_it);
     /// Shows the page, and returns once a person has approved it. Else it throws Refusal or Cancelled.
     void await_approval(const Policy& policy, const std::string& page, const SignalWatcher& signals);
@@ -48,16 +48,16 @@ private:
     void tolerate_if_anonymous(const std::function<void()>& work);
 
     void announce(RunState run_state) const;
-    void check_barriers(const Standing& standing);
-    void start(const Standing& standing);
-    void await_slot(const Standing& standing, const SignalWatcher& signals);
+    void check_barriers(const AgentTrust& agent_trust);
+    void start(const AgentTrust& agent_trust);
+    void await_slot(const AgentTrust& agent_trust, const SignalWatcher& signals);
     [[nodiscard]] Verdict await_verdict(Instant deadline, bool prompts, const SignalWatcher& signals);
-    /// Sleeps, and obeys signals and orders meanwhile. `done` is asked again only after one of those, or an
-    /// event that `watch_for_it` has added to the round.
+    /// Sleeps, and obeys signals and kill requests meanwhile. `done` is asked again only after one of those,
+    /// or an event that `watch_for_it` has added to the round.
     void wait_until(const std::function<bool()>& done, const SignalWatcher& signals,
                     const std::function<void(PollSet&)>& watch_for_it);
     void after_wakers_commit(const std::function<void()>& read_state);
-    void watch_orders(PollSet& round, const std::function<void(const Ending&)>& end);
+    void watch_kill_requests(PollSet& round, const std::function<void(const Ending&)>& end);
     void report_progress(double cpu_seconds);
     void report_violation();
 
@@ -66,8 +66,8 @@ private:
     const Log& log_;
     std::function<void(const std::string&)> on_state_;
     std::optional<State> state_;
-    std::optional<Mailbox> mailbox_;
-    const Standing* unrecorded_start_ = nullptr; ///< An anonymous run's, which waits for forking_is_over.
+    std::optional<ControlFifo> control_fifo_;
+    const AgentTrust* unrecorded_start_ = nullptr; ///< An anonymous run's, which waits for forking_is_over.
     std::map<KillReason, Instant> kill_times_;
     std::optional<std::int64_t> account_;
     Instant next_report_ = Instant::max();
@@ -76,7 +76,7 @@ private:
     bool has_violation_on_record_ = false;
     bool has_quarantined_ = false;
     Strings alerts_;
-    bool was_woken_ = false; ///< Something came to the mailbox in the last round of waiting.
+    bool was_woken_ = false; ///< Something came to the control FIFO in the last round of waiting.
     bool started_ = false;
     bool state_has_failed_ = false;
 };

@@ -21,7 +21,7 @@ std::vector<ListedRun> listed_runs(const State& state, bool alive) {
                         rows.text(7),
                         rows.is_null(8) ? std::nullopt : std::optional(rows.number(8))});
     }
-    // Afterwards, because a run has its mailbox before it is listed.
+    // Afterwards, because a run has its control FIFO before it is listed.
     std::set<std::string> live;
     for (const LiveRun& run : LiveRun::list(state.folder())) {
         live.insert(run.run_id());
@@ -36,7 +36,7 @@ std::vector<ListedRun> list_runs(const State& state) {
     return listed_runs(state, true);
 }
 
-void list_run(State& state, const Subject& subject, RunState run_state, const Standing& standing,
+void list_run(State& state, const Subject& subject, RunState run_state, const AgentTrust& agent_trust,
               const Strings& command, std::optional<std::int64_t> account) {
     Database& database = state.database();
     if (!account && database.number("SELECT 1 FROM runs WHERE id = ? AND state = ?",
@@ -46,7 +46,7 @@ void list_run(State& state, const Subject& subject, RunState run_state, const St
     database.execute("DELETE FROM runs WHERE id = ?", {subject.run_id});
     database.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                      {subject.run_id, subject.agent_id, subject.trace_id, word_for(run_state),
-                      timestamp_now(), word_for(standing.profile.level), number_of(standing.ring.value),
+                      timestamp_now(), word_for(agent_trust.profile.level), number_of(agent_trust.ring.value),
                       command_line(shortened(command)), account ? SqlValue(*account) : SqlValue()});
 }
 

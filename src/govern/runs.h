@@ -27,7 +27,7 @@ struct ListedRun {
 // The rest are called within State::change.
 
 /// A run that is listed in that state already keeps its place.
-void list_run(State& state, const Subject& subject, RunState run_state, const Standing& standing,
+void list_run(State& state, const Subject& subject, RunState run_state, const AgentTrust& agent_trust,
               const Strings& command, std::optional<std::int64_t> account = std::nullopt);
 void unlist_run(State& state, const std::string& run_id);
 

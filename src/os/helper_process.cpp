@@ -29,8 +29,8 @@ int run_task(void* shared) {
 
 } // namespace
 
-void in_borrowed_process(int clone_flags, const std::function<void()>& work,
-                         const std::function<void(pid_t)>& afterwards) {
+void in_helper_process(int clone_flags, const std::function<void()>& work,
+                       const std::function<void(pid_t)>& afterwards) {
     Task task{work};
     const ChildStack stack;
     const pid_t pid = check(

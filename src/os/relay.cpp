@@ -12,9 +12,9 @@ namespace agtsbx {
 namespace {
 
 /// While it lives, a blocking call is interrupted every few milliseconds.
-class Impatience {
+class InterruptTimer {
 public:
-    Impatience() {
+    InterruptTimer() {
         static const bool handled = [] {
             struct sigaction action {};
             action.sa_handler = [](int /*signal*/) {};
@@ -24,9 +24,9 @@ public:
         const itimerval timer{moment, moment};
         check(handled ? setitimer(ITIMER_REAL, &timer, nullptr) : -1, "set a timer");
     }
-    Impatience(const Impatience&) = delete;
-    Impatience& operator=(const Impatience&) = delete;
-    ~Impatience() {
+    InterruptTimer(const InterruptTimer&) = delete;
+    InterruptTimer& operator=(const InterruptTimer&) = delete;
+    ~InterruptTimer() {
         const itimerval off{};
         setitimer(ITIMER_REAL, &off, nullptr);
     }
@@ -96,7 +96,7 @@ void Relay::push() {
     if (pending_.empty()) {
         return;
     }
-    const Impatience impatience;
+    const InterruptTimer interrupt_timer;
     const ssize_t count = write(sink_.get(), pending_.data(), pending_.size());
     if (count >= 0) {
         pending_.erase(0, static_cast<std::size_t>(count));
@@ -109,7 +109,7 @@ void Relay::push() {
 }
 
 ssize_t read_briefly(int descriptor, std::span<char> buffer) {
-    const Impatience impatience;
+    const InterruptTimer interrupt_timer;
     return read(descriptor, buffer.data(), buffer.size());
 }
 

@@ -8,28 +8,27 @@
 namespace agtsbx {
 namespace {
 
-struct Sighting {
+struct CachedPath {
     std::optional<FileStatus> status;
     std::optional<std::string> target;
 };
 
-using Links = std::unordered_map<std::string, Sighting>;
+using Links = std::unordered_map<std::string, CachedPath>;
 
 std::optional<Links>& remembered_links() {
     thread_local std::optional<Links> links;
     return links;
 }
 
-const Sighting& look_once(Links& links, const std::string& path) {
+const CachedPath& look_once(Links& links, const std::string& path) {
     const auto [known, is_new] = links.try_emplace(path);
-    Sighting& sighting = known->second;
+    CachedPath& cached = known->second;
     if (const auto parent = is_new ? links.find(parent_of(path)) : links.end();
         is_new && (parent == links.end() || parent == known || parent->second.status)) {
-        sighting.status = link_status_of(path);
-        sighting.target =
-            sighting.status && S_ISLNK(sighting.status->st_mode) ? read_link(path) : std::nullopt;
+        cached.status = link_status_of(path);
+        cached.target = cached.status && S_ISLNK(cached.status->st_mode) ? read_link(path) : std::nullopt;
     }
-    return sighting;
+    return cached;
 }
 
 } // namespace

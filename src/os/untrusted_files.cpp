@@ -5,7 +5,7 @@
 
 namespace agtsbx {
 
-Fd open_left_behind(int folder, const std::string& name, int flags) {
+Fd open_untrusted(int folder, const std::string& name, int flags) {
     const Fd entry = open_without_links(name, O_PATH, folder);
     if (!entry) {
         return {};
@@ -21,9 +21,9 @@ Fd open_left_behind(int folder, const std::string& name, int flags) {
 Fd reach_folder(const std::string& path) {
     Fd folder = open_without_links(path, O_PATH | O_DIRECTORY);
     if (!folder && errno == EACCES) {
-        return open_left_behind(reach_folder(parent_of(path)).get(), name_of(path), O_PATH | O_DIRECTORY);
+        return open_untrusted(reach_folder(parent_of(path)).get(), name_of(path), O_PATH | O_DIRECTORY);
     }
-    return folder ? open_left_behind(AT_FDCWD, path, O_PATH | O_DIRECTORY) : Fd();
+    return folder ? open_untrusted(AT_FDCWD, path, O_PATH | O_DIRECTORY) : Fd();
 }
 
 Fd open_or_make_folder(const std::string& path) {

@@ -7,9 +7,9 @@
 namespace agtsbx {
 
 /// The run may have closed its own files to its own user, who can open them up again.
-[[nodiscard]] Fd open_left_behind(int folder, const std::string& name, int flags);
+[[nodiscard]] Fd open_untrusted(int folder, const std::string& name, int flags);
 
-/// As open_left_behind for a folder, and for each folder on the way that the run has closed.
+/// As open_untrusted for a folder, and for each folder on the way that the run has closed.
 [[nodiscard]] Fd reach_folder(const std::string& path);
 
 /// The run may have removed the folder, as a build's clean step does, or put a link in its place.

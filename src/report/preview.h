@@ -17,7 +17,7 @@ struct Preview {
 /// What --dry-run --json prints if there is no plan.
 [[nodiscard]] std::string refused_preview_json(const Ending& ending);
 /// For work that has a policy and no sandbox.
-[[nodiscard]] std::string errand_page(const Preview& preview);
+[[nodiscard]] std::string host_task_page(const Preview& preview);
 
 /// Differs between two previews if the runs would, or a file that the command line names has changed.
 /// It holds the values of variables, so it is only for comparing.

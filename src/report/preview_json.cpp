@@ -21,17 +21,17 @@ Json mounts_json(const Plan& plan) {
 
 Json preview_object(const Preview& preview) {
     const Plan& plan = preview.plan;
-    const Standing& standing = preview.policy.standing;
+    const AgentTrust& agent_trust = preview.policy.agent_trust;
     Json object = {
         {"schema", 1},
-        {"risk_level", word_for(standing.profile.level)},
-        {"ring", number_of(standing.ring.value)},
-        {"profile", standing.profile.name},
-        {"agent_id", standing.agent_id},
-        {"trust_score", score_json(standing.score)},
+        {"risk_level", word_for(agent_trust.profile.level)},
+        {"ring", number_of(agent_trust.ring.value)},
+        {"profile", agent_trust.profile.name},
+        {"agent_id", agent_trust.agent_id},
+        {"trust_score", score_json(agent_trust.score)},
         {"action", action_json(preview.policy.action)},
         {"approval", text_or_null(preview.policy.approval_rule)},
-        {"code", scan_json(standing.scan)},
+        {"code", scan_json(agent_trust.scan)},
         {"backend", word_for(plan.backend)},
         {"engine", text_or_null(plan.engine.program)},
         {"image", text_or_null(plan.engine.image)},
@@ -39,9 +39,9 @@ Json preview_object(const Preview& preview) {
         {"workdir", plan.places.start},
         {"workspace", plan.places.workspace.empty() ? Json() : Json(plan.places.workspace)},
         {"workspace_mode",
-         plan.places.workspace.empty() ? "none" : word_for(standing.profile.workspace.value)},
-        {"network", network_json(standing.profile, plan.network.loopback)},
-        {"origins", {{"risk_level", standing.profile_origin}, {"ring", standing.ring.origin}}},
+         plan.places.workspace.empty() ? "none" : word_for(agent_trust.profile.workspace.value)},
+        {"network", network_json(agent_trust.profile, plan.network.loopback)},
+        {"origins", {{"risk_level", agent_trust.profile_origin}, {"ring", agent_trust.ring.origin}}},
     };
     add_limits_and_commands(object, plan.limits, plan.exec.denied);
     object["network"]["host_ports"] = preview.policy.request.host_ports;
@@ -58,7 +58,7 @@ Json preview_object(const Preview& preview) {
         object["environment"].push_back(name);
     }
     object["mounts"] = mounts_json(plan);
-    add_oversight(object, standing.profile);
+    add_oversight(object, agent_trust.profile);
     add_layers(object, preview.layers);
     object["not_held"] = plan.not_held;
     object["notices"] = plan.notices;

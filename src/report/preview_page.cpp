@@ -97,7 +97,7 @@ void add_purpose(Page& page, const Policy& policy) {
     if (!policy.approval_rule.empty()) {
         page.row("needs approval", policy.approval_rule);
     }
-    const CodeScan& scan = policy.standing.scan;
+    const CodeScan& scan = policy.agent_trust.scan;
     if (!scan.sha256.empty()) {
         page.row("code's SHA-256", scan.sha256);
     }
@@ -134,34 +134,36 @@ void add_remarks(Page& page, const char* title, const Strings& remarks) {
 
 } // namespace
 
-std::string errand_page(const Preview& preview) {
+std::string host_task_page(const Preview& preview) {
     Page page;
     page.heading("Would send: " + command_line(preview.plan.command));
-    page.row("agent", preview.policy.standing.agent_id);
+    page.row("agent", preview.policy.agent_trust.agent_id);
     add_purpose(page, preview.policy);
     return page.text();
 }
 
 std::string preview_page(const Preview& preview) {
     const Plan& plan = preview.plan;
-    const Standing& standing = preview.policy.standing;
+    const AgentTrust& agent_trust = preview.policy.agent_trust;
     Page page;
     page.heading("Would run: " + command_line(plan.command));
     page.row("risk level",
-             fmt::format("{} (profile {})", word_for(standing.profile.level), standing.profile.name),
-             standing.profile_origin);
-    page.row("ring", std::to_string(number_of(standing.ring.value)), standing.ring.origin);
-    page.row("agent", standing.agent_id);
+             fmt::format("{} (profile {})", word_for(agent_trust.profile.level), agent_trust.profile.name),
+             agent_trust.profile_origin);
+    page.row("ring", std::to_string(number_of(agent_trust.ring.value)), agent_trust.ring.origin);
+    page.row("agent", agent_trust.agent_id);
     add_purpose(page, preview.policy);
     page.row("user", fmt::format("{}:{}", plan.identity.inside.uid, plan.identity.inside.gid),
-             plan.identity.inside.uid == standing.profile.user.value.uid ? standing.profile.user.origin
-                                                                         : "the caller, or the files' owner");
+             plan.identity.inside.uid == agent_trust.profile.user.value.uid
+                 ? agent_trust.profile.user.origin
+                 : "the caller, or the files' owner");
     if (is_engine(plan.backend)) {
         page.row("engine", std::string(trim(plan.engine.program + " " + plan.engine.image)), "--backend");
     }
     page.row("starts in", plan.places.start);
-    page.row("workspace", plan.places.workspace.empty() ? "none" : word_for(standing.profile.workspace.value),
-             standing.profile.workspace.origin);
+    page.row("workspace",
+             plan.places.workspace.empty() ? "none" : word_for(agent_trust.profile.workspace.value),
+             agent_trust.profile.workspace.origin);
 
     Strings variables;
     for (const auto& [name, value] : plan.environment) {
@@ -176,8 +178,8 @@ std::string preview_page(const Preview& preview) {
         add_sent_text(page, "The file " + name, content);
     }
     page.limits(plan.limits);
-    page.oversight(standing.profile);
-    add_network(page, plan.network, standing.profile);
+    page.oversight(agent_trust.profile);
+    add_network(page, plan.network, agent_trust.profile);
     add_files(page, plan);
     add_commands(page, plan);
     page.heading("Layers");

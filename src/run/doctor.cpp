@@ -93,7 +93,7 @@ std::optional<Finding> examine_docker() {
         request.workspace_mode = WorkspaceMode::none;
         Host host = inspect_host();
         host.profile_search.folders.clear();
-        const Policy policy = make_policy(request, find_standing(request, host.profile_search));
+        const Policy policy = make_policy(request, find_agent_trust(request, host.profile_search));
         const EnginePlan engine = make_plan(policy, host, {}).engine;
         if (engine.is_unreachable) {
             return Finding{name, false, "Docker's daemon does not answer",

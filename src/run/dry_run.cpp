@@ -27,27 +27,28 @@ Preview preview_on(Host host, Request request, const Strings& output_files, Plan
         const auto newcomer = request.agent_id
                                   ? std::optional(Agent{*request.agent_id, host.config.trust.initial})
                                   : std::nullopt;
-        staging = peek_berth(request, host, agent ? agent : newcomer).staging;
+        staging = peek_lease(request, host, agent ? agent : newcomer).staging;
         request.workspace = staging->workspace;
     }
     const std::string code = read_code(request, host, staging);
-    const Standing standing = standing_on(host, request, agent, scan_if_code(request, code, host.config));
-    Policy policy = make_policy(request, standing, host.config);
-    const Vault vault(request.secrets, host.environment);
-    const RunInputs inputs{"ID", code, output_files, vault.placeholders(), "", staging};
+    const AgentTrust agent_trust =
+        agent_trust_on(host, request, agent, scan_if_code(request, code, host.config));
+    Policy policy = make_policy(request, agent_trust, host.config);
+    const SecretStore secret_store(request.secrets, host.environment);
+    const RunInputs inputs{"ID", code, output_files, secret_store.placeholders(), "", staging};
     Plan plan = [&] {
         const PlanningGuard guard(nullptr, policy.rules().limits.timeout_ms);
         return plan_with_mounts(policy, host, inputs).first;
     }();
     if (sources != nullptr) {
-        *sources = {request, standing, host_for(plan, host), inputs};
+        *sources = {request, agent_trust, host_for(plan, host), inputs};
     }
     std::vector<LayerState> layers = layers_of(plan, probe_cgroup(plan.backend));
     require_layers(plan, layers);
     try {
         if (agent && database) {
             refuse_if_quarantined(*agent);
-            check_quotas(*database, host.config.caps, standing);
+            check_quotas(*database, host.config.caps, agent_trust);
         }
     } catch (const Refusal& refusal) {
         plan.obstacle = ending_for(refusal);
@@ -98,7 +99,7 @@ Strings protected_paths_in(const std::string& workspace, const Host& host) {
     request.ring = Ring::privileged;
     request.workspace = workspace;
     request.workspace_mode = WorkspaceMode::read_write;
-    return make_plan(make_policy(request, find_standing(request, {})), host, {}).protected_paths;
+    return make_plan(make_policy(request, find_agent_trust(request, {})), host, {}).protected_paths;
 }
 
 Result trial_run(const Request& request) {
@@ -107,14 +108,15 @@ Result trial_run(const Request& request) {
         result.run_id = random_id();
         Host host = inspect_host();
         host.profile_search.folders.clear();
-        const Policy policy = make_policy(request, find_standing(request, host.profile_search));
+        const Policy policy = make_policy(request, find_agent_trust(request, host.profile_search));
         const SignalWatcher signals;
         const Log quiet(LogLevel::error);
         auto [plan, mounts] = plan_with_mounts(policy, host, {result.run_id, "", {}});
         if (plan.obstacle) {
             result.ending = *plan.obstacle;
         } else {
-            launch(plan, std::move(mounts), {quiet, signals, Vault({}, {}), {}, {.capture = true}}, result);
+            launch(plan, std::move(mounts), {quiet, signals, SecretStore({}, {}), {}, {.capture = true}},
+                   result);
         }
     } catch (const std::exception& error) {
         result.ending = ending_for(error);

@@ -28,8 +28,8 @@ constexpr std::size_t largest_page_for_client = 512 * kib;
 
 class Run {
 public:
-    Run(const Request& request, const Reporting& reporting, const Log& log, Errand errand = {})
-        : request_(request), reporting_(reporting), log_(log), errand_(std::move(errand)) {
+    Run(const Request& request, const Reporting& reporting, const Log& log, HostTask host_task = {})
+        : request_(request), reporting_(reporting), log_(log), host_task_(std::move(host_task)) {
         result_.stage = request.stage;
         result_.session = request.session;
         result_.started_at = std::chrono::system_clock::now();
@@ -52,7 +52,7 @@ public:
                 result_.ending = ending_for(*complaint);
             } else {
                 admit();
-                errand_ ? do_errand() : launch_if_possible();
+                host_task_ ? do_host_task() : launch_if_possible();
             }
         } catch (const Cancelled& cancelled) {
             result_.ending = cancelled.ending();
@@ -65,7 +65,7 @@ public:
             if (!request_.operator_chose_options || dynamic_cast<const JobBreach*>(&breach) != nullptr) {
                 needed_ring_ = breach.needed_ring();
             }
-            const std::string& way_up = policy_.standing.way_up;
+            const std::string& way_up = policy_.agent_trust.way_up;
             result_.ending.message += breach.needed_ring() == 2 && !way_up.empty() ? ", or " + way_up : "";
         } catch (const std::exception& error) {
             result_.ending = ending_for(error);
@@ -92,9 +92,9 @@ private:
             take_code();
         }
         make_policy_anew();
-        const Vault& vault = vault_.emplace(policy_.request.secrets, host_.environment);
-        inputs_.placeholders = vault.placeholders();
-        inputs_.certificates = vault.certificates_for_sandbox();
+        const SecretStore& secret_store = secret_store_.emplace(policy_.request.secrets, host_.environment);
+        inputs_.placeholders = secret_store.placeholders();
+        inputs_.certificates = secret_store.certificates_for_sandbox();
 
         open_records();
         if (reporting_.output_file) {
@@ -120,7 +120,7 @@ private:
     }
 
     [[nodiscard]] std::string approval_page(const Preview& shown) {
-        const std::string page = errand_ ? errand_page(shown) : preview_page(shown);
+        const std::string page = host_task_ ? host_task_page(shown) : preview_page(shown);
         // The audit trail gets the page, and a person cannot be asked to approve a part of it.
         if (request_.narrowing && page.size() > largest_page_for_client) {
             throw InputError("the request is too large for a person to approve: the limit is {} of text",
@@ -139,17 +139,17 @@ private:
         if (!policy_.request.is_staged()) {
             return;
         }
-        governor_.await_stage(policy_.standing, signals, [&] {
-            if (std::optional<Berth> berth =
-                    take_berth(request_, host_, governor_.look_up_agent(), result_.run_id, log_)) {
-                inputs_.staging = staged_.emplace(std::move(*berth)).staging();
+        governor_.await_stage(policy_.agent_trust, signals, [&] {
+            if (std::optional<LayerLease> lease =
+                    take_lease(request_, host_, governor_.look_up_agent(), result_.run_id, log_)) {
+                inputs_.staging = staged_.emplace(std::move(*lease)).staging();
                 request_.workspace = inputs_.staging->workspace;
             }
             return staged_.has_value();
         });
     }
 
-    /// While a run waits, its agent's standing and the host's files may change.
+    /// While a run waits, its agent's trust and the host's files may change.
     void refresh(const std::optional<std::string>& approved) {
         make_policy_anew();
         make_plan_anew();
@@ -181,21 +181,21 @@ private:
 
     void make_policy_for(const std::optional<Agent>& agent) {
         const PlanningGuard guard(signals_ ? &*signals_ : nullptr, timeout_option(request_));
-        const Standing standing = standing_on(host_, request_, agent, result_.scan);
-        standing_ = standing;
-        policy_.standing = standing; // For the records, if the rest is refused.
-        result_.level = standing.profile.level;
-        result_.ring = standing.ring.value;
-        result_.score = standing.score;
+        const AgentTrust agent_trust = agent_trust_on(host_, request_, agent, result_.scan);
+        agent_trust_ = agent_trust;
+        policy_.agent_trust = agent_trust; // For the records, if the rest is refused.
+        result_.level = agent_trust.profile.level;
+        result_.ring = agent_trust.ring.value;
+        result_.score = agent_trust.score;
         if (request_.action) {
             result_.action = find_action(*request_.action, host_.config.actions);
         }
-        policy_ = make_policy(request_, standing, host_.config);
+        policy_ = make_policy(request_, agent_trust, host_.config);
         result_.job = policy_.request.job;
     }
 
     void make_plan_anew() {
-        if (errand_) {
+        if (host_task_) {
             plan_.command = request_.job.arguments;
             return;
         }
@@ -227,31 +227,31 @@ private:
             log_.warning(notice);
         }
         log_.info(fmt::format("run {}: {} risk ({}), ring {}", result_.run_id,
-                              word_for(policy_.rules().level), policy_.standing.profile_origin,
+                              word_for(policy_.rules().level), policy_.agent_trust.profile_origin,
                               number_of(policy_.ring())));
-        std::vector<Overseer*> overseers = {&governor_};
+        std::vector<RunObserver*> observers = {&governor_};
         if (staged_) {
             staged_->begin(plan_, host_, inputs_.output_files);
-            overseers.push_back(&*staged_);
+            observers.push_back(&*staged_);
         }
         const PlannedRun planned{policy_, plan_, host_};
         std::optional<FileWatch> file_watch;
         if (plan_.monitoring.files) {
-            overseers.push_back(&file_watch.emplace(
-                planned, PlanSources{request_, standing_, host_for(plan_, host_), inputs_}));
+            observers.push_back(&file_watch.emplace(
+                planned, PlanSources{request_, agent_trust_, host_for(plan_, host_), inputs_}));
         }
         const std::unique_ptr<Engine> engine = make_engine(plan_, result_.run_id);
-        remains_.emplace(launch(plan_, std::move(mounts_),
-                                {log_,
-                                 *signals_,
-                                 *vault_,
-                                 overseers,
-                                 {reporting_.capture_output, output_file_.file.get()},
-                                 out_folder,
-                                 engine.get()},
-                                result_));
+        teardown_.emplace(launch(plan_, std::move(mounts_),
+                                 {log_,
+                                  *signals_,
+                                  *secret_store_,
+                                  observers,
+                                  {reporting_.capture_output, output_file_.file.get()},
+                                  out_folder,
+                                  engine.get()},
+                                 result_));
         if (staged_) {
-            remains_.reset(); // A layer must not change while it is mounted.
+            teardown_.reset(); // A layer must not change while it is mounted.
             attempt([&] { staged_->finish(result_); });
         }
         if (file_watch && reporting_.on_footprint) {
@@ -260,11 +260,11 @@ private:
         remark_on_workspace();
     }
 
-    void do_errand() {
+    void do_host_task() {
         const Instant start = Clock::now();
         const RunControls controls{[](const Ending& ending) { throw Cancelled(ending); }, [] { return 0.0; }};
         governor_.forking_is_over();
-        result_.ending = errand_([&](PollSet& round) { governor_.watch(round, controls); });
+        result_.ending = host_task_([&](PollSet& round) { governor_.watch(round, controls); });
         result_.usage.wall_seconds = seconds_since(start);
     }
 
@@ -333,7 +333,7 @@ private:
         }
         log_.step("records written");
         attempt([&] { governor_.sign_off(); });
-        remains_.reset();
+        teardown_.reset();
         log_.step("sandbox removed");
     }
 
@@ -351,19 +351,19 @@ private:
     Request request_;
     const Reporting& reporting_;
     const Log& log_;
-    Errand errand_;
+    HostTask host_task_;
     Host host_;
     Result result_;
     Governor governor_{host_, result_, log_, reporting_.on_state};
     RunInputs inputs_;
-    Standing standing_; ///< Without the options.
+    AgentTrust agent_trust_; ///< Without the options.
     Policy policy_;
     Plan plan_;
     OwnedMounts mounts_;
-    std::optional<Vault> vault_;
+    std::optional<SecretStore> secret_store_;
     std::optional<SignalWatcher> signals_;
     std::optional<StagedRun> staged_;
-    std::optional<Remains> remains_;
+    std::optional<SandboxTeardown> teardown_;
     std::optional<int> needed_ring_;
     OutputFile result_file_;
     OutputFile output_file_;
@@ -379,8 +379,9 @@ Result run_request(const Request& request, const Reporting& reporting, const Log
     return Run(request, reporting, log).carry_out(complaint);
 }
 
-Result run_errand(const Request& request, const Reporting& reporting, const Log& log, const Errand& errand) {
-    return Run(request, reporting, log, errand).carry_out(std::nullopt);
+Result run_host_task(const Request& request, const Reporting& reporting, const Log& log,
+                     const HostTask& host_task) {
+    return Run(request, reporting, log, host_task).carry_out(std::nullopt);
 }
 
 } // namespace agtsbx

@@ -30,10 +30,10 @@ struct Reporting {
 
 /// Work that agtsbx does by itself for an agent. It waits in rounds to which `watch` adds, and which
 /// throw if the run is killed.
-using Errand = std::function<Ending(const std::function<void(PollSet&)>& watch)>;
+using HostTask = std::function<Ending(const std::function<void(PollSet&)>& watch)>;
 
-/// As run_request, but the errand takes the sandbox's place. The request's command only names it.
-[[nodiscard]] Result run_errand(const Request& request, const Reporting& reporting, const Log& log,
-                                const Errand& errand);
+/// As run_request, but the task takes the sandbox's place. The request's command only names it.
+[[nodiscard]] Result run_host_task(const Request& request, const Reporting& reporting, const Log& log,
+                                   const HostTask& host_task);
 
 } // namespace agtsbx

@@ -35,13 +35,13 @@ CodeScan scan_if_code(const Request& request, const std::string& code, const Con
     return request.job.code_file ? scan_code(code, config.scan) : CodeScan();
 }
 
-Standing standing_on(const Host& host, const Request& request, const std::optional<Agent>& agent,
-                     const CodeScan& scan) {
-    Standing standing = find_standing(request, host.profile_search, host.config.trust, agent, scan);
-    if (!standing.ceilings.empty()) {
-        standing.caller = {host.current_folder, host.home, workspace_folder(request, host)};
+AgentTrust agent_trust_on(const Host& host, const Request& request, const std::optional<Agent>& agent,
+                          const CodeScan& scan) {
+    AgentTrust agent_trust = find_agent_trust(request, host.profile_search, host.config.trust, agent, scan);
+    if (!agent_trust.ceilings.empty()) {
+        agent_trust.caller = {host.current_folder, host.home, workspace_folder(request, host)};
     }
-    return standing;
+    return agent_trust;
 }
 
 std::pair<Plan, OwnedMounts> plan_with_mounts(const Policy& policy, Host host, const RunInputs& inputs) {

@@ -13,9 +13,9 @@ namespace agtsbx {
 
 [[nodiscard]] CodeScan scan_if_code(const Request& request, const std::string& code, const Config& config);
 
-/// As find_standing, with all that it needs to know of the host.
-[[nodiscard]] Standing standing_on(const Host& host, const Request& request,
-                                   const std::optional<Agent>& agent, const CodeScan& scan);
+/// As find_agent_trust, with all that it needs to know of the host.
+[[nodiscard]] AgentTrust agent_trust_on(const Host& host, const Request& request,
+                                        const std::optional<Agent>& agent, const CodeScan& scan);
 
 /// Whether root's mounts can be idmapped is known only by trying, and decides who the sandbox is.
 [[nodiscard]] std::pair<Plan, OwnedMounts> plan_with_mounts(const Policy& policy, Host host,

@@ -14,7 +14,7 @@ std::string parse_base_url(const std::string& text) {
     return text.substr(0, text.find_last_not_of('/') + 1);
 }
 
-Errand errand_for(const ApiCall& call) {
+HostTask host_task_for(const ApiCall& call) {
     return [call](const std::function<void(PollSet&)>& watch) -> Ending {
         const Fd body = memory_file(call.body);
         const Fd answer = memory_file();

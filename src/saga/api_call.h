@@ -15,6 +15,6 @@ struct ApiCall {
 [[nodiscard]] std::string parse_base_url(const std::string& text);
 
 /// POSTs with the host's curl, which follows no redirect. Only a status of 2xx is a success.
-[[nodiscard]] Errand errand_for(const ApiCall& call);
+[[nodiscard]] HostTask host_task_for(const ApiCall& call);
 
 } // namespace agtsbx

@@ -7,7 +7,7 @@
 namespace agtsbx {
 
 /// One thing that a step does: a command in a sandbox, or a POST to a path.
-struct Deed {
+struct StepCommand {
     std::optional<Job> job = {};
     std::string api_path = {};
 
@@ -17,9 +17,9 @@ struct Deed {
 struct SagaStep {
     std::string id;
     std::string origin;
-    Deed run = {};
-    Deed undo = {};
-    Deed check = {};
+    StepCommand run = {};
+    StepCommand undo = {};
+    StepCommand check = {};
     std::string goal = {};
     std::optional<std::string> agent = {};
     std::optional<std::string> substitute = {};

@@ -7,11 +7,11 @@
 namespace agtsbx {
 namespace {
 
-class Conductor {
+class SagaRunner {
 public:
-    explicit Conductor(SagaContext& context) : context_(context), journal_(context.journal) {}
+    explicit SagaRunner(SagaContext& context) : context_(context), journal_(context.journal) {}
 
-    std::optional<int> conduct() {
+    std::optional<int> run() {
         if (journal_.state() == SagaState::running) {
             const bool all_succeeded = std::ranges::all_of(
                 context_.saga.groups, [this](const StepGroup& group) { return run_group(group); });
@@ -89,7 +89,7 @@ private:
     }
 
     void heed_signal(std::list<StepTask>& tasks) {
-        if (const std::optional<int> number = signals_.take_order_to_end()) {
+        if (const std::optional<int> number = signals_.take_ending_signal()) {
             interruption_ = number;
             std::ranges::for_each(tasks, &StepTask::interrupt);
         }
@@ -103,8 +103,8 @@ private:
 
 } // namespace
 
-std::optional<int> conduct_saga(SagaContext& context) {
-    return Conductor(context).conduct();
+std::optional<int> run_saga_to_end(SagaContext& context) {
+    return SagaRunner(context).run();
 }
 
 } // namespace agtsbx

@@ -30,7 +30,7 @@ StepTask::StepTask(SagaContext& context, const SagaStep& step, bool undoes)
     }
 }
 
-const Deed& StepTask::deed() const {
+const StepCommand& StepTask::step_command() const {
     return phase_ == Phase::running ? step_.run : phase_ == Phase::undoing ? step_.undo : step_.check;
 }
 
@@ -44,7 +44,7 @@ Result StepTask::carry_out() const {
     Request request;
     request.agent_id = progress_.is_handed_over ? step_.substitute : step_.agent;
     // A check only looks, so it asks for no right and no approval of the step's.
-    request.action = &deed() == &step_.check ? std::nullopt : step_.action;
+    request.action = &step_command() == &step_.check ? std::nullopt : step_.action;
     request.ring_from_agent = true;
     request.operator_chose_options = true;
     request.level = step_.level;
@@ -55,7 +55,7 @@ Result StepTask::carry_out() const {
     request.protected_files = context_.saga.profile_files;
     request.protected_files.push_back(setting.file);
     const Reporting reporting{setting.log_folder, {}, {}};
-    if (const std::optional<Job>& job = deed().job) {
+    if (const std::optional<Job>& job = step_command().job) {
         request.job = *job;
         request.stage = setting.stage;
         return run_request(request, reporting, Log());
@@ -66,11 +66,11 @@ Result StepTask::carry_out() const {
                        {"step_id", step_.id},
                        {"phase", purpose},
                        {"action_id", or_null(step_.action)}};
-    const ApiCall call{setting.base_url.value_or("") + deed().api_path,
+    const ApiCall call{setting.base_url.value_or("") + step_command().api_path,
                        fmt::format("{}:{}:{}", setting.instance, step_.id, purpose), to_line(body),
                        Milliseconds(step_.timeout_ms)};
     request.job.arguments = {"POST", call.url};
-    return run_errand(request, reporting, Log(), errand_for(call));
+    return run_host_task(request, reporting, Log(), host_task_for(call));
 }
 
 void StepTask::set_state(StepState state, const std::string& message) {
@@ -166,7 +166,7 @@ void StepTask::cancel() {
     if (!worker_) {
         next_start_ = Instant::max();
         go_on_to(Phase::running);
-    } else if (deed().job) {
+    } else if (step_command().job) {
         worker_->signal(SIGTERM);
         kill_time_ = Clock::now() + std::chrono::seconds(2);
     }

@@ -40,7 +40,7 @@ private:
     void fail(const RunAnswer& answer);
     void go_on_to(Phase phase, Milliseconds delay = {});
     void set_state(StepState state, const std::string& message = "");
-    [[nodiscard]] const Deed& deed() const;
+    [[nodiscard]] const StepCommand& step_command() const;
     [[nodiscard]] Result carry_out() const;
 
     SagaContext& context_;

@@ -44,26 +44,26 @@ void take_as_input(const std::string& text) {
     check(dup2(file.get(), STDIN_FILENO), "set up the input");
 }
 
-Json brief_of(const Result& result) {
+Json outline_of(const Result& result) {
     constexpr std::ptrdiff_t most_items = 10;
-    Json brief = result_object(result);
-    for (Json& field : brief) {
+    Json outline = result_object(result);
+    for (Json& field : outline) {
         if (field.is_array() && std::ssize(field) > most_items) {
             field.erase(field.begin() + most_items, field.end());
         }
     }
     const auto is_cut = [](const auto& output) { return output.truncated || !output.bytes.empty(); };
-    brief.update({{"command", shortened(result.command)},
-                  {"stdout", ""},
-                  {"stdout_truncated", is_cut(result.standard_output)},
-                  {"stderr", ""},
-                  {"stderr_truncated", is_cut(result.standard_error)}});
-    return brief;
+    outline.update({{"command", shortened(result.command)},
+                    {"stdout", ""},
+                    {"stdout_truncated", is_cut(result.standard_output)},
+                    {"stderr", ""},
+                    {"stderr_truncated", is_cut(result.standard_error)}});
+    return outline;
 }
 
 } // namespace
 
-Runner::Runner(const ServerSetup& setup, const RunOrder& order)
+Runner::Runner(const ServerSetup& setup, const RunnerRequest& order)
     : setup_(setup), run_id_(order.run_id), agent_id_(order.agent_id) {
     Strings arguments = {"agtsbx", std::string(runner_argument)};
     append(arguments, setup.arguments);
@@ -93,7 +93,7 @@ void Runner::cancel() {
     }
 }
 
-/// A run that is only just starting has no mailbox yet, so this is repeated until it has.
+/// A run that is only just starting has no control FIFO yet, so this is repeated until it has.
 void Runner::send_cancellation() {
     const std::vector<LiveRun> runs = LiveRun::find(setup_.state_folder, {run_id_});
     for (const LiveRun& run : runs) {
@@ -103,7 +103,7 @@ void Runner::send_cancellation() {
     next_order_ = runs.empty() && !has_ended ? Clock::now() + Milliseconds(50) : Instant::max();
 }
 
-/// Each line is a state, but for the last two, which are the brief and the whole result.
+/// Each line is a state, but for the last two, which are the outline and the whole result.
 void Runner::hear() {
     std::array<char, 64 * kib> buffer;
     const ssize_t count = read(answers_.get(), buffer.data(), buffer.size());
@@ -122,18 +122,18 @@ void Runner::hear() {
 }
 
 RunnerAnswer Runner::take_answer() {
-    const std::size_t brief_end = heard_.find('\n');
-    Json brief = Json::parse(std::string_view(heard_).substr(0, brief_end), nullptr, false);
-    if (brief.is_object() && heard_.ends_with("}\n") && brief_end + 1 < heard_.size()) {
-        heard_.erase(0, brief_end + 1);
-        return {std::move(brief), std::move(heard_)};
+    const std::size_t outline_end = heard_.find('\n');
+    Json outline = Json::parse(std::string_view(heard_).substr(0, outline_end), nullptr, false);
+    if (outline.is_object() && heard_.ends_with("}\n") && outline_end + 1 < heard_.size()) {
+        heard_.erase(0, outline_end + 1);
+        return {std::move(outline), std::move(heard_)};
     }
     Result lost;
     lost.run_id = run_id_;
     lost.agent_id = agent_id_.value_or(lost.agent_id);
     lost.ending = {
         Outcome::setup_failed, exit_status::not_run, "host_error", "the run's supervisor was ended", {}};
-    return {brief_of(lost), result_json(lost, true)};
+    return {outline_of(lost), result_json(lost, true)};
 }
 
 int act_as_runner(Request ceiling, Reporting reporting, const Log& log) {
@@ -161,7 +161,7 @@ int act_as_runner(Request ceiling, Reporting reporting, const Log& log) {
         complaint = refusal;
     }
     const Result result = run_request(ceiling, reporting, log, complaint);
-    return write_all(STDOUT_FILENO, to_line(brief_of(result))) &&
+    return write_all(STDOUT_FILENO, to_line(outline_of(result))) &&
                    write_all(STDOUT_FILENO, result_json(result, true))
                ? 0
                : exit_status::not_run;

@@ -19,7 +19,7 @@ struct ServerSetup {
     std::string state_folder;
 };
 
-struct RunOrder {
+struct RunnerRequest {
     std::string run_id;
     std::optional<std::string> agent_id;
     Json body; ///< As parse_submission takes it.
@@ -27,9 +27,9 @@ struct RunOrder {
 };
 
 /// A result can be 12 MiB of JSON. The run's own process writes both forms, so the server parses only the
-/// brief.
+/// outline.
 struct RunnerAnswer {
-    Json brief;        ///< Without the output, and with long lists cut.
+    Json outline;      ///< Without the output, and with long lists cut.
     std::string whole; ///< One line of JSON.
 };
 
@@ -41,7 +41,7 @@ public:
     /// once.
     enum class LongResult { none, waiting, being_read };
 
-    Runner(const ServerSetup& setup, const RunOrder& order);
+    Runner(const ServerSetup& setup, const RunnerRequest& order);
     Runner(const Runner&) = delete;
     Runner& operator=(const Runner&) = delete;
     ~Runner();

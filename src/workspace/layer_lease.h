@@ -6,7 +6,7 @@
 namespace agtsbx {
 
 /// A run's place in a stage or a session.
-struct Berth {
+struct LayerLease {
     Staging staging;
     std::string layer_folder;
     std::int64_t commits_seen = 0;

@@ -30,17 +30,18 @@ Strings below_of(const Staging& staging) {
 
 } // namespace
 
-Berth peek_berth(const Request& request, const Host& host, const std::optional<Agent>& agent) {
+LayerLease peek_lease(const Request& request, const Host& host, const std::optional<Agent>& agent) {
     if (request.stage) {
         return Stage(state_folder(host), *request.stage).peek(request, host);
     }
-    Berth berth = Session(state_folder(host), request.session.value_or("")).peek(member(agent));
-    check_same_workspace(request, host, berth.staging);
-    return berth;
+    LayerLease lease = Session(state_folder(host), request.session.value_or("")).peek(member(agent));
+    check_same_workspace(request, host, lease.staging);
+    return lease;
 }
 
-std::optional<Berth> take_berth(const Request& request, const Host& host, const std::optional<Agent>& agent,
-                                const std::string& run_id, const Log& log) {
+std::optional<LayerLease> take_lease(const Request& request, const Host& host,
+                                     const std::optional<Agent>& agent, const std::string& run_id,
+                                     const Log& log) {
     if (request.stage) {
         Stage stage(state_folder(host), *request.stage);
         if (!stage.try_lock()) {
@@ -55,14 +56,15 @@ std::optional<Berth> take_berth(const Request& request, const Host& host, const 
     }
     Session session(state_folder(host), request.session.value_or(""));
     check_same_workspace(request, host,
-                         {"the session " + request.session.value_or(""), session.book().workspace});
+                         {"the session " + request.session.value_or(""), session.metadata().workspace});
     Fd lock = session.try_lock_agent(member(agent).id);
     if (!lock) {
         return std::nullopt;
     }
-    Berth berth = session.enter(member(agent), run_id, request.workspace_mode != WorkspaceMode::read_only);
-    berth.lock = std::move(lock);
-    return berth;
+    LayerLease lease =
+        session.enter(member(agent), run_id, request.workspace_mode != WorkspaceMode::read_only);
+    lease.lock = std::move(lock);
+    return lease;
 }
 
 std::uint64_t check_room_in_stage(const Staging& staging, const Sourced<Limit>& limit) {
@@ -76,8 +78,8 @@ std::uint64_t check_room_in_stage(const Staging& staging, const Sourced<Limit>& 
     return held;
 }
 
-StagedRun::StagedRun(Berth berth)
-    : berth_(std::move(berth)), layer_(berth_.layer_folder, below_of(berth_.staging)) {
+StagedRun::StagedRun(LayerLease lease)
+    : lease_(std::move(lease)), layer_(lease_.layer_folder, below_of(lease_.staging)) {
     // The plan has to see what a killed run left in its copy.
     with_owner_rights([&] { absorb_working_copy(staging().own_folder, layer_.roots()); });
 }
@@ -90,7 +92,7 @@ void StagedRun::begin(const Plan& plan, const Host& host, const Strings& output_
     Strings lasting = plan.protected_paths;
     std::erase_if(lasting, [&](const std::string& path) { return contains(output_files, path); });
     layer_.protect(lasting);
-    layer_.begin_run(berth_.commits_seen);
+    layer_.begin_run(lease_.commits_seen);
     if (staging().by_copy) {
         Strings own_folders;
         std::ranges::transform(host.own.unreadable, std::back_inserter(own_folders),
@@ -104,8 +106,8 @@ void StagedRun::begin(const Plan& plan, const Host& host, const Strings& output_
         free_when_measured_ = free_bytes();
         next_look_ = Clock::now() + look_interval;
     }
-    if (berth_.ends) {
-        session_end_ = Clock::now() + Milliseconds(*berth_.ends - timestamp_now());
+    if (lease_.ends) {
+        session_end_ = Clock::now() + Milliseconds(*lease_.ends - timestamp_now());
     }
 }
 

@@ -8,22 +8,23 @@
 namespace agtsbx {
 
 /// Where a run with --stage or --session would work. Changes nothing.
-[[nodiscard]] Berth peek_berth(const Request& request, const Host& host, const std::optional<Agent>& agent);
+[[nodiscard]] LayerLease peek_lease(const Request& request, const Host& host,
+                                    const std::optional<Agent>& agent);
 
 /// Takes that place. Nothing if another run has it.
-[[nodiscard]] std::optional<Berth> take_berth(const Request& request, const Host& host,
-                                              const std::optional<Agent>& agent, const std::string& run_id,
-                                              const Log& log);
+[[nodiscard]] std::optional<LayerLease> take_lease(const Request& request, const Host& host,
+                                                   const std::optional<Agent>& agent,
+                                                   const std::string& run_id, const Log& log);
 
 /// Returns the bytes that count against the limit; 0 without one. Throws Refusal if they are over it.
 std::uint64_t check_room_in_stage(const Staging& staging, const Sourced<Limit>& limit);
 
-/// One run in its berth. It holds the run to the storage limit, and to a session's end.
-class StagedRun : public Overseer {
+/// One run in a stage or a session. It holds the run to the storage limit, and to a session's end.
+class StagedRun : public RunObserver {
 public:
-    explicit StagedRun(Berth berth);
+    explicit StagedRun(LayerLease lease);
 
-    [[nodiscard]] const Staging& staging() const { return berth_.staging; }
+    [[nodiscard]] const Staging& staging() const { return lease_.staging; }
 
     /// Throws Refusal if the layer is over its limit already.
     void begin(const Plan& plan, const Host& host, const Strings& output_files);
@@ -36,7 +37,7 @@ private:
     [[nodiscard]] bool measure_again();
     [[nodiscard]] Ending storage_ending() const;
 
-    Berth berth_;
+    LayerLease lease_;
     WorkLayer layer_;
     Sourced<Limit> limit_;
     std::string written_folder_;

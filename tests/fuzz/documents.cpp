@@ -45,7 +45,7 @@ bool takes_profile(const std::string& input) {
     Request request;
     request.job.arguments = {"true"};
     request.profile = {scratch().write("fuzzed.yaml", input), "--profile"};
-    const Policy policy = make_policy(request, find_standing(request, search_in_scratch()));
+    const Policy policy = make_policy(request, find_agent_trust(request, search_in_scratch()));
     for (const LimitKind& kind : limit_kinds()) {
         const Limit limit = (policy.rules().limits.*kind.member).value;
         expect_of([&] { return parse_limit(kind, format_limit(kind, limit)) == limit; },

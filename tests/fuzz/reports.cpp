@@ -79,8 +79,9 @@ bool takes_shim_report(const std::string& input) {
                             {static_cast<std::uint64_t>(shim_report_marker), address(memory),
                              address(argv.data()), address(reply.data())}};
     CheckingRecorder recorder;
-    const long length =
-        Gatekeeper(plan, recorder).decide({0, static_cast<std::uint32_t>(getpid()), 0, call}).value_or(-1);
+    const long length = SeccompNotifyHandler(plan, recorder)
+                            .decide({0, static_cast<std::uint32_t>(getpid()), 0, call})
+                            .value_or(-1);
 
     expect(recorder.denials.size() == 1, "each report is one denial");
     expect(length > 0 && length <= shim_reply_size &&

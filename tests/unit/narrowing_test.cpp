@@ -230,7 +230,7 @@ struct Operator {
                                                             Score penalty = {}) const {
         try {
             const Policy policy =
-                make_policy(request, standing_on(host, request, {}, {"", penalty, {}}), host.config);
+                make_policy(request, agent_trust_on(host, request, {}, {"", penalty, {}}), host.config);
             return Permissions(policy, make_plan(policy, host, {}), top.path());
         } catch (const Error&) {
             return std::nullopt;

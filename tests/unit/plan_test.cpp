@@ -29,7 +29,7 @@ struct Planning {
     }
 
     [[nodiscard]] Plan plan() const {
-        return make_plan(make_policy(request, find_standing(request, {})), host, {});
+        return make_plan(make_policy(request, find_agent_trust(request, {})), host, {});
     }
     [[nodiscard]] bool shows(const std::string& name) const { return plan().view.shows(top.path(name)); }
     void put_on_path(const std::string& name) { host.environment["PATH"].insert(0, top.path(name) + ":"); }

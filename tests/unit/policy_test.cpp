@@ -8,10 +8,10 @@ namespace {
 
 Policy policy_for(Request request) {
     request.job.arguments = {"true"};
-    return make_policy(request, find_standing(request, {}));
+    return make_policy(request, find_agent_trust(request, {}));
 }
 
-std::string standing_for(const Request& request) {
+std::string agent_trust_for(const Request& request) {
     const Policy policy = policy_for(request);
     return fmt::format("{}/{}", word_for(policy.rules().level), number_of(policy.ring()));
 }
@@ -31,14 +31,14 @@ bool is_denied(const char* rule, const char* line) {
 } // namespace
 
 TEST_CASE("a score picks level and ring, exactly at each threshold") {
-    CHECK_EQ(standing_for(scored("0.4999")), "high/3");
-    CHECK_EQ(standing_for(scored("0.5")), "medium/3");
-    CHECK_EQ(standing_for(scored("0.5999999999")), "medium/3");
-    CHECK_EQ(standing_for(scored("0.60")), "medium/2");
-    CHECK_EQ(standing_for(scored(".8")), "low/2");
-    CHECK_EQ(standing_for(scored("1")), "low/2");
-    CHECK_EQ(standing_for(scored("0.949", true)), "low/2");
-    CHECK_EQ(standing_for(scored("0.95", true)), "low/1");
+    CHECK_EQ(agent_trust_for(scored("0.4999")), "high/3");
+    CHECK_EQ(agent_trust_for(scored("0.5")), "medium/3");
+    CHECK_EQ(agent_trust_for(scored("0.5999999999")), "medium/3");
+    CHECK_EQ(agent_trust_for(scored("0.60")), "medium/2");
+    CHECK_EQ(agent_trust_for(scored(".8")), "low/2");
+    CHECK_EQ(agent_trust_for(scored("1")), "low/2");
+    CHECK_EQ(agent_trust_for(scored("0.949", true)), "low/2");
+    CHECK_EQ(agent_trust_for(scored("0.95", true)), "low/1");
     CHECK_ERROR(parse_score("1.0001"), "between 0 and 1");
     CHECK_ERROR(parse_score("-0"), "not a number");
 }
@@ -46,20 +46,20 @@ TEST_CASE("a score picks level and ring, exactly at each threshold") {
 TEST_CASE("a level or a ring beside a score replaces just that one") {
     Request request = scored("0.9");
     request.level = RiskLevel::high;
-    CHECK_EQ(standing_for(request), "high/2");
+    CHECK_EQ(agent_trust_for(request), "high/2");
     request.level.reset();
     request.ring = Ring::confined;
-    CHECK_EQ(standing_for(request), "low/3");
+    CHECK_EQ(agent_trust_for(request), "low/3");
     CHECK(policy_for(request).rules().workspace.value == WorkspaceMode::none);
 }
 
 TEST_CASE("a new agent starts at ring 3, unless a level is named") {
     Request request;
-    CHECK_EQ(standing_for(request), "medium/2");
+    CHECK_EQ(agent_trust_for(request), "medium/2");
     request.agent_id = "a";
-    CHECK_EQ(standing_for(request), "medium/3");
+    CHECK_EQ(agent_trust_for(request), "medium/3");
     request.level = RiskLevel::low;
-    CHECK_EQ(standing_for(request), "low/2");
+    CHECK_EQ(agent_trust_for(request), "low/2");
 }
 
 TEST_CASE("agent ids") {
@@ -86,7 +86,7 @@ TEST_CASE("an option that ring 3 forbids is refused, and allowed at ring 2") {
         add(request);
         CHECK_ERROR(policy_for(request), "ring 3");
         request.ring = Ring::standard;
-        CHECK_EQ(standing_for(request), "medium/2");
+        CHECK_EQ(agent_trust_for(request), "medium/2");
     }
 }
 

@@ -26,7 +26,7 @@ public:
 
         const Layout layout(plan);
         arguments_ = docker_command(plan, layout, folder_, name_);
-        sweep_leftovers(parent_of(folder_), [](const std::string& path) { remove_tree(AT_FDCWD, path); });
+        sweep_stale_folders(parent_of(folder_), [](const std::string& path) { remove_tree(AT_FDCWD, path); });
         lock_ = make_locked_folder(folder_, 0700);
         check(lock_.get(), "make the run's folder {}", folder_);
         layout.write_files(folder_);
@@ -53,7 +53,7 @@ public:
                               "make {}", errors_file()));
         check(flock(errors.get(), LOCK_EX), "lock {}", errors_file());
         const std::optional<rusage> usage =
-            liaise(plan_, {arguments_, variables_, errors.get(), true}, channel, reports);
+            run_engine_proxy(plan_, {arguments_, variables_, errors.get(), true}, channel, reports);
         if (usage) {
             unlink(errors_file().c_str());
         }

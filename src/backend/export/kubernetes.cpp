@@ -219,7 +219,7 @@ Export export_kubernetes(const Policy& policy, const Plan& plan) {
     const Json files = add_volumes(pod, plan, name);
     Json job = {
         {"apiVersion", "batch/v1"}, {"kind", "Job"}, {"metadata", metadata}, {"spec", {{"backoffLimit", 0}}}};
-    job["metadata"]["annotations"] = {{"agtsbx/agent-id", policy.standing.agent_id},
+    job["metadata"]["annotations"] = {{"agtsbx/agent-id", policy.agent_trust.agent_id},
                                       {"agtsbx/not-held", escape(join(not_held, "; "))}};
     if (const Limit timeout = plan.limits.timeout_ms.value) {
         job["spec"]["activeDeadlineSeconds"] = (*timeout + second_ms - 1) / second_ms;

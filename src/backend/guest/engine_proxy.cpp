@@ -44,9 +44,9 @@ std::pair<Fd, Fd> stream_socket_pair() {
     return {Fd(ends[0]), Fd(ends[1])};
 }
 
-class Liaison {
+class EngineProxy {
 public:
-    Liaison(const Plan& plan, const Channel& channel, int reports, Fd from_guest, Fd to_guest)
+    EngineProxy(const Plan& plan, const Channel& channel, int reports, Fd from_guest, Fd to_guest)
         : channel_(channel), reports_(reports),
           link_(std::move(from_guest), std::move(to_guest), longest_report,
                 [this](GuestLink::Kind kind, std::string_view payload) { hear_guest(kind, payload); }),
@@ -61,8 +61,8 @@ public:
             sigaddset(&signals, number);
         }
         keyboard_signals_ = Fd(check(signalfd(-1, &signals, SFD_CLOEXEC), "watch the terminal"));
-        link_.send(GuestLink::Kind::brief,
-                   pack_brief({plan, has_terminal_,
+        link_.send(GuestLink::Kind::setup,
+                   pack_setup({plan, has_terminal_,
                                id_of(status_of(STDOUT_FILENO)) == id_of(status_of(STDERR_FILENO))}));
     }
 
@@ -160,8 +160,8 @@ private:
 
 } // namespace
 
-std::optional<rusage> liaise(const Plan& plan, const EngineCommand& command, const Channel& channel,
-                             int reports) {
+std::optional<rusage> run_engine_proxy(const Plan& plan, const EngineCommand& command, const Channel& channel,
+                                       int reports) {
     // Sockets, because gVisor would let the command open the guest's pipes through /proc.
     auto [engines_input, to_guest] = stream_socket_pair();
     auto [from_guest, engines_output] = stream_socket_pair();
@@ -172,10 +172,10 @@ std::optional<rusage> liaise(const Plan& plan, const EngineCommand& command, con
     std::optional<rusage> usage;
     bool has_answered = false;
     {
-        Liaison liaison(plan, channel, reports, std::move(from_guest), std::move(to_guest));
-        liaison.run();
-        usage = liaison.usage();
-        has_answered = liaison.has_answered();
+        EngineProxy proxy(plan, channel, reports, std::move(from_guest), std::move(to_guest));
+        proxy.run();
+        usage = proxy.usage();
+        has_answered = proxy.has_answered();
     }
     // With the link closed, a guest that is still there ends.
     constexpr std::chrono::seconds patience(10);

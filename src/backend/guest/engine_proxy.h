@@ -14,8 +14,8 @@ struct EngineCommand {
 };
 
 /// Init's life beside an engine: starts it, carries the standard streams, and passes on the supervisor's
-/// orders and the guest's reports. Returns what the command used, if the engine has ended in good order.
-[[nodiscard]] std::optional<rusage> liaise(const Plan& plan, const EngineCommand& command,
-                                           const Channel& channel, int reports);
+/// messages and the guest's reports. Returns what the command used, if the engine has ended in good order.
+[[nodiscard]] std::optional<rusage> run_engine_proxy(const Plan& plan, const EngineCommand& command,
+                                                     const Channel& channel, int reports);
 
 } // namespace agtsbx

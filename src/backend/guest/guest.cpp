@@ -32,8 +32,8 @@ rlim_t own_file_limit() {
 
 class Guest final : public Recorder {
 public:
-    Guest(const Brief& brief, GuestLink& link)
-        : plan_(brief.plan), link_(link), streams_(brief, link),
+    Guest(const GuestSetup& setup, GuestLink& link)
+        : plan_(setup.plan), link_(link), streams_(setup, link),
           // Around an OCI runtime, the supervisor holds memory and CPU time.
           cgroup_(plan_.backend == Backend::docker ? container_cgroup(plan_.limits)
                                                    : std::make_unique<Cgroup>(abilities_of_container(true))) {
@@ -80,9 +80,9 @@ public:
         const auto message = value_in<Message>(payload);
         if (message.type == Message::Type::begin) {
             has_cpu_cgroup_ = message.value != 0 && cgroup_->abilities().cpu;
-            family_.start_clock(plan_.limits.timeout_ms.value);
+            process_tree_.start_clock(plan_.limits.timeout_ms.value);
         } else {
-            family_.obey(message, command_);
+            process_tree_.obey(message, command_);
         }
     }
 
@@ -105,27 +105,27 @@ private:
             streams_.let_go();
         }
         command_ = started.pid;
-        gatekeeper_.listen_on(started.listener.get());
-        gatekeeper_.expect_planned_exec();
+        notify_handler_.listen_on(started.listener.get());
+        notify_handler_.expect_planned_exec();
         started.channel.send({Message::Type::begin});
         while (command_ > 0 && goes_on()) {
             wait_once();
         }
-        const bool continues = goes_on() && !is_last && status_ == 0 && !family_.was_asked_to_end();
+        const bool continues = goes_on() && !is_last && status_ == 0 && !process_tree_.was_asked_to_end();
         if (goes_on() && !continues) {
             link_.send(started.channel.receive().value_or(Message{Message::Type::finished, status_}));
             let_the_rest_finish();
         }
         kill_everyone(); // So that nothing else can take the next planned exec for its own.
-        gatekeeper_.listen_on(-1);
+        notify_handler_.listen_on(-1);
         return continues;
     }
 
     void let_the_rest_finish() {
-        if (!family_.was_asked_to_end()) {
+        if (!process_tree_.was_asked_to_end()) {
             return;
         }
-        family_.give_the_rest_a_moment();
+        process_tree_.give_the_rest_a_moment();
         while (has_children_ && goes_on()) {
             wait_once();
         }
@@ -145,16 +145,16 @@ private:
         link_.watch(round);
         // A flood of denials waits until those before it have left.
         if (link_.unsent_bytes() < mib) {
-            round.on_ready(family_.child_events(), POLLIN, [this] { reap(); });
+            round.on_ready(process_tree_.child_events(), POLLIN, [this] { reap(); });
             round.on_ready(handles_.reports.get(), POLLIN, [this] { read_reports(); });
-            round.on_ready(gatekeeper_.listener(), POLLIN, [this] {
-                end_with(gatekeeper_.answer_next() ? watchdog_.check_processes() : std::nullopt);
+            round.on_ready(notify_handler_.listener(), POLLIN, [this] {
+                end_with(notify_handler_.answer_next() ? watchdog_.check_processes() : std::nullopt);
             });
         }
         if (command_ > 0 || has_children_) {
-            round.at(family_.deadline(), [this] { must_end_ = true; });
+            round.at(process_tree_.deadline(), [this] { must_end_ = true; });
             round.at(watchdog_.next_inspection(), [this] { inspect(); });
-            family_.keep_frozen(round);
+            process_tree_.keep_frozen(round);
         }
         round.wait();
     }
@@ -167,7 +167,7 @@ private:
     }
 
     void reap() {
-        family_.acknowledge();
+        process_tree_.acknowledge();
         int status = 0;
         pid_t pid = 0;
         // Traced threads can stop as fast as they are resumed, and must not crowd out the rest.
@@ -176,10 +176,10 @@ private:
              count < most_at_once && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;
              ++count) {
             if (WIFSTOPPED(status)) {
-                if (pid == command_ && is_job_stop(status) && !family_.is_frozen()) {
+                if (pid == command_ && is_job_stop(status) && !process_tree_.is_frozen()) {
                     link_.send({Message::Type::stopped, WSTOPSIG(status)});
                 }
-                resume_traced(pid, status, gatekeeper_);
+                resume_traced(pid, status, notify_handler_);
             } else if (pid == command_) {
                 status_ = status;
                 command_ = 0;
@@ -218,8 +218,8 @@ private:
     ProcessTable processes_{proc_.get(), 1};
     Handles handles_;
     Watchdog watchdog_{plan_, *cgroup_, processes_, handles_, true};
-    Gatekeeper gatekeeper_{plan_, *this};
-    Family family_;
+    SeccompNotifyHandler notify_handler_{plan_, *this};
+    ProcessTree process_tree_;
     rlim_t file_limit_ = own_file_limit();
     std::optional<bool> has_cpu_cgroup_; ///< Known once the supervisor has said to begin.
     pid_t command_ = 0;
@@ -247,23 +247,23 @@ int run_guest() {
     sigdelset(&signals, SIGALRM); // For read_briefly.
     sigprocmask(SIG_SETMASK, &signals, nullptr);
 
-    std::optional<Brief> brief;
+    std::optional<GuestSetup> setup;
     std::optional<Guest> guest;
     GuestLink link(duplicate(STDIN_FILENO), duplicate(STDOUT_FILENO), gib,
                    [&](GuestLink::Kind kind, std::string_view payload) {
                        if (guest) {
                            guest->obey(kind, payload);
-                       } else if (kind == GuestLink::Kind::brief) {
-                           brief = unpack_brief(payload);
+                       } else if (kind == GuestLink::Kind::setup) {
+                           setup = unpack_setup(payload);
                        }
                    });
     try {
-        wait_on(link, [&] { return brief.has_value(); });
-        if (brief) {
+        wait_on(link, [&] { return setup.has_value(); });
+        if (setup) {
             close(STDERR_FILENO); // It is a file of the host's, and failures go by the link from here on.
             check(open("/dev/null", O_WRONLY), "open /dev/null");
-            confine_guest(brief->plan);
-            guest.emplace(*brief, link).run();
+            confine_guest(setup->plan);
+            guest.emplace(*setup, link).run();
         }
     } catch (const std::exception& error) {
         kill_descendants();

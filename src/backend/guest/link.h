@@ -15,7 +15,7 @@ class GuestLink {
 public:
     /// The first four are for the link's user.
     enum class Kind : std::uint32_t {
-        brief,
+        setup,
         message,
         report,
         window_size,

@@ -35,17 +35,17 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnginePlan, image, is_gvisor)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, backend, engine, steps, identity, places, environment, limits, cpus,
                                    network, filter, custom_filter, enters_apparmor, exec, monitoring,
                                    module_guard)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Brief, plan, has_terminal, errors_join_output)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuestSetup, plan, has_terminal, errors_join_output)
 
 // CBOR, because arguments and variables need not be UTF-8.
-std::string pack_brief(const Brief& brief) {
+std::string pack_setup(const GuestSetup& setup) {
     std::string bytes;
-    nlohmann::json::to_cbor(brief, bytes);
+    nlohmann::json::to_cbor(setup, bytes);
     return bytes;
 }
 
-Brief unpack_brief(std::string_view bytes) {
-    return nlohmann::json::from_cbor(bytes).get<Brief>();
+GuestSetup unpack_setup(std::string_view bytes) {
+    return nlohmann::json::from_cbor(bytes).get<GuestSetup>();
 }
 
 } // namespace agtsbx

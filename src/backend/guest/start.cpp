@@ -78,14 +78,14 @@ void confine_guest(const Plan& plan) {
     check(chdir(plan.places.start.c_str()), "enter {}", plan.places.start);
 }
 
-CommandStreams::CommandStreams(const Brief& brief, GuestLink& link) {
+CommandStreams::CommandStreams(const GuestSetup& setup, GuestLink& link) {
     auto& [input, output, errors] = ends_;
     const auto piped_from = [&](int stream) {
         auto [read_end, write_end] = make_pipe();
         link.carry_from(stream, std::move(read_end));
         return std::move(write_end);
     };
-    if (brief.has_terminal) {
+    if (setup.has_terminal) {
         constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
         Fd master(check(open("/dev/ptmx", flags | O_NONBLOCK), "make a terminal"));
         unsigned number = 0;
@@ -97,7 +97,7 @@ CommandStreams::CommandStreams(const Brief& brief, GuestLink& link) {
         input = duplicate(terminal_.get());
         output = duplicate(terminal_.get());
         link.carry_to(STDIN_FILENO, duplicate(master.get()),
-                      [this, is_needed = brief.plan.engine.is_gvisor](std::string& typed) {
+                      [this, is_needed = setup.plan.engine.is_gvisor](std::string& typed) {
                           std::erase_if(typed, [&](char key) {
                               return is_needed && signal_for_key(terminal_.get(), key);
                           });
@@ -109,7 +109,7 @@ CommandStreams::CommandStreams(const Brief& brief, GuestLink& link) {
         link.carry_to(STDIN_FILENO, std::move(write_end));
         output = piped_from(STDOUT_FILENO);
     }
-    errors = brief.errors_join_output ? duplicate(output.get()) : piped_from(STDERR_FILENO);
+    errors = setup.errors_join_output ? duplicate(output.get()) : piped_from(STDERR_FILENO);
     standard_error_ = id_of(status_of(errors.get()));
 }
 

@@ -13,7 +13,7 @@ void confine_guest(const Plan& plan);
 /// The command's ends of its standard streams. The other ends are given to the link.
 class CommandStreams {
 public:
-    CommandStreams(const Brief& brief, GuestLink& link);
+    CommandStreams(const GuestSetup& setup, GuestLink& link);
 
     /// In the command's process, which also gets a process group of its own.
     void install() const;

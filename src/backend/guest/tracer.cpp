@@ -13,7 +13,7 @@ namespace agtsbx {
 namespace {
 
 /// Returns whether the thread may go on.
-bool settle_call(pid_t thread, Gatekeeper& gatekeeper) {
+bool settle_call(pid_t thread, SeccompNotifyHandler& notify_handler) {
     std::optional<StoppedCall> stopped = StoppedCall::of(thread);
     if (!stopped) {
         return false;
@@ -26,8 +26,8 @@ bool settle_call(pid_t thread, Gatekeeper& gatekeeper) {
         const unsigned flags = call.data.nr == SYS_statx ? 2 : 3;
         return stopped->change_argument(flags, call.data.args[flags] & ~std::uint64_t{AT_NO_AUTOMOUNT});
     }
-    const Gatekeeper::Answer answer = gatekeeper.decide(call);
-    return !gatekeeper.is_fatal() && (!answer || stopped->answer(*answer));
+    const SeccompNotifyHandler::Answer answer = notify_handler.decide(call);
+    return !notify_handler.is_fatal() && (!answer || stopped->answer(*answer));
 }
 
 } // namespace
@@ -58,10 +58,10 @@ bool is_job_stop(int status) {
     return kernel_can_notify() || (status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP);
 }
 
-void resume_traced(pid_t thread, int status, Gatekeeper& gatekeeper) {
+void resume_traced(pid_t thread, int status, SeccompNotifyHandler& notify_handler) {
     const int event = status >> 16;
     const long signal = WSTOPSIG(status);
-    if (event == PTRACE_EVENT_SECCOMP && !settle_call(thread, gatekeeper)) {
+    if (event == PTRACE_EVENT_SECCOMP && !settle_call(thread, notify_handler)) {
         return;
     }
     ptrace(is_job_stop(status) ? PTRACE_LISTEN : PTRACE_CONT, thread, 0L, event == 0 ? signal : 0L);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The gatekeeper's way to the calls on a kernel without seccomp notification, such as gVisor's.
+// The notification handler's way to the calls on a kernel without seccomp notification, such as gVisor's.
 
 #include "sandbox/notify/handler.h"
 
@@ -19,7 +19,7 @@ void start_tracing(pid_t process);
 /// Whether a status that waitpid reports as a stop is one of job control, and not only the tracer's.
 [[nodiscard]] bool is_job_stop(int status);
 
-/// Lets a thread go on that waitpid has reported stopped, once the gatekeeper has decided on its call.
-void resume_traced(pid_t thread, int status, Gatekeeper& gatekeeper);
+/// Lets a thread go on that waitpid has reported stopped, once the handler has decided on its call.
+void resume_traced(pid_t thread, int status, SeccompNotifyHandler& notify_handler);
 
 } // namespace agtsbx

@@ -42,8 +42,9 @@ public:
         }
         append(arguments, {"run", "--bundle", bundle_folder, name_});
         const Fd errors = memory_file();
-        return liaise(plan_, {arguments, {fmt::format("XDG_RUNTIME_DIR={}", bundle_folder)}, errors.get()},
-                      channel, reports)
+        return run_engine_proxy(plan_,
+                                {arguments, {fmt::format("XDG_RUNTIME_DIR={}", bundle_folder)}, errors.get()},
+                                channel, reports)
             .value_or(rusage());
     }
 

@@ -29,7 +29,8 @@ std::vector<LiveRun> runs_named(const std::string& folder, const std::string& id
     return runs;
 }
 
-/// The orders go out first, and need no database, so that a run can be ended whatever state that is in.
+/// The kill requests go out first, and need no database, so that a run can be ended whatever state that is
+/// in.
 int kill_runs(Console& console, KillReason reason) {
     const std::string& id = console.operand();
     const std::vector<LiveRun> runs = runs_named(state_folder(console.host()), id);

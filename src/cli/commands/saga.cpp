@@ -78,7 +78,7 @@ int conduct(Console& console, const Saga& saga, Journal& journal, const char* fi
                                           progress.message.empty() ? "" : ": " + progress.message));
             }
         }};
-    const std::optional<int> signal = conduct_saga(context);
+    const std::optional<int> signal = run_saga_to_end(context);
     record(console, signal ? "saga_interrupted" : "saga_ended", journal);
     show_saga(console, journal, false);
     if (signal) {

@@ -84,7 +84,7 @@ public:
                                    {"isolation", object["isolation"]},
                                    {"until", object["ends"]}});
         console_.answer(object, fmt::format("The session {} is open until {}.\n", name_,
-                                            iso_time(session.book().ends())));
+                                            iso_time(session.metadata().ends())));
         return 0;
     }
 
@@ -176,7 +176,7 @@ public:
     int close() {
         const std::vector<Fd> idle = end_all_runs();
         const Strings protected_paths =
-            protected_paths_in(Session(folder_, name_).book().workspace, console_.host());
+            protected_paths_in(Session(folder_, name_).metadata().workspace, console_.host());
         const Closing closing = Session(folder_, name_).close(choices_.apply, protected_paths);
         record(closing.commit.conflicts.empty() ? "session_closed" : "session_conflict",
                {{"change_count", closing.commit.applied.size()}, {"stages", closing.stages}});
@@ -199,7 +199,7 @@ private:
     }
 
     [[nodiscard]] Fd await_agent(const std::string& agent) const {
-        if (!Session(folder_, name_).book().participants.contains(agent)) {
+        if (!Session(folder_, name_).metadata().participants.contains(agent)) {
             throw Refusal("not_a_participant", "{} takes no part in the session {}", agent, name_);
         }
         Fd lock;
@@ -211,8 +211,8 @@ private:
     [[nodiscard]] std::vector<Fd> end_all_runs() const {
         Session(folder_, name_).set_closing(true);
         std::vector<Fd> locks;
-        const SessionBook book = Session(folder_, name_).book();
-        for (const auto& entry : book.participants) {
+        const SessionMetadata metadata = Session(folder_, name_).metadata();
+        for (const auto& entry : metadata.participants) {
             // A run that has only just entered cannot be reached yet, so the order is repeated.
             wait_for("the run of " + entry.first, [&] {
                 for (const LiveRun& run : LiveRun::list(folder_, entry.first)) {
@@ -229,7 +229,7 @@ private:
 
     /// From the workspace. A relative path starts at the current folder if that is in the workspace.
     [[nodiscard]] std::string locked_path() const {
-        const std::string workspace = Session(folder_, name_).book().workspace;
+        const std::string workspace = Session(folder_, name_).metadata().workspace;
         const std::string& here = console_.host().current_folder;
         const std::string path =
             resolve(join_path(is_within(here, workspace) ? here : workspace, console_.operands().at(2))).path;

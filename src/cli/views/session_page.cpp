@@ -6,18 +6,18 @@ namespace agtsbx {
 namespace {
 
 /// Commits are numbered from 1. One comes after those that its agent had seen, and after that agent's own.
-Json commit_json(const SessionBook& book, std::int64_t number) {
+Json commit_json(const SessionMetadata& metadata, std::int64_t number) {
     const auto is_before = [&](std::int64_t earlier, std::int64_t later) {
-        return earlier <= book.commits.at(later - 1).commits_seen ||
-               book.commits.at(earlier - 1).agent == book.commits.at(later - 1).agent;
+        return earlier <= metadata.commits.at(later - 1).commits_seen ||
+               metadata.commits.at(earlier - 1).agent == metadata.commits.at(later - 1).agent;
     };
     std::vector<std::int64_t> concurrent;
-    for (std::int64_t other = 1; other <= book.head(); ++other) {
+    for (std::int64_t other = 1; other <= metadata.head(); ++other) {
         if (!is_before(std::min(other, number), std::max(other, number))) {
             concurrent.push_back(other);
         }
     }
-    const SessionCommit& commit = book.commits.at(number - 1);
+    const SessionCommit& commit = metadata.commits.at(number - 1);
     return {{"number", number},
             {"agent_id", commit.agent},
             {"time", iso_time(commit.time)},
@@ -45,32 +45,32 @@ std::string text_in(const Json& value) {
 } // namespace
 
 Json session_json(const std::string& name, const Session& session) {
-    const SessionBook& book = session.book();
+    const SessionMetadata& metadata = session.metadata();
     Json object = {{"name", name},
-                   {"workspace", book.workspace},
-                   {"state", book.is_closing                 ? "closing"
-                             : timestamp_now() < book.ends() ? "open"
-                                                             : "expired"},
-                   {"isolation", word_for(book.rules.isolation)},
-                   {"created", iso_time(book.created)},
-                   {"ends", iso_time(book.ends())},
-                   {"max_participants", book.rules.most_participants},
-                   {"min_score", score_json(Score{book.rules.least_score})},
-                   {"by_copy", book.by_copy},
+                   {"workspace", metadata.workspace},
+                   {"state", metadata.is_closing                 ? "closing"
+                             : timestamp_now() < metadata.ends() ? "open"
+                                                                 : "expired"},
+                   {"isolation", word_for(metadata.rules.isolation)},
+                   {"created", iso_time(metadata.created)},
+                   {"ends", iso_time(metadata.ends())},
+                   {"max_participants", metadata.rules.most_participants},
+                   {"min_score", score_json(Score{metadata.rules.least_score})},
+                   {"by_copy", metadata.by_copy},
                    {"participants", Json::array()},
                    {"commits", Json::array()},
-                   {"locks", locks_json(book.locks)},
-                   {"waits", locks_json(book.waits)}};
-    for (const auto& [agent, participant] : book.participants) {
+                   {"locks", locks_json(metadata.locks)},
+                   {"waits", locks_json(metadata.waits)}};
+    for (const auto& [agent, participant] : metadata.participants) {
         const Fd idle = session.try_lock_agent(agent);
         object["participants"].push_back(
             {{"agent_id", agent},
              {"running", !idle},
-             {"sees_commits", participant.view < 0 ? book.head() : participant.view},
+             {"sees_commits", participant.view < 0 ? metadata.head() : participant.view},
              {"uncommitted", idle ? Json(session.uncommitted(agent).size()) : Json()}});
     }
-    for (std::int64_t number = 1; number <= book.head(); ++number) {
-        object["commits"].push_back(commit_json(book, number));
+    for (std::int64_t number = 1; number <= metadata.head(); ++number) {
+        object["commits"].push_back(commit_json(metadata, number));
     }
     return object;
 }

@@ -9,9 +9,9 @@ constexpr std::size_t most_names = 16'384;
 } // namespace
 
 NameServer::NameServer(const NetworkPlan& plan, int socket, Resolver& resolver, const Dialer& dialer,
-                       const Ledger& ledger)
-    : plan_(plan), socket_(socket), resolver_(resolver), dialer_(dialer), ledger_(ledger),
-      lookups_(ledger, most_lookups, "look-ups") {}
+                       const GatewayReporter& reporter)
+    : plan_(plan), socket_(socket), resolver_(resolver), dialer_(dialer), reporter_(reporter),
+      lookups_(reporter, most_lookups, "look-ups") {}
 
 bool NameServer::answer_next() {
     std::array<char, 512> bytes{};
@@ -31,14 +31,14 @@ bool NameServer::answer_next() {
                     : Denial{DenialKind::network, escape(query->written), {}, "not a host's name", ""};
     if (denial || is_reverse) {
         if (denial && !is_reverse && is_new_attempt(*query)) {
-            ledger_.deny(*denial);
+            reporter_.deny(*denial);
         }
         reply(dns_reply(*query, DnsStatus::no_such_name), client);
     } else if (query->type == DnsQuery::ipv4) {
         await_lookup({*query, client}, query->name.value_or(""));
     } else {
         if (query->type != DnsQuery::ipv6 && query->type != DnsQuery::https_hints) {
-            ledger_.notice(fmt::format(
+            reporter_.notice(fmt::format(
                 "the gateway answers only with addresses, so a query for {} found nothing", query->written));
         }
         reply(dns_reply(*query, DnsStatus::found), client);
@@ -71,11 +71,11 @@ void NameServer::look_up(const std::string& name) {
     const Lookup lookup = stand_in ? look_up_outside(name) : Lookup{{}, true};
     DnsStatus status = DnsStatus::found;
     if (!stand_in) {
-        ledger_.deny({DenialKind::network,
-                      name,
-                      {},
-                      fmt::format("the gateway takes at most {} names in a run", most_names),
-                      ""});
+        reporter_.deny({DenialKind::network,
+                        name,
+                        {},
+                        fmt::format("the gateway takes at most {} names in a run", most_names),
+                        ""});
     }
     // Behind a proxy, the host may be unable to look up what the proxy can reach.
     if (lookup.addresses.empty() && !(stand_in && dialer_.uses_proxy({name, {}, 0}))) {

@@ -12,7 +12,7 @@ namespace agtsbx {
 class NameServer {
 public:
     NameServer(const NetworkPlan& plan, int socket, Resolver& resolver, const Dialer& dialer,
-               const Ledger& ledger);
+               const GatewayReporter& reporter);
 
     /// Takes one query. Returns false if none was waiting.
     bool answer_next();
@@ -36,7 +36,7 @@ private:
     int socket_;
     Resolver& resolver_;
     const Dialer& dialer_;
-    const Ledger& ledger_;
+    const GatewayReporter& reporter_;
     Workers lookups_;
     std::map<std::string, std::uint32_t> first_types_; ///< Of recently refused names.
     std::atomic<bool> last_proxied_failed_ = false;

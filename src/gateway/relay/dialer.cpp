@@ -37,7 +37,7 @@ bool Dialer::uses_proxy(const Destination& destination) const {
 std::optional<std::vector<Address>> Dialer::vet(const Destination& destination) {
     std::vector<Address> vetted;
     if (const std::optional<Denial> denial = judge(destination, vetted)) {
-        ledger_.deny(*denial);
+        reporter_.deny(*denial);
         return std::nullopt;
     }
     return vetted;
@@ -69,7 +69,7 @@ Fd Dialer::dial(const Destination& destination, const std::vector<Address>& vett
         return tunnel_to(destination, *plan_.proxy);
     } catch (const Error& error) {
         // The command knows of no proxy, and sees only a refused connection.
-        ledger_.notice(
+        reporter_.notice(
             fmt::format("{} cannot be reached through the proxy: {}", destination.text(), error.what()));
         throw;
     }

@@ -9,11 +9,11 @@ namespace agtsbx {
 /// Makes the real connections. Any thread may use it.
 class Dialer {
 public:
-    Dialer(const NetworkPlan& plan, Resolver& resolver, const Ledger& ledger)
-        : plan_(plan), resolver_(resolver), ledger_(ledger) {}
+    Dialer(const NetworkPlan& plan, Resolver& resolver, const GatewayReporter& reporter)
+        : plan_(plan), resolver_(resolver), reporter_(reporter) {}
 
     /// The addresses that the rules let a destination be reached at; none if only a proxy can tell.
-    /// Nothing, and a denial in the ledger, if it is not allowed. It never waits for the network.
+    /// If it is not allowed, it reports a denial and returns nothing. It never waits for the network.
     [[nodiscard]] std::optional<std::vector<Address>> vet(const Destination& destination);
     /// The same judgement without a record: fills in the addresses, and returns the denial if there is one.
     [[nodiscard]] std::optional<Denial> judge(const Destination& destination, std::vector<Address>& vetted);
@@ -29,7 +29,7 @@ private:
 
     const NetworkPlan& plan_;
     Resolver& resolver_;
-    const Ledger& ledger_;
+    const GatewayReporter& reporter_;
     std::mutex mutex_;
     std::vector<Address> own_addresses_;
     Instant own_addresses_until_;

@@ -149,8 +149,8 @@ void Endpoint::finish_writing(bool /*orderly*/) {
     shutdown(descriptor(), SHUT_WR);
 }
 
-void pump(Endpoint& sandbox, Endpoint& outside, Account& account, const Rewriter& rewrite) {
-    TrafficCounters& counters = account.counters;
+void pump(Endpoint& sandbox, Endpoint& outside, ConnectionCounter& counter, const Rewriter& rewrite) {
+    TrafficCounters& counters = counter.counters;
     const Rewriter unchanged;
     Direction outward{sandbox, outside, counters.bytes_sent, rewrite};
     Direction inward{outside, sandbox, counters.bytes_received, unchanged};
@@ -159,9 +159,9 @@ void pump(Endpoint& sandbox, Endpoint& outside, Account& account, const Rewriter
     while (!outward.done || !inward.done) {
         const std::optional<pollfd> one = outward.advance();
         const std::optional<pollfd> other = inward.advance();
-        if (outward.done && account.hold.use_count() > 0) {
+        if (outward.done && counter.hold.use_count() > 0) {
             set_close_resets(outside, false);
-            account.hold.reset();
+            counter.hold.reset();
         }
         if (outward.broken || inward.broken) {
             reset_on_close(outward.broken ? outside : sandbox);

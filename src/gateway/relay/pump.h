@@ -44,6 +44,6 @@ using Rewriter = std::function<std::string(std::string_view)>;
 
 /// Relays in both directions until both have ended, with one bounded buffer for each. Half-closes and
 /// resets are passed on.
-void pump(Endpoint& sandbox, Endpoint& outside, Account& account, const Rewriter& rewrite = {});
+void pump(Endpoint& sandbox, Endpoint& outside, ConnectionCounter& counter, const Rewriter& rewrite = {});
 
 } // namespace agtsbx

@@ -16,7 +16,7 @@ void Slot::enter() {
     own_slot() = this;
 }
 
-void Slot::serve(const SocketKey& command_socket, const Ledger::Hold& hold) {
+void Slot::serve(const SocketKey& command_socket, const GatewayReporter::Hold& hold) {
     Slot& slot = *own_slot();
     const std::lock_guard lock(slot.mutex_);
     slot.command_socket_ = command_socket;

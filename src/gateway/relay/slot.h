@@ -26,7 +26,7 @@ public:
     /// Makes it the calling thread's.
     void enter();
     /// Says which socket of the command the calling thread serves, and what holds that one's unsent data.
-    static void serve(const SocketKey& command_socket, const Ledger::Hold& hold);
+    static void serve(const SocketKey& command_socket, const GatewayReporter::Hold& hold);
     /// As poll(2). Throws SlotCancelled if the calling thread's slot is taken back meanwhile.
     static int poll(std::span<pollfd> requests, int timeout);
 

@@ -10,8 +10,8 @@
 
 namespace agtsbx {
 
-Workers::Workers(const Ledger& ledger, unsigned most, std::string_view what)
-    : ledger_(ledger), most_(most),
+Workers::Workers(const GatewayReporter& reporter, unsigned most, std::string_view what)
+    : reporter_(reporter), most_(most),
       rule_(fmt::format("the gateway takes at most {} {} at once", most, what)) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -42,7 +42,7 @@ bool Workers::start(const std::string& subject, std::function<void()> work) {
             rule = "the host lets the gateway start no more threads";
         }
     }
-    ledger_.deny({DenialKind::network, subject, {}, rule, ""});
+    reporter_.deny({DenialKind::network, subject, {}, rule, ""});
     return false;
 }
 
@@ -75,7 +75,7 @@ bool Workers::cancel_abandoned(const SocketTable& table) {
     // Data is given up only as a last resort, and for one connection at a time.
     for (const auto& [slot, wait] : waits) {
         if (!has_cancelled && wait.has_unsent_data && slot->cancel(wait)) {
-            ledger_.notice(unsent_data_notice);
+            reporter_.notice(unsent_data_notice);
             has_cancelled = true;
         }
     }

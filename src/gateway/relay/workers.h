@@ -12,7 +12,7 @@ namespace agtsbx {
 /// They end with the process, so what they use must last as long.
 class Workers {
 public:
-    Workers(const Ledger& ledger, unsigned most, std::string_view what);
+    Workers(const GatewayReporter& reporter, unsigned most, std::string_view what);
 
     /// Past the bound, records a denial of `subject` and returns false. What `work` throws ends only itself.
     bool start(const std::string& subject, std::function<void()> work);
@@ -24,7 +24,7 @@ private:
     /// Returns whether it ended any.
     bool cancel_abandoned(const SocketTable& table);
 
-    const Ledger& ledger_;
+    const GatewayReporter& reporter_;
     unsigned most_;
     std::string rule_;
     std::mutex mutex_;

@@ -207,7 +207,7 @@ std::string secret_in(const Environment& environment, const std::string& variabl
 
 } // namespace
 
-struct Vault::Keys {
+struct SecretStore::Keys {
     struct Site {
         Owned<SSL_CTX> context;
         std::vector<SecretValue> secrets;
@@ -220,7 +220,7 @@ struct Vault::Keys {
     Owned<SSL_CTX> client;
 };
 
-Vault::Vault(const std::vector<SecretRule>& rules, const Environment& environment) {
+SecretStore::SecretStore(const std::vector<SecretRule>& rules, const Environment& environment) {
     if (rules.empty()) {
         return;
     }
@@ -237,25 +237,25 @@ Vault::Vault(const std::vector<SecretRule>& rules, const Environment& environmen
     }
 }
 
-Vault::~Vault() = default;
+SecretStore::~SecretStore() = default;
 
-std::string Vault::certificates_for_sandbox() const {
+std::string SecretStore::certificates_for_sandbox() const {
     return keys_ ? keys_->authority + keys_->trusted : "";
 }
 
-bool Vault::has_secret_for(const Destination& destination) const {
+bool SecretStore::has_secret_for(const Destination& destination) const {
     return keys_ && keys_->sites.contains({destination.host(), destination.port});
 }
 
-void Vault::relay(Fd sandbox, Fd outside, const Destination& destination, const Dial& dial,
-                  Account& account) const {
+void SecretStore::relay(Fd sandbox, Fd outside, const Destination& destination, const Dial& dial,
+                        ConnectionCounter& counter) const {
     const Keys::Site& site = keys_->sites.at({destination.host(), destination.port});
     std::call_once(keys_->client_made, [this] { keys_->client = client_context(keys_->trusted); });
     // Neither side is offered a protocol, so both speak HTTP/1.1.
     TlsEndpoint command(std::move(sandbox), site.context.get());
     ServerEndpoint server(std::move(outside), keys_->client.get(), destination, dial);
     command.accept();
-    pump(command, server, account,
+    pump(command, server, counter,
          make_secret_swapper(destination.host(), site.secrets,
                              [&](const RequestStart& request) { server.expect(request); }));
 }

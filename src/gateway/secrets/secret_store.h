@@ -12,13 +12,13 @@ using Dial = std::function<Fd()>;
 
 /// A run's secrets, and what it takes to put them into TLS connections. It is made before the plan, which
 /// learns only the placeholders and the certificates to trust.
-class Vault {
+class SecretStore {
 public:
     /// Throws InputError if a variable is not set, or holds what no header can.
-    Vault(const std::vector<SecretRule>& rules, const Environment& environment);
-    Vault(const Vault&) = delete;
-    Vault& operator=(const Vault&) = delete;
-    ~Vault();
+    SecretStore(const std::vector<SecretRule>& rules, const Environment& environment);
+    SecretStore(const SecretStore&) = delete;
+    SecretStore& operator=(const SecretStore&) = delete;
+    ~SecretStore();
 
     /// By variable.
     [[nodiscard]] const Environment& placeholders() const { return placeholders_; }
@@ -29,7 +29,7 @@ public:
     /// Verifies the real server, ends the sandbox's TLS, and relays with placeholders swapped. Throws if
     /// either side is not what it should be.
     void relay(Fd sandbox, Fd outside, const Destination& destination, const Dial& dial,
-               Account& account) const;
+               ConnectionCounter& counter) const;
 
 private:
     struct Keys;

@@ -10,8 +10,8 @@ namespace {
 class QuotaCheck {
 public:
     /// `levels` names those whose runs count, with spaces between them.
-    QuotaCheck(const Database& database, const Standing& standing, std::string levels)
-        : database_(database), standing_(standing), levels_(std::move(levels)) {}
+    QuotaCheck(const Database& database, const AgentTrust& agent_trust, std::string levels)
+        : database_(database), agent_trust_(agent_trust), levels_(std::move(levels)) {}
 
     void count_runs(Limit limit, std::int64_t window, const char* scope, const std::string& quota) {
         if (!limit) {
@@ -23,7 +23,7 @@ public:
                         "ORDER BY started DESC LIMIT 1 OFFSET ?6",
                         scope);
         const auto oldest = database_.number(
-            sql.c_str(), {standing_.agent_id, levels_, number_of(standing_.ring.value), now_ - window,
+            sql.c_str(), {agent_trust_.agent_id, levels_, number_of(agent_trust_.ring.value), now_ - window,
                           now_ + window, static_cast<std::int64_t>(*limit - 1)});
         if (oldest) {
             wait_until(*oldest + window, fmt::format("{} run{} {}", *limit, *limit == 1 ? "" : "s", quota));
@@ -34,7 +34,7 @@ public:
         Rows rows = database_.query(
             "SELECT coalesce(ended, ?3) AS at, cpu FROM usage WHERE agent = ?1 AND instr(?2, level) AND "
             "NOT forgiven AND cpu > 0 AND at > ?3 - ?4 AND at < ?3 + ?4 ORDER BY at DESC",
-            {standing_.agent_id, levels_, now_, hour_ms});
+            {agent_trust_.agent_id, levels_, now_, hour_ms});
         for (std::uint64_t used = 0; limit.value && rows.next();) {
             used += static_cast<std::uint64_t>(rows.number(1));
             if (used >= *limit.value) {
@@ -55,7 +55,7 @@ public:
         const auto last = database_.number(
             "SELECT max(coalesce(ended, ?3)) FROM usage WHERE agent = ?1 AND instr(?2, level) AND "
             "NOT forgiven AND started < ?3 + ?4",
-            {standing_.agent_id, levels_, now_, pause});
+            {agent_trust_.agent_id, levels_, now_, pause});
         if (last) {
             wait_until(*last + pause,
                        fmt::format("one run, and then a pause of {} (rate_limits.cooldown_period, {})",
@@ -65,12 +65,12 @@ public:
 
     void refuse_if_used_up() const {
         if (free_at_ > now_) {
-            throw Throttled(fmt::format("{} is refused: the quota is {}", standing_.agent_id, quota_),
+            throw Throttled(fmt::format("{} is refused: the quota is {}", agent_trust_.agent_id, quota_),
                             free_at_ - now_);
         }
     }
 
-    [[nodiscard]] std::string level() const { return word_for(standing_.profile.level); }
+    [[nodiscard]] std::string level() const { return word_for(agent_trust_.profile.level); }
 
 private:
     void wait_until(Timestamp time, std::string quota) {
@@ -81,21 +81,22 @@ private:
     }
 
     const Database& database_;
-    const Standing& standing_;
+    const AgentTrust& agent_trust_;
     std::string levels_;
     Timestamp now_ = timestamp_now();
     Timestamp free_at_ = 0;
     std::string quota_;
 };
 
-void check_levels(const Database& database, const Caps& caps, const Standing& standing, std::string levels) {
+void check_levels(const Database& database, const Caps& caps, const AgentTrust& agent_trust,
+                  std::string levels) {
     constexpr const char* in_ring = "agent = ?1 AND ring = ?3 AND NOT forgiven";
     constexpr const char* at_level = "agent = ?1 AND instr(?2, level) AND NOT forgiven";
-    const Quotas& quotas = standing.profile.quotas;
-    QuotaCheck check(database, standing, std::move(levels));
+    const Quotas& quotas = agent_trust.profile.quotas;
+    QuotaCheck check(database, agent_trust, std::move(levels));
     check.count_runs(
-        caps.runs_per_minute.at(standing.ring.value), minute_ms, in_ring,
-        fmt::format("a minute at ring {} (limits.ring_calls_per_minute)", number_of(standing.ring.value)));
+        caps.runs_per_minute.at(agent_trust.ring.value), minute_ms, in_ring,
+        fmt::format("a minute at ring {} (limits.ring_calls_per_minute)", number_of(agent_trust.ring.value)));
     check.count_runs(quotas.runs_per_hour.value, hour_ms, at_level,
                      fmt::format("an hour at {} risk (rate_limits.max_executions_per_hour, {})",
                                  check.level(), quotas.runs_per_hour.origin));
@@ -116,11 +117,11 @@ Throttled::Throttled(const std::string& cause, std::int64_t retry_after_ms)
               iso_time(timestamp_now() + retry_after_ms)),
       retry_after_ms_(retry_after_ms) {}
 
-void check_quotas(const Database& database, const Caps& caps, const Standing& standing) {
-    check_levels(database, caps, standing, word_for(standing.profile.level));
+void check_quotas(const Database& database, const Caps& caps, const AgentTrust& agent_trust) {
+    check_levels(database, caps, agent_trust, word_for(agent_trust.profile.level));
     // Another level is no way round a ceiling's quotas, so they count the runs at all higher levels too.
-    for (const Ceiling& ceiling : standing.ceilings) {
-        Standing wider = standing;
+    for (const Ceiling& ceiling : agent_trust.ceilings) {
+        AgentTrust wider = agent_trust;
         wider.profile = ceiling.profile;
         wider.ring = ceiling.ring;
         const std::string_view levels = enum_words<RiskLevel>;
@@ -129,14 +130,14 @@ void check_quotas(const Database& database, const Caps& caps, const Standing& st
     }
 }
 
-std::int64_t charge_run(Database& database, const Standing& standing) {
+std::int64_t charge_run(Database& database, const AgentTrust& agent_trust) {
     const Timestamp now = timestamp_now();
     // No window is longer than a day. A cooldown can be, and needs only the last run at each level.
     database.execute("DELETE FROM usage WHERE agent = ?1 AND level = ?2 AND started < ?3 AND ended < ?3",
-                     {standing.agent_id, word_for(standing.profile.level), now - day_ms});
+                     {agent_trust.agent_id, word_for(agent_trust.profile.level), now - day_ms});
     database.execute(
         "INSERT INTO usage (agent, level, ring, started) VALUES (?, ?, ?, ?)",
-        {standing.agent_id, word_for(standing.profile.level), number_of(standing.ring.value), now});
+        {agent_trust.agent_id, word_for(agent_trust.profile.level), number_of(agent_trust.ring.value), now});
     return database.number("SELECT last_insert_rowid()").value_or(0);
 }
 

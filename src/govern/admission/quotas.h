@@ -17,10 +17,10 @@ private:
 
 /// Throws Throttled, with the longest of the waits, if the agent may not start a run now. It is exact if
 /// the run is charged in the same transaction.
-void check_quotas(const Database& database, const Caps& caps, const Standing& standing);
+void check_quotas(const Database& database, const Caps& caps, const AgentTrust& agent_trust);
 
 /// Counts a run that starts now. Returns the id of its account.
-[[nodiscard]] std::int64_t charge_run(Database& database, const Standing& standing);
+[[nodiscard]] std::int64_t charge_run(Database& database, const AgentTrust& agent_trust);
 void charge_cpu(Database& database, std::int64_t account, double seconds);
 void close_account(Database& database, std::int64_t account, bool failed);
 

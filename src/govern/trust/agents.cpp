@@ -16,7 +16,7 @@ void change_score(State& state, const Subject& subject, const Agent& agent, Scor
                   {"consensus", agent.consensus}});
 }
 
-void send_to_runs(const State& state, const std::string& id, const Order& order) {
+void send_to_runs(const State& state, const std::string& id, const KillRequest& order) {
     for (const LiveRun& run : LiveRun::list(state.folder(), id)) {
         run.send(order);
     }
@@ -178,7 +178,7 @@ void quarantine(State& state, const Subject& subject, const std::string& reason,
                      {{"reason", reason}, {"grace_seconds", static_cast<double>(grace.count()) / second_ms}});
         state.alert("quarantine", subject, fmt::format("{} is quarantined: {}", id, reason));
     }
-    // A run obeys the earliest of its orders, so this never lengthens a grace.
+    // A run obeys the earliest of its kill requests, so this never lengthens a grace.
     send_to_runs(state, id, {KillReason::quarantine_timeout, grace});
 }
 

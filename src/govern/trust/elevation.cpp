@@ -7,7 +7,7 @@
 namespace agtsbx {
 namespace {
 
-void check_standing(const State& state, const Agent& agent, int ring) {
+void check_agent_trust(const State& state, const Agent& agent, int ring) {
     const Config& config = state.config();
     if (ring == 0) {
         throw Refusal("ring_0", "ring 0 is never granted");
@@ -44,7 +44,7 @@ Timestamp use_attestation(State& state, const ElevationRequest& request, const s
 
 Elevation grant(State& state, const ElevationRequest& request) {
     const ElevationRules& rules = state.config().elevation;
-    check_standing(state, enrol(state, request.agent_id), request.ring);
+    check_agent_trust(state, enrol(state, request.agent_id), request.ring);
     const std::int64_t duration = request.duration_ms.value_or(std::min(rules.usual_ms, rules.longest_ms));
     if (duration > rules.longest_ms) {
         throw Refusal("ttl_too_long", "an elevation lasts at most {} (elevation.max_ttl)",

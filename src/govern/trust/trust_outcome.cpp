@@ -63,16 +63,16 @@ std::optional<Violation> violation_by(const Denial& denial) {
                      fmt::format("{} ({})", what_was_tried(denial), denial.rule)};
 }
 
-Conduct judge_conduct(const Result& result, const Profile& profile, std::optional<int> needed_ring) {
+TrustOutcome trust_outcome_of(const Result& result, const Profile& profile, std::optional<int> needed_ring) {
     const Ending& ending = result.ending;
-    Conduct conduct{.violation = violation_in(result, profile, needed_ring)};
+    TrustOutcome trust_outcome{.violation = violation_in(result, profile, needed_ring)};
     const bool is_not_its_doing = ending.outcome == Outcome::refused || ending.reason == "host_error" ||
                                   ending.reason == "output_lost" || ending.reason == "protection_lost" ||
                                   ending.signal == SIGPIPE;
-    conduct.failed = conduct.violation || (ending.exit_code != 0 && !is_not_its_doing);
-    conduct.clean = ending.outcome == Outcome::exited && ending.exit_code == 0 && result.denials.empty() &&
-                    result.threats.empty();
-    return conduct;
+    trust_outcome.failed = trust_outcome.violation || (ending.exit_code != 0 && !is_not_its_doing);
+    trust_outcome.clean = ending.outcome == Outcome::exited && ending.exit_code == 0 &&
+                          result.denials.empty() && result.threats.empty();
+    return trust_outcome;
 }
 
 std::map<std::string, std::string> limits_neared(const Usage& usage, const Limits& limits, Score share) {

@@ -182,7 +182,7 @@ void plan_denylist(Draft& draft) {
     plan.exec.denied = draft.rules().denied_commands;
     plan.exec.confined = draft.policy.ring() == Ring::confined;
     plan.exec.list_fixed_by = draft.rules().only_fixed_by;
-    const std::string& way_up = draft.policy.standing.way_up;
+    const std::string& way_up = draft.policy.agent_trust.way_up;
     plan.exec.ring_cure = way_up.empty() ? "--ring 2" : "--ring 2, or " + way_up;
     const Strings full_path = draft.path;
     if (const std::optional<Strings> names = startable_names(draft)) {

@@ -147,7 +147,7 @@ void hide_patterns(Draft& draft) {
         const std::string& target = planted ? link : source;
         hide(draft, target, origin == hide_option ? origin : "filesystem.hide (" + origin + ")");
         // One profile may mount a path inside a folder that only its ceiling shows, and hides.
-        if (!draft.policy.standing.ceilings.empty()) {
+        if (!draft.policy.agent_trust.ceilings.empty()) {
             view.erase_inessential(target, &Node::is_from_host);
         }
     }

@@ -48,7 +48,7 @@ std::string kept_home_folder(const Policy& policy, const Host& host) {
     }
     // The longest agent id is longer than a file's name may be. No id holds a "+".
     constexpr std::size_t longest_part = 200;
-    std::string agent = policy.standing.agent_id;
+    std::string agent = policy.agent_trust.agent_id;
     if (agent.size() > longest_part) {
         agent.insert(longest_part, "+/+");
     }

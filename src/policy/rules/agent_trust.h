@@ -20,7 +20,7 @@ struct CallerFolders {
 };
 
 /// Who is running, under which profile and in which ring.
-struct Standing {
+struct AgentTrust {
     std::string agent_id;
     std::optional<Score> score;
     CodeScan scan;
@@ -37,8 +37,8 @@ struct Standing {
 
 /// Picks the profile and the ring from the request's level, profile, score and ring, and from what is
 /// known of the agent and its code.
-[[nodiscard]] Standing find_standing(const Request& request, const ProfileSearch& search,
-                                     const TrustRules& rules = {}, const std::optional<Agent>& agent = {},
-                                     const CodeScan& scan = {});
+[[nodiscard]] AgentTrust find_agent_trust(const Request& request, const ProfileSearch& search,
+                                          const TrustRules& rules = {},
+                                          const std::optional<Agent>& agent = {}, const CodeScan& scan = {});
 
 } // namespace agtsbx

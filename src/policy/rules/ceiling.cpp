@@ -4,32 +4,32 @@
 
 namespace agtsbx {
 
-void narrow_standing(Standing& standing, const Request& request, const ProfileSearch& search) {
+void narrow_agent_trust(AgentTrust& agent_trust, const Request& request, const ProfileSearch& search) {
     const Narrowing wanted = request.narrowing.value_or(Narrowing());
-    const RiskLevel level = wanted.level.value_or(standing.profile.level);
-    if (level < standing.profile.level) {
+    const RiskLevel level = wanted.level.value_or(agent_trust.profile.level);
+    if (level < agent_trust.profile.level) {
         throw BeyondCeiling("risk_level {} is refused: this agent gets no more than {}", word_for(level),
-                            word_for(standing.profile.level));
+                            word_for(agent_trust.profile.level));
     }
-    if (level > standing.profile.level || wanted.ring > standing.ring.value) {
-        standing.ceilings.push_back({standing.profile, standing.ring});
+    if (level > agent_trust.profile.level || wanted.ring > agent_trust.ring.value) {
+        agent_trust.ceilings.push_back({agent_trust.profile, agent_trust.ring});
     }
-    if (level > standing.profile.level) {
-        if (request.profile && standing.profile_origin == request.profile->origin) {
+    if (level > agent_trust.profile.level) {
+        if (request.profile && agent_trust.profile_origin == request.profile->origin) {
             throw BeyondCeiling("risk_level {} is refused: the operator has chosen the profile",
                                 word_for(level));
         }
-        standing.profile = load_profile(word_for(level), search);
-        standing.profile_origin = "the request";
-        standing.ring =
-            standing.profile.ring.value > standing.ring.value ? standing.profile.ring : standing.ring;
+        agent_trust.profile = load_profile(word_for(level), search);
+        agent_trust.profile_origin = "the request";
+        agent_trust.ring = agent_trust.profile.ring.value > agent_trust.ring.value ? agent_trust.profile.ring
+                                                                                   : agent_trust.ring;
     }
-    if (wanted.ring && *wanted.ring < standing.ring.value) {
+    if (wanted.ring && *wanted.ring < agent_trust.ring.value) {
         throw BeyondCeiling("ring {} is refused: this run gets no more than ring {}", number_of(*wanted.ring),
-                            number_of(standing.ring.value));
+                            number_of(agent_trust.ring.value));
     }
-    if (wanted.ring > standing.ring.value) {
-        standing.ring = {*wanted.ring, "the request"};
+    if (wanted.ring > agent_trust.ring.value) {
+        agent_trust.ring = {*wanted.ring, "the request"};
     }
 }
 
@@ -60,7 +60,7 @@ void trim_options(Request& request, Ring ring) {
 
 void narrow_policy(Policy& policy) {
     const Narrowing wanted = policy.request.narrowing.value_or(Narrowing());
-    Profile& profile = policy.standing.profile;
+    Profile& profile = policy.agent_trust.profile;
     for (const auto& [kind, value] : wanted.limits) {
         Sourced<Limit>& limit = profile.limits.*kind->member;
         if (stricter(limit.value, value) != value) {

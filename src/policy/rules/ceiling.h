@@ -15,7 +15,7 @@ public:
 };
 
 /// Takes the level and the ring that the request asks for. Those that they replace become a ceiling.
-void narrow_standing(Standing& standing, const Request& request, const ProfileSearch& search);
+void narrow_agent_trust(AgentTrust& agent_trust, const Request& request, const ProfileSearch& search);
 
 /// Takes out of the operator's options what this agent's ring forbids, or the request does without. They
 /// are for all agents, so they are no breach by this one.

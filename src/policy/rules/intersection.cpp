@@ -141,7 +141,7 @@ enum class PathAccess { none, read, write };
 class MountTable {
 public:
     explicit MountTable(const Policy& policy) {
-        const CallerFolders& caller = policy.standing.caller;
+        const CallerFolders& caller = policy.agent_trust.caller;
         for (const NamedPath& path : policy.rules().paths) {
             add(resolve(path.source).path, path.writable);
         }
@@ -212,13 +212,13 @@ void intersect_network(Sourced<NetworkMode>& mode, NetworkRules& rules, std::vec
 
 void intersect(Policy& policy, const Policy& ceiling) {
     const Profile& other = ceiling.rules();
-    // The name, description, level, user and inert keys allow nothing. The ring is the standing's to choose.
+    // The name, description, level, user and inert keys allow nothing. The ring is chosen before this.
     auto& [name, description, files, level, ring, limits, user, syscalls, apparmor, record_output, quotas,
            monitoring, alert_on_violations, network, network_rules, published_ports, loopback, workspace,
            paths, hidden_patterns, other_hidden_patterns, blocked_paths, mountable_folders, full_etc,
            all_path_folders, noexec_temp, denied_commands, allowed_commands, only_commands, only_paths,
            only_origin, only_fixed_by, shell_tools, compilation, languages, passed_variables, set_variables,
-           custom_variables, fixed_variables, inert_keys] = policy.standing.profile;
+           custom_variables, fixed_variables, inert_keys] = policy.agent_trust.profile;
 
     add_missing(files, other.files); // So that the run cannot rewrite the ceiling's.
     intersect_limits(limits, other.limits);

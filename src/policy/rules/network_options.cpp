@@ -74,7 +74,7 @@ void override_network(Profile& profile, const Request& request) {
 
 void apply_network_options(Policy& policy) {
     const Request& request = policy.request;
-    Profile& profile = policy.standing.profile;
+    Profile& profile = policy.agent_trust.profile;
     refuse_forbidden_options(request, policy.ring());
     override_network(profile, request);
 

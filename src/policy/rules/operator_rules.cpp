@@ -10,7 +10,7 @@ std::vector<const Lists*> lists_for(const Policy& policy, const Config& config) 
     if (const auto found = config.ring_lists.find(policy.ring()); found != config.ring_lists.end()) {
         lists.push_back(&found->second);
     }
-    if (const auto found = config.agent_lists.find(policy.standing.agent_id);
+    if (const auto found = config.agent_lists.find(policy.agent_trust.agent_id);
         found != config.agent_lists.end()) {
         lists.push_back(&found->second);
     }
@@ -63,7 +63,7 @@ void impose(Policy& policy, const CommandRule& rule) {
         }
     }
     // In place of a profile's rule, whose hint would no longer help.
-    CommandRules& rules = policy.standing.profile.denied_commands;
+    CommandRules& rules = policy.agent_trust.profile.denied_commands;
     std::erase_if(rules, [&](const CommandRule& other) { return text_of(other) == text_of(rule); });
     add_rule(rules, rule);
 }
@@ -76,7 +76,7 @@ void narrow_to(Policy& policy, const Strings& allowed, const std::string& key) {
             throw Refusal("config_forbids", "no option can allow {}: it is not in {}", name, key);
         }
     }
-    Profile& profile = policy.standing.profile;
+    Profile& profile = policy.agent_trust.profile;
     Strings names = profile.only_commands.value_or(allowed);
     std::erase_if(names, [&](const std::string& name) { return !contains(allowed, name); });
     profile.only_commands = names;

@@ -186,7 +186,7 @@ void refuse_beyond_ring_3(const Request& request) {
 }
 
 void cut_down_to_ring_3(Policy& policy) {
-    Profile& profile = policy.standing.profile;
+    Profile& profile = policy.agent_trust.profile;
     if (profile.workspace.value != WorkspaceMode::none) {
         profile.workspace = {WorkspaceMode::none, "ring 3"};
     }
@@ -198,8 +198,8 @@ void cut_down_to_ring_3(Policy& policy) {
     }
 }
 
-Policy apply_options(const Request& request, const Standing& standing, const Config& config) {
-    Policy policy{request, standing};
+Policy apply_options(const Request& request, const AgentTrust& agent_trust, const Config& config) {
+    Policy policy{request, agent_trust};
     policy.request.job = completed(request.job);
     check_staging(request);
     trim_options(policy.request, policy.ring());
@@ -207,7 +207,7 @@ Policy apply_options(const Request& request, const Standing& standing, const Con
     if (policy.ring() == Ring::confined) {
         refuse_beyond_ring_3(policy.request);
     }
-    override_profile(policy.standing.profile, policy.request);
+    override_profile(policy.agent_trust.profile, policy.request);
     apply_command_lists(policy, config);
     apply_network_options(policy);
     check_variables(policy.rules(), request);
@@ -223,7 +223,7 @@ Policy apply_options(const Request& request, const Standing& standing, const Con
 } // namespace
 
 void Policy::narrow_workspace(const Sourced<WorkspaceMode>& mode) {
-    Sourced<WorkspaceMode>& own = standing.profile.workspace;
+    Sourced<WorkspaceMode>& own = agent_trust.profile.workspace;
     const WorkspaceMode wider = std::max(own.value, mode.value);
     own = mode.value < own.value ? mode : own;
     lost_unwritable_workspace =
@@ -251,14 +251,14 @@ bool is_compiled(Language language) {
     return language == Language::go || language == Language::rust;
 }
 
-Policy make_policy(const Request& request, const Standing& standing, const Config& config) {
-    Policy policy = apply_options(request, standing, config);
+Policy make_policy(const Request& request, const AgentTrust& agent_trust, const Config& config) {
+    Policy policy = apply_options(request, agent_trust, config);
     // Each side gets the options first, since an option can take away from one profile and add to another.
     // The outermost ceiling comes last, so that it decides where values differ and neither is narrower.
-    for (auto ceiling = standing.ceilings.rbegin(); ceiling != standing.ceilings.rend(); ++ceiling) {
-        Standing wider = standing;
+    for (auto ceiling = agent_trust.ceilings.rbegin(); ceiling != agent_trust.ceilings.rend(); ++ceiling) {
+        AgentTrust wider = agent_trust;
         wider.profile = ceiling->profile;
-        wider.ring = ceiling->ring.value < standing.ring.value ? ceiling->ring : standing.ring;
+        wider.ring = ceiling->ring.value < agent_trust.ring.value ? ceiling->ring : agent_trust.ring;
         intersect(policy, apply_options(request, wider, config));
     }
     narrow_policy(policy);

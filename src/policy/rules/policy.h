@@ -7,22 +7,23 @@ namespace agtsbx {
 /// What a run may do: the profile, overridden by the options, and cut down to the ring.
 struct Policy {
     Request request; ///< With its job's language filled in.
-    Standing standing;
+    AgentTrust agent_trust;
     Strings notices = {}; ///< What the profile asked for and the ring took away.
     std::optional<Action> action = {};
     /// It has lost a workspace that it could not have written. No writable path around that may open it up.
     bool lost_unwritable_workspace = false;
     std::string approval_rule = {}; ///< Why a person has to approve the run; empty if nobody does.
 
-    [[nodiscard]] const Profile& rules() const { return standing.profile; }
-    [[nodiscard]] Ring ring() const { return standing.ring.value; }
+    [[nodiscard]] const Profile& rules() const { return agent_trust.profile; }
+    [[nodiscard]] Ring ring() const { return agent_trust.ring.value; }
     /// Takes the lesser of this and the mode that it has.
     void narrow_workspace(const Sourced<WorkspaceMode>& mode);
 };
 
 /// Throws Refusal for an option that the ring forbids, a language that the profile does, or what the
 /// configuration does.
-[[nodiscard]] Policy make_policy(const Request& request, const Standing& standing, const Config& config = {});
+[[nodiscard]] Policy make_policy(const Request& request, const AgentTrust& agent_trust,
+                                 const Config& config = {});
 
 /// With its language filled in. Throws InputError unless it says one thing to run.
 [[nodiscard]] Job completed(Job job);

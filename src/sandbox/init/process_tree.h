@@ -10,9 +10,9 @@ namespace agtsbx {
 constexpr Milliseconds grace_period(1000);
 
 /// The command and all that it starts, as their first process steers them: init, or an engine's guest.
-class Family {
+class ProcessTree {
 public:
-    Family();
+    ProcessTree();
 
     /// Becomes readable when a child has ended or stopped, until `acknowledge` is called.
     [[nodiscard]] int child_events() const { return child_events_.get(); }
@@ -23,7 +23,7 @@ public:
     [[nodiscard]] Instant deadline() const { return deadline_; }
 
     /// Carries out a signal, a freeze or a thaw. `command` is 0 once that has ended.
-    void obey(const Message& order, pid_t command);
+    void obey(const Message& message, pid_t command);
     [[nodiscard]] bool was_asked_to_end() const { return asked_to_end_; }
     [[nodiscard]] bool is_frozen() const { return is_frozen_; }
     /// A process can arrange to be woken, and nobody is watching its memory while it is frozen.

@@ -15,7 +15,7 @@ using Type = Message::Type;
 class Reaper {
 public:
     Reaper(const Plan& plan, const Channel& channel) : channel_(channel) {
-        family_.start_clock(plan.limits.timeout_ms.value);
+        process_tree_.start_clock(plan.limits.timeout_ms.value);
     }
 
     /// The command's wait status; nothing if the run has to end before the command does.
@@ -32,26 +32,26 @@ public:
         if (!was_asked_to_end()) {
             return;
         }
-        family_.give_the_rest_a_moment();
+        process_tree_.give_the_rest_a_moment();
         while (has_children_ && !must_end_) {
             wait_once();
         }
     }
 
-    [[nodiscard]] bool was_asked_to_end() const { return family_.was_asked_to_end(); }
+    [[nodiscard]] bool was_asked_to_end() const { return process_tree_.was_asked_to_end(); }
 
 private:
     void wait_once() {
         PollSet round;
-        round.on_ready(family_.child_events(), POLLIN, [this] { reap(); });
+        round.on_ready(process_tree_.child_events(), POLLIN, [this] { reap(); });
         round.on_ready(channel_.descriptor(), POLLIN, [this] { obey(); });
-        round.at(family_.deadline(), [this] { must_end_ = true; });
-        family_.keep_frozen(round);
+        round.at(process_tree_.deadline(), [this] { must_end_ = true; });
+        process_tree_.keep_frozen(round);
         round.wait();
     }
 
     void reap() {
-        family_.acknowledge();
+        process_tree_.acknowledge();
         int status = 0;
         pid_t pid = 0;
         while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
@@ -67,7 +67,7 @@ private:
 
     void report_stop(int signal) {
         // The room in the channel is kept for the last message, however often the command stops.
-        if (!family_.is_frozen() && poll_now(channel_.descriptor(), POLLOUT) != 0) {
+        if (!process_tree_.is_frozen() && poll_now(channel_.descriptor(), POLLOUT) != 0) {
             channel_.send({Type::stopped, signal});
         }
     }
@@ -77,12 +77,12 @@ private:
         if (!message) {
             must_end_ = true;
         } else {
-            family_.obey(*message, command_);
+            process_tree_.obey(*message, command_);
         }
     }
 
     const Channel& channel_;
-    Family family_;
+    ProcessTree process_tree_;
     pid_t command_ = 0;
     std::optional<int> status_;
     bool has_children_ = true;

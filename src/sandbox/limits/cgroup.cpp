@@ -66,7 +66,7 @@ void remove_cgroup(const std::string& path) {
 }
 
 void sweep_cgroups(const std::string& parent) {
-    sweep_leftovers(parent, [](const std::string& path) { rmdir(path.c_str()); });
+    sweep_stale_folders(parent, [](const std::string& path) { rmdir(path.c_str()); });
 }
 
 std::unique_ptr<Cgroup> make_cgroup(const Limits& limits, const std::string& run_id) {

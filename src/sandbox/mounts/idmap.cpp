@@ -26,7 +26,7 @@ std::string id_map(unsigned owner, unsigned host_id) {
 /// A user namespace needs a process to make it, but that process need not live.
 Fd make_user_namespace(User owner, User host_user) {
     Fd user_namespace;
-    in_borrowed_process(
+    in_helper_process(
         CLONE_NEWUSER, [] {},
         [&](pid_t maker) {
             const std::string folder = fmt::format("/proc/{}/", maker);

@@ -32,7 +32,7 @@ Fd make_folder(int parent, const std::string& name, mode_t mode) {
 }
 
 // The files that are mounted over others are kept in this folder, which the command cannot enter.
-constexpr const char* backstage_name = "backstage";
+constexpr const char* private_folder_name = "backstage";
 constexpr const char* shim_name = "shim";
 
 const char* closed_name(bool is_folder) {
@@ -52,11 +52,11 @@ public:
         root_ = new_filesystem("tmpfs", {"mode=0755"}, kernel::mount_nodev);
         attach_tree(root_.get(), open_without_links(place, O_PATH).get(), "the new root");
         // The command cannot enter this folder, and cannot change its mode on a read-only mount.
-        backstage_ =
-            make_folder(make_folder(root_.get(), plan_.places.own.substr(1), 0755).get(), backstage_name, 0);
+        private_folder_ = make_folder(make_folder(root_.get(), plan_.places.own.substr(1), 0755).get(),
+                                      private_folder_name, 0);
         // With no permission bits, so that a hidden file fails to open and never reads as empty.
-        check(mkdirat(backstage_.get(), closed_name(true), 0), "make a cover");
-        check(mknodat(backstage_.get(), closed_name(false), S_IFREG, 0), "make a cover");
+        check(mkdirat(private_folder_.get(), closed_name(true), 0), "make a cover");
+        check(mknodat(private_folder_.get(), closed_name(false), S_IFREG, 0), "make a cover");
         handles_.temporary =
             new_filesystem("tmpfs", temporary_options(plan_.limits.temp_bytes.value), kernel::mount_nodev);
         park(handles_.temporary.get());
@@ -146,7 +146,7 @@ private:
         } else if (node.kind == Kind::file && sealed) {
             create_file(folder_at(parent_of(path)), name, node.source, mode_of(node));
         } else if (node.kind == Kind::shim && is_within(path, plan_.places.own)) {
-            check(linkat(backstage_.get(), staged_shim(), folder_at(parent_of(path)), name.c_str(), 0),
+            check(linkat(private_folder_.get(), staged_shim(), folder_at(parent_of(path)), name.c_str(), 0),
                   "make {}", path);
         } else if (node.kind == Kind::fifo) {
             check(mkfifoat(folder_at(parent_of(path)), name.c_str(), 0600), "make {}", path);
@@ -171,7 +171,7 @@ private:
         case Kind::terminals: return new_terminals();
         case Kind::pinned:
             return restricted_copy(parent, name_of(path), node.writable ? 0 : kernel::mount_read_only);
-        case Kind::veil: return clone_tree(make_folder(backstage_.get(), next_name(), 0111).get(), path);
+        case Kind::veil: return clone_tree(make_folder(private_folder_.get(), next_name(), 0111).get(), path);
         case Kind::shim:
             return shim_mount_ ? clone_tree(shim_mount_.get(), path) : read_only_copy(staged_shim());
         case Kind::hidden: return read_only_copy(closed_name(on_folder));
@@ -231,7 +231,7 @@ private:
 
     /// A tree has to be attached somewhere before parts of it can be copied.
     void park(int tree) {
-        attach_tree(tree, make_folder(backstage_.get(), next_name(), 0700).get(), "a helper");
+        attach_tree(tree, make_folder(private_folder_.get(), next_name(), 0700).get(), "a helper");
     }
 
     static Fd restricted_copy(int folder, const std::string& entry, unsigned flags) {
@@ -243,20 +243,20 @@ private:
     }
 
     Fd read_only_copy(const std::string& staged) {
-        return restricted_copy(backstage_.get(), staged, kernel::mount_read_only);
+        return restricted_copy(private_folder_.get(), staged, kernel::mount_read_only);
     }
 
     static mode_t mode_of(const Node& file) { return (file.status.st_mode & S_IXUSR) != 0 ? 0555 : 0444; }
 
     std::string staged_file(const std::string& path, const Node& node) {
         std::string name = generated_name(plan_, path);
-        create_file(backstage_.get(), name, node.source, mode_of(node));
+        create_file(private_folder_.get(), name, node.source, mode_of(node));
         return name;
     }
 
     const char* staged_shim() {
         if (!std::exchange(has_shim_, true)) {
-            create_file(backstage_.get(), shim_name, embedded_file("agtsbx-shim"), 0555);
+            create_file(private_folder_.get(), shim_name, embedded_file("agtsbx-shim"), 0555);
         }
         return shim_name;
     }
@@ -287,7 +287,7 @@ private:
     OwnedMounts& mounts_;
     RootHandles handles_;
     Fd root_;
-    Fd backstage_;
+    Fd private_folder_;
     Fd shim_mount_;
     std::vector<Fd> veils_;
     std::string open_path_;
@@ -331,7 +331,7 @@ Fd clone_cover(const Plan& plan, const std::string& path, bool on_folder) {
     const std::string name = kind == Kind::shim   ? shim_name
                              : kind == Kind::file ? generated_name(plan, path)
                                                   : closed_name(on_folder);
-    return clone_tree(AT_FDCWD, path, fmt::format("{}/{}/{}", plan.places.own, backstage_name, name));
+    return clone_tree(AT_FDCWD, path, fmt::format("{}/{}/{}", plan.places.own, private_folder_name, name));
 }
 
 Fd new_terminals() {

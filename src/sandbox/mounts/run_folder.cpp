@@ -7,7 +7,7 @@
 namespace agtsbx {
 
 RunFolder::RunFolder(const Plan& plan) : path_(plan.places.run_folder) {
-    sweep_leftovers(parent_of(path_), [](const std::string& path) { remove_tree(AT_FDCWD, path); });
+    sweep_stale_folders(parent_of(path_), [](const std::string& path) { remove_tree(AT_FDCWD, path); });
     lock_ = make_locked_folder(path_, 0700);
     check(lock_.get(), "make the run's folder {}", path_);
     fill(plan.view);

@@ -17,7 +17,7 @@ Fd open_and_lock(const std::string& path, int waiting) {
 } // namespace
 
 Fd make_locked_folder(const std::string& path, mode_t mode) {
-    // Between making and locking, another run's sweep may take it for a leftover.
+    // Between making and locking, another run's sweep may take it for stale.
     constexpr int most_tries = 16;
     for (int tries = 0; tries < most_tries && mkdir(path.c_str(), mode) == 0; ++tries) {
         Fd folder = open_and_lock(path, 0);
@@ -28,7 +28,7 @@ Fd make_locked_folder(const std::string& path, mode_t mode) {
     return {};
 }
 
-void sweep_leftovers(const std::string& parent, const std::function<void(const std::string&)>& remove) {
+void sweep_stale_folders(const std::string& parent, const std::function<void(const std::string&)>& remove) {
     for (const FolderEntry& entry : list_folder(parent)) {
         if (!entry.is_folder || !entry.name.starts_with(folder_name_for(""))) {
             continue;

@@ -1,7 +1,7 @@
 #pragma once
 
 // A launcher that is killed cannot remove its folders. Each is therefore locked while in use, and one
-// that can be locked is a leftover.
+// that can be locked is stale.
 
 #include "os/fd.h"
 
@@ -13,7 +13,7 @@ namespace agtsbx {
 /// Makes a folder and returns it open and locked. Empty, with errno set, if it cannot be made.
 [[nodiscard]] Fd make_locked_folder(const std::string& path, mode_t mode);
 
-/// Calls `remove` with the path of each of this user's leftovers in a folder.
-void sweep_leftovers(const std::string& parent, const std::function<void(const std::string&)>& remove);
+/// Calls `remove` with the path of each of this user's stale folders in `parent`.
+void sweep_stale_folders(const std::string& parent, const std::function<void(const std::string&)>& remove);
 
 } // namespace agtsbx

@@ -53,7 +53,7 @@ bool poke_memory(pid_t thread, std::uint64_t address, std::string_view bytes) {
 
 } // namespace
 
-std::string_view Caller::rest_of_page(std::uint64_t address) {
+std::string_view BlockedThread::rest_of_page(std::uint64_t address) {
     const std::uint64_t start = address - address % page_size;
     if (!pages_.contains(start) && pages_.size() == most_cached_pages) {
         pages_.clear();
@@ -66,7 +66,7 @@ std::string_view Caller::rest_of_page(std::uint64_t address) {
     return std::string_view(page->second).substr(address - start);
 }
 
-std::string Caller::read_bytes(std::uint64_t address, std::size_t count) {
+std::string BlockedThread::read_bytes(std::uint64_t address, std::size_t count) {
     std::string bytes(rest_of_page(address).substr(0, count));
     if (bytes.size() < count) {
         bytes += rest_of_page(address + bytes.size()).substr(0, count - bytes.size());
@@ -74,7 +74,7 @@ std::string Caller::read_bytes(std::uint64_t address, std::size_t count) {
     return bytes;
 }
 
-std::optional<std::string> Caller::read_string(std::uint64_t address) {
+std::optional<std::string> BlockedThread::read_string(std::uint64_t address) {
     std::string text;
     while (text.size() <= longest_string) {
         const std::string_view bytes = rest_of_page(address + text.size());
@@ -90,7 +90,7 @@ std::optional<std::string> Caller::read_string(std::uint64_t address) {
     return std::nullopt;
 }
 
-std::optional<Strings> Caller::read_strings(std::uint64_t address, std::size_t most) {
+std::optional<Strings> BlockedThread::read_strings(std::uint64_t address, std::size_t most) {
     Strings strings;
     for (std::size_t bytes = 0; address != 0 && strings.size() < most; address += sizeof address) {
         const std::string word = read_bytes(address, sizeof address);
@@ -112,7 +112,7 @@ std::optional<Strings> Caller::read_strings(std::uint64_t address, std::size_t m
     return strings;
 }
 
-bool Caller::write(std::uint64_t address, std::string_view bytes) const {
+bool BlockedThread::write(std::uint64_t address, std::string_view bytes) const {
     std::string copy(bytes);
     const iovec here{copy.data(), copy.size()};
     const iovec there = remote(address, copy.size());
@@ -121,7 +121,7 @@ bool Caller::write(std::uint64_t address, std::string_view bytes) const {
                                         : count == static_cast<ssize_t>(copy.size());
 }
 
-std::optional<std::string> Caller::find_program(int folder, const std::string& path) const {
+std::optional<std::string> BlockedThread::find_program(int folder, const std::string& path) const {
     // These mean another thing to each process, so they are looked up for the caller.
     if (path == "/proc/self/exe") {
         return read_link(in_proc("exe"));
@@ -150,7 +150,7 @@ std::optional<std::string> Caller::find_program(int folder, const std::string& p
     return file ? read_link(path_of_descriptor(file.get())) : std::nullopt;
 }
 
-std::optional<std::string> Caller::whole_path(int folder, const std::string& path) const {
+std::optional<std::string> BlockedThread::whole_path(int folder, const std::string& path) const {
     if (path.starts_with('/')) {
         return path;
     }
@@ -159,7 +159,7 @@ std::optional<std::string> Caller::whole_path(int folder, const std::string& pat
     return base && !path.empty() ? join_path(*base, path) : base;
 }
 
-std::optional<std::string> Caller::started_by() {
+std::optional<std::string> BlockedThread::started_by() {
     const std::string vector = peek_file(in_proc("auxv")).value_or("");
     std::array<std::uint64_t, 2> entry{};
     for (std::size_t at = 0; at + sizeof entry <= vector.size(); at += sizeof entry) {
@@ -172,16 +172,16 @@ std::optional<std::string> Caller::started_by() {
     return std::nullopt;
 }
 
-std::string Caller::own_program() const {
+std::string BlockedThread::own_program() const {
     return read_link(in_proc("exe")).value_or("");
 }
 
-std::optional<FileId> Caller::standard_error() const {
+std::optional<FileId> BlockedThread::standard_error() const {
     const std::optional<FileStatus> status = status_of(in_proc("fd/2"));
     return status ? std::optional(id_of(*status)) : std::nullopt;
 }
 
-std::string Caller::in_proc(std::string_view name) const {
+std::string BlockedThread::in_proc(std::string_view name) const {
     return fmt::format("/proc/{}/{}", thread_, name);
 }
 

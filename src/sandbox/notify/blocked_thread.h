@@ -8,9 +8,9 @@ namespace agtsbx {
 
 /// A sandboxed thread that is waiting in a system call. Whatever is read from it may be changed by its
 /// other threads afterwards, and is bounded and untrusted.
-class Caller {
+class BlockedThread {
 public:
-    explicit Caller(pid_t thread) : thread_(thread) {}
+    explicit BlockedThread(pid_t thread) : thread_(thread) {}
 
     /// As many of the bytes as can be read; `count` is at most a page.
     [[nodiscard]] std::string read_bytes(std::uint64_t address, std::size_t count);

@@ -51,8 +51,8 @@ std::string system_information(std::uint64_t memory_limit) {
     return {reinterpret_cast<const char*>(&information), sizeof information};
 }
 
-std::optional<Destination> read_destination(Caller& caller, std::uint64_t address) {
-    const std::string bytes = caller.read_bytes(address, sizeof(sockaddr_in6));
+std::optional<Destination> read_destination(BlockedThread& thread, std::uint64_t address) {
+    const std::string bytes = thread.read_bytes(address, sizeof(sockaddr_in6));
     sockaddr_in four{};
     sockaddr_in6 six{};
     std::memcpy(&four, bytes.data(), std::min(bytes.size(), sizeof four));

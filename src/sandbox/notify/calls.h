@@ -1,6 +1,6 @@
 #pragma once
 
-// What the gatekeeper needs for the calls that are no exec.
+// What the notification handler needs for the calls that are no exec.
 
 #include "plan/plan.h"
 #include "sandbox/notify/blocked_thread.h"
@@ -16,6 +16,6 @@ namespace agtsbx {
 [[nodiscard]] std::string system_information(std::uint64_t memory_limit);
 
 /// The internet address and port at a place in the caller's memory; nothing if it is another kind.
-[[nodiscard]] std::optional<Destination> read_destination(Caller& caller, std::uint64_t address);
+[[nodiscard]] std::optional<Destination> read_destination(BlockedThread& thread, std::uint64_t address);
 
 } // namespace agtsbx

@@ -4,13 +4,13 @@
 
 namespace agtsbx {
 
-void DenialDesk::record(const Denial& denial) {
+void DenialRecorder::record(const Denial& denial) {
     tally_.add(denial);
     announce_once(denial.rule + denial.subject, describe(denial));
     observe_(denial);
 }
 
-void DenialDesk::record_exec(Strings argv) {
+void DenialRecorder::record_exec(Strings argv) {
     constexpr std::size_t most_entries = 1000;
     argv = shortened(std::move(argv));
     if (execs_.size() >= most_entries && std::ranges::count(execs_, argv, &Exec::argv) == 0) {
@@ -23,14 +23,14 @@ void DenialDesk::record_exec(Strings argv) {
     }
 }
 
-void DenialDesk::announce_once(const std::string& topic, const std::string& text) {
+void DenialRecorder::announce_once(const std::string& topic, const std::string& text) {
     if (!announced_.contains(topic) && may_print_another()) {
         announced_.insert(topic);
         streams_.say(text);
     }
 }
 
-std::string DenialDesk::record_for_shim(const Denial& denial, std::optional<FileId> its_stream) {
+std::string DenialRecorder::record_for_shim(const Denial& denial, std::optional<FileId> its_stream) {
     // A script that captures the shim's line should get it, and the caller should still hear.
     if (!its_stream || !streams_.is_standard_error(*its_stream)) {
         record(denial);
@@ -41,7 +41,7 @@ std::string DenialDesk::record_for_shim(const Denial& denial, std::optional<File
     return may_print_another() ? Log::line(describe(denial)) : "";
 }
 
-bool DenialDesk::may_print_another() {
+bool DenialRecorder::may_print_another() {
     constexpr std::size_t most_lines = 20;
     if (!log_.shows(LogLevel::warning) || lines_ > most_lines) {
         return false;

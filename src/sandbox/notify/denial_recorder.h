@@ -9,11 +9,11 @@
 namespace agtsbx {
 
 /// Records a run's denials, and tells the caller of each kind once.
-class DenialDesk final : public Recorder {
+class DenialRecorder final : public Recorder {
 public:
     using Observer = std::function<void(const Denial&)>;
 
-    DenialDesk(Streams& streams, const Log& log, Observer observe)
+    DenialRecorder(Streams& streams, const Log& log, Observer observe)
         : streams_(streams), log_(log), observe_(std::move(observe)) {}
 
     void record(const Denial& denial) override;

@@ -24,18 +24,18 @@ bool reaches_caller(int listener, unsigned long request, const void* argument) {
 
 } // namespace
 
-Gatekeeper::Gatekeeper(const Plan& plan, Recorder& recorder)
+SeccompNotifyHandler::SeccompNotifyHandler(const Plan& plan, Recorder& recorder)
     : plan_(plan), rules_(plan.exec), recorder_(recorder),
       has_argument_rules_(std::ranges::any_of(
           rules_.denied, [](const CommandRule& rule) { return !rule.arguments.empty(); })) {}
 
-void Gatekeeper::listen_on(int listener) {
+void SeccompNotifyHandler::listen_on(int listener) {
     listener_ = listener;
     ioctl(listener_, kernel::seccomp_notify_set_flags,
           kernel::seccomp_notify_sync_wake_up); // Only a matter of speed.
 }
 
-bool Gatekeeper::answer_next() {
+bool SeccompNotifyHandler::answer_next() {
     seccomp_notif call{};
     // Receiving would block if the caller had been interrupted in the meantime.
     const int events = poll_now(listener_, POLLIN);
@@ -58,7 +58,7 @@ bool Gatekeeper::answer_next() {
     return reaches_caller(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response) && !answer;
 }
 
-Gatekeeper::Answer Gatekeeper::decide(const seccomp_notif& call) {
+SeccompNotifyHandler::Answer SeccompNotifyHandler::decide(const seccomp_notif& call) {
     const auto& arguments = call.data.args;
     if (call.data.nr == SYS_sysinfo) {
         return answer_sysinfo(call);
@@ -85,22 +85,22 @@ Gatekeeper::Answer Gatekeeper::decide(const seccomp_notif& call) {
     return answer;
 }
 
-void Gatekeeper::record_exec(const seccomp_notif& call, ExecCall exec) {
-    Caller caller(static_cast<pid_t>(call.pid));
-    const std::optional<std::string> path = caller.read_string(exec.path);
-    const Strings argv = caller.read_strings(exec.argv, all_arguments).value_or(Strings{"(unreadable)"});
+void SeccompNotifyHandler::record_exec(const seccomp_notif& call, ExecCall exec) {
+    BlockedThread thread(static_cast<pid_t>(call.pid));
+    const std::optional<std::string> path = thread.read_string(exec.path);
+    const Strings argv = thread.read_strings(exec.argv, all_arguments).value_or(Strings{"(unreadable)"});
     // A search of PATH passes through folders that do not have the program.
-    if ((!path || caller.find_program(exec.folder, *path)) && is_still_waiting(call)) {
+    if ((!path || thread.find_program(exec.folder, *path)) && is_still_waiting(call)) {
         recorder_.record_exec(argv);
     }
 }
 
-void Gatekeeper::record(const Denial& denial) {
+void SeccompNotifyHandler::record(const Denial& denial) {
     recorder_.record(denial);
     is_fatal_ = plan_.monitoring.switch_for(denial).has_value();
 }
 
-Gatekeeper::Answer Gatekeeper::refuse_call(const seccomp_notif& call) {
+SeccompNotifyHandler::Answer SeccompNotifyHandler::refuse_call(const seccomp_notif& call) {
     const Denial denial = denial_for_call(call.data, plan_.filter);
     // Without namespaces root's command stays root, and may say so again.
     if (plan_.identity.inside.uid == 0 && denial.subject.starts_with("set") &&
@@ -119,18 +119,19 @@ Gatekeeper::Answer Gatekeeper::refuse_call(const seccomp_notif& call) {
 }
 
 /// It only informs, so where the answer cannot be delivered the kernel gives its own.
-Gatekeeper::Answer Gatekeeper::answer_sysinfo(const seccomp_notif& call) const {
+SeccompNotifyHandler::Answer SeccompNotifyHandler::answer_sysinfo(const seccomp_notif& call) const {
     const Limit memory = plan_.limits.memory_bytes.value;
     const std::string answer = memory ? system_information(*memory) : "";
-    const Caller caller(static_cast<pid_t>(call.pid));
-    return memory && is_still_waiting(call) && caller.write(call.data.args[0], answer) ? Answer(0)
+    const BlockedThread thread(static_cast<pid_t>(call.pid));
+    return memory && is_still_waiting(call) && thread.write(call.data.args[0], answer) ? Answer(0)
                                                                                        : let_through;
 }
 
 /// The address only words a record: the empty network namespace is what keeps the command in.
-Gatekeeper::Answer Gatekeeper::decide_connection(const seccomp_notif& call, std::uint64_t address) {
-    Caller caller(static_cast<pid_t>(call.pid));
-    const std::optional<Destination> to = read_destination(caller, address);
+SeccompNotifyHandler::Answer SeccompNotifyHandler::decide_connection(const seccomp_notif& call,
+                                                                     std::uint64_t address) {
+    BlockedThread thread(static_cast<pid_t>(call.pid));
+    const std::optional<Destination> to = read_destination(thread, address);
     const bool stays_inside =
         !to || is_loopback(to->address) || to->address == Address() || to->address == Address::from_v4(0);
     constexpr Port name_service = 53;
@@ -154,13 +155,13 @@ Gatekeeper::Answer Gatekeeper::decide_connection(const seccomp_notif& call, std:
     return -ENETUNREACH;
 }
 
-Gatekeeper::Answer Gatekeeper::decide_exec(const seccomp_notif& call, ExecCall exec) {
-    Caller caller(static_cast<pid_t>(call.pid));
+SeccompNotifyHandler::Answer SeccompNotifyHandler::decide_exec(const seccomp_notif& call, ExecCall exec) {
+    BlockedThread thread(static_cast<pid_t>(call.pid));
     const bool by_name_alone = rules_.mode == ExecRules::Mode::any && !has_argument_rules_;
     constexpr std::size_t enough_for_a_name = 17; // A launcher such as busybox names it among these.
-    const std::optional<std::string> path = caller.read_string(exec.path);
+    const std::optional<std::string> path = thread.read_string(exec.path);
     std::optional<Strings> argv =
-        caller.read_strings(exec.argv, by_name_alone ? enough_for_a_name : all_arguments);
+        thread.read_strings(exec.argv, by_name_alone ? enough_for_a_name : all_arguments);
     if (!path || !argv) {
         if (by_name_alone) {
             return let_through; // The shim still stands in for each denied program that is installed.
@@ -168,15 +169,15 @@ Gatekeeper::Answer Gatekeeper::decide_exec(const seccomp_notif& call, ExecCall e
         return refuse_exec(
             call, "", {DenialKind::subprocess, "(unreadable)", {}, "its arguments cannot be checked", ""});
     }
-    if (tell_of_missing_ && !caller.find_program(exec.folder, *path)) {
-        tell_of_missing_(caller.whole_path(exec.folder, *path).value_or(""));
+    if (tell_of_missing_ && !thread.find_program(exec.folder, *path)) {
+        tell_of_missing_(thread.whole_path(exec.folder, *path).value_or(""));
     }
     if (by_name_alone && !judge_command(rules_.denied, {name_of(*path)}, *argv)) {
         return let_through;
     }
-    argv = caller.read_strings(exec.argv, all_arguments).value_or(*argv);
+    argv = thread.read_strings(exec.argv, all_arguments).value_or(*argv);
 
-    const std::optional<std::string> file = caller.find_program(exec.folder, *path);
+    const std::optional<std::string> file = thread.find_program(exec.folder, *path);
     const std::string name = name_of(path->empty() ? file.value_or("") : *path);
     const std::optional<Denial> denial =
         judge_command(rules_.denied, {name, name_of(file.value_or(name))}, *argv);
@@ -202,44 +203,44 @@ Gatekeeper::Answer Gatekeeper::decide_exec(const seccomp_notif& call, ExecCall e
     return refuse_exec(call, *path, denial_for_unlisted(name, *argv));
 }
 
-bool Gatekeeper::is_listed(const std::string& file, const Strings& argv) const {
+bool SeccompNotifyHandler::is_listed(const std::string& file, const Strings& argv) const {
     // A multi-call binary is listed only under the names that lead to it.
     const bool named_as_listed = !argv.empty() && contains(rules_.listed_names, name_of(argv.front()));
     return (contains(rules_.listed_files, file) && (named_as_listed || !is_launcher(name_of(file)))) ||
            is_within_any(file, rules_.listed_paths);
 }
 
-Denial Gatekeeper::denial_for_unlisted(const std::string& name, const Strings& argv) const {
+Denial SeccompNotifyHandler::denial_for_unlisted(const std::string& name, const Strings& argv) const {
     return rules_.confined ? denial_by_ring(name, argv, rules_.ring_cure)
                            : denial_by_only(name, argv, rules_.list_fixed_by);
 }
 
-Denial Gatekeeper::with_ring_hint(Denial denial) const {
+Denial SeccompNotifyHandler::with_ring_hint(Denial denial) const {
     denial.hint += rules_.confined && denial.hint.starts_with("--") ? " " + rules_.ring_cure : "";
     return denial;
 }
 
-Gatekeeper::Answer Gatekeeper::refuse_exec(const seccomp_notif& call, const std::string& path,
-                                           const Denial& denial) {
+SeccompNotifyHandler::Answer
+SeccompNotifyHandler::refuse_exec(const seccomp_notif& call, const std::string& path, const Denial& denial) {
     if (is_still_waiting(call) && is_new_attempt(call, path, denial.argv)) {
         recorder_.record(denial);
     }
     return -EACCES;
 }
 
-Gatekeeper::Answer Gatekeeper::answer_shim(const seccomp_notif& call) {
-    Caller caller(static_cast<pid_t>(call.pid));
-    const std::string path = caller.read_string(call.data.args[1]).value_or("");
-    const Strings argv = caller.read_strings(call.data.args[2], all_arguments).value_or(Strings());
+SeccompNotifyHandler::Answer SeccompNotifyHandler::answer_shim(const seccomp_notif& call) {
+    BlockedThread thread(static_cast<pid_t>(call.pid));
+    const std::string path = thread.read_string(call.data.args[1]).value_or("");
+    const Strings argv = thread.read_strings(call.data.args[2], all_arguments).value_or(Strings());
     const CommandRule* rule = rule_for_name(rules_.denied, name_of(path));
-    if (const auto covered = rules_.shims.find(caller.own_program());
+    if (const auto covered = rules_.shims.find(thread.own_program());
         rule == nullptr && covered != rules_.shims.end()) {
         rule = rule_for_name(rules_.denied, covered->second);
     }
     const Denial denial = rule != nullptr ? with_ring_hint(denial_by(*rule, argv))
                                           : Denial{DenialKind::command, name_of(path), argv,
                                                    "commands.deny: a copy of a denied program", ""};
-    const std::optional<FileId> its_stream = caller.standard_error();
+    const std::optional<FileId> its_stream = thread.standard_error();
     if (!is_still_waiting(call) || !is_new_attempt(call, path, argv)) {
         return 0;
     }
@@ -248,10 +249,11 @@ Gatekeeper::Answer Gatekeeper::answer_shim(const seccomp_notif& call) {
         line.resize(shim_reply_size);
         line.back() = '\n';
     }
-    return caller.write(call.data.args[3], line) ? static_cast<long>(line.size()) : -EFAULT;
+    return thread.write(call.data.args[3], line) ? static_cast<long>(line.size()) : -EFAULT;
 }
 
-bool Gatekeeper::is_new_attempt(const seccomp_notif& call, const std::string& path, const Strings& argv) {
+bool SeccompNotifyHandler::is_new_attempt(const seccomp_notif& call, const std::string& path,
+                                          const Strings& argv) {
     constexpr std::size_t most_remembered = 64;
     const std::size_t argv_hash = std::hash<std::string>()(join(argv, "\n"));
     const auto earlier = std::ranges::find(recent_attempts_, call.pid, &Attempt::thread);
@@ -269,7 +271,7 @@ bool Gatekeeper::is_new_attempt(const seccomp_notif& call, const std::string& pa
 }
 
 /// If it is not, its process id may have gone to another process, and what was read is not its own.
-bool Gatekeeper::is_still_waiting(const seccomp_notif& call) const {
+bool SeccompNotifyHandler::is_still_waiting(const seccomp_notif& call) const {
     // A traced thread keeps its id until its tracer has heard of its end.
     return listener_ < 0 || reaches_caller(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id);
 }

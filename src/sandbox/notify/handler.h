@@ -11,12 +11,12 @@
 namespace agtsbx {
 
 /// Answers the filter's notifications, and records each refusal.
-class Gatekeeper {
+class SeccompNotifyHandler {
 public:
     /// The call goes on in the kernel, or returns this value; a negative one is an errno.
     using Answer = std::optional<long>;
 
-    Gatekeeper(const Plan& plan, Recorder& recorder);
+    SeccompNotifyHandler(const Plan& plan, Recorder& recorder);
 
     void listen_on(int listener);
     void on_missing_program(std::function<void(const std::string&)> tell) {

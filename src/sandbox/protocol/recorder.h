@@ -7,7 +7,7 @@
 
 namespace agtsbx {
 
-/// Where the gatekeeper's findings go.
+/// Where the notification handler records what it finds.
 class Recorder {
 public:
     Recorder() = default;

@@ -50,7 +50,8 @@ std::optional<GatewayReport> receive_report(const Fd& channel) {
 
 } // namespace
 
-Gateways::Gateways(const Plan& plan, const Vault& vault) : plan_(plan), vault_(vault) {
+Gateways::Gateways(const Plan& plan, const SecretStore& secret_store)
+    : plan_(plan), secret_store_(secret_store) {
     for (const Port port : plan.network.published_ports) {
         try {
             published_.push_back(listening_socket(Address::from_v4(INADDR_LOOPBACK), port));
@@ -71,7 +72,7 @@ Fd Gateways::make_namespace(const Fd& user_namespace) {
     if (plan_.network.mode == NetworkMode::host) {
         return {};
     }
-    in_borrowed_process(0, [&] {
+    in_helper_process(0, [&] {
         check(setns(user_namespace.get(), CLONE_NEWUSER), "enter the user namespace");
         wiring_ = wire_network(plan_.network);
     });
@@ -83,7 +84,7 @@ void Gateways::start(const Fd& user_namespace) {
     if (plan_.network.has_route() || !plan_.network.host_services.empty()) {
         const User user = plan_.identity.gateway;
         spawn(descriptors_in(wiring_.gateway), [&](int channel) {
-            serve_outward(plan_.network, wiring_.gateway, vault_, channel, [&] {
+            serve_outward(plan_.network, wiring_.gateway, secret_store_, channel, [&] {
                 confine_gateway({.inside = user, .outside = user, .switched = plan_.identity.switched},
                                 supervisor);
             });
@@ -127,41 +128,41 @@ void Gateways::spawn(std::vector<int> kept, const std::function<void(int)>& serv
         close_all_but(kept);
         serve(far.get());
     } catch (const std::exception& error) {
-        Ledger(far.get()).notice(error.what());
+        GatewayReporter(far.get()).notice(error.what());
     }
     _exit(1); // The supervisor's objects are not this process's to destroy.
 }
 
-void Gateways::watch(PollSet& round, DenialDesk& desk) {
+void Gateways::watch(PollSet& round, DenialRecorder& denial_recorder) {
     for (Process& process : processes_) {
-        round.on_ready(process.channel.get(), POLLIN, [&] { hear(process, desk); });
+        round.on_ready(process.channel.get(), POLLIN, [&] { hear(process, denial_recorder); });
     }
 }
 
-void Gateways::hear(Process& process, DenialDesk& desk) {
+void Gateways::hear(Process& process, DenialRecorder& denial_recorder) {
     constexpr std::size_t most_hosts = 4096;
     const std::optional<GatewayReport> report = receive_report(process.channel);
     const std::string subject = report ? GatewayReport::read(report->subject) : "";
     if (!report) {
         process.channel.reset();
         if (!finishing_) {
-            desk.announce("the gateway has ended, and the sandbox's network with it");
+            denial_recorder.announce("the gateway has ended, and the sandbox's network with it");
         }
     } else if (report->type == ReportType::denial) {
-        desk.record({DenialKind::network,
-                     subject,
-                     {},
-                     GatewayReport::read(report->rule),
-                     GatewayReport::read(report->hint)});
+        denial_recorder.record({DenialKind::network,
+                                subject,
+                                {},
+                                GatewayReport::read(report->rule),
+                                GatewayReport::read(report->hint)});
     } else if (report->type == ReportType::notice) {
-        desk.announce(subject);
+        denial_recorder.announce(subject);
     } else if (report->type == ReportType::traffic && traffic_.size() < most_hosts) {
         traffic_.push_back(
             {subject, report->port, report->connections, report->bytes_sent, report->bytes_received});
     }
 }
 
-std::vector<HostTraffic> Gateways::finish(bool drain, DenialDesk& desk) {
+std::vector<HostTraffic> Gateways::finish(bool drain, DenialRecorder& denial_recorder) {
     constexpr Milliseconds time_to_report(250);
     finishing_ = true;
     for (const Process& process : processes_) {
@@ -174,7 +175,7 @@ std::vector<HostTraffic> Gateways::finish(bool drain, DenialDesk& desk) {
     const auto is_open = [](const Process& process) { return static_cast<bool>(process.channel); };
     while (std::ranges::any_of(processes_, is_open) && Clock::now() < deadline) {
         PollSet round;
-        watch(round, desk);
+        watch(round, denial_recorder);
         round.at(deadline, [] {});
         round.wait();
     }

@@ -12,7 +12,7 @@ namespace agtsbx {
 class Gateways {
 public:
     /// Takes the published ports, and throws if one is in use.
-    Gateways(const Plan& plan, const Vault& vault);
+    Gateways(const Plan& plan, const SecretStore& secret_store);
     Gateways(const Gateways&) = delete;
     Gateways& operator=(const Gateways&) = delete;
     ~Gateways();
@@ -24,9 +24,9 @@ public:
     /// The command must not start before this has returned.
     void await_confinement() const;
 
-    void watch(PollSet& round, DenialDesk& desk);
+    void watch(PollSet& round, DenialRecorder& denial_recorder);
     /// Ends the processes. With `drain`, what the command sent last gets a moment to leave.
-    [[nodiscard]] std::vector<HostTraffic> finish(bool drain, DenialDesk& desk);
+    [[nodiscard]] std::vector<HostTraffic> finish(bool drain, DenialRecorder& denial_recorder);
 
 private:
     struct Process {
@@ -35,10 +35,10 @@ private:
     };
 
     void spawn(std::vector<int> kept, const std::function<void(int channel)>& serve);
-    void hear(Process& process, DenialDesk& desk);
+    void hear(Process& process, DenialRecorder& denial_recorder);
 
     const Plan& plan_;
-    const Vault& vault_;
+    const SecretStore& secret_store_;
     std::vector<Fd> published_;
     Wiring wiring_;
     std::vector<Process> processes_;

@@ -61,7 +61,7 @@ rusage InitProcess::reap() {
     return usage;
 }
 
-SideBySide::SideBySide(pid_t init) : init_(init) {
+InitAffinity::InitAffinity(pid_t init) : init_(init) {
     const int own = sched_getcpu();
     if (own >= 0 && sched_getaffinity(0, sizeof allowed_, &allowed_) == 0 && CPU_COUNT(&allowed_) > 1) {
         cpu_set_t others = allowed_;
@@ -70,7 +70,7 @@ SideBySide::SideBySide(pid_t init) : init_(init) {
     }
 }
 
-void SideBySide::end() const {
+void InitAffinity::end() const {
     check(is_kept_off_ ? sched_setaffinity(init_, sizeof allowed_, &allowed_) : 0,
           "give init its processors back");
 }

@@ -37,9 +37,9 @@ private:
 
 /// Init and the supervisor each have a few milliseconds of work at first. Left alone, the scheduler has init
 /// wait for the processor that woke it, so it is kept off that one for a while.
-class SideBySide {
+class InitAffinity {
 public:
-    explicit SideBySide(pid_t init);
+    explicit InitAffinity(pid_t init);
     /// The command inherits init's processors, so this comes before init may go on.
     void end() const;
 

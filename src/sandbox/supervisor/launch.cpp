@@ -90,8 +90,8 @@ void deliver_results(const Plan& plan, const Handles& handles, Streams& streams,
     }
 }
 
-Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const LaunchOptions& options,
-                            Result& result) {
+SandboxTeardown build_and_supervise(const Plan& whole, OwnedMounts& mounts, const LaunchOptions& options,
+                                    Result& result) {
     const Plan& plan = options.engine != nullptr ? options.engine->surroundings() : whole;
     const bool has_namespaces = builds_root(plan.backend);
     const bool is_on_host = plan.backend == Backend::landlock;
@@ -99,7 +99,7 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     Streams streams(plan, options.output);
     // Before the gateways: on version 2 the supervisor has to be alone in its cgroup, at both ends.
     std::unique_ptr<Cgroup> cgroup = host_has_cgroup_v2() ? cgroup_for(plan, result.run_id) : nullptr;
-    auto gateways = std::make_unique<Gateways>(plan, options.vault);
+    auto gateways = std::make_unique<Gateways>(plan, options.secret_store);
     const std::unique_ptr<RunFolder> run_folder = is_on_host ? std::make_unique<RunFolder>(plan) : nullptr;
     check(is_on_host ? prctl(PR_SET_CHILD_SUBREAPER, 1) : 0, "adopt orphans");
 
@@ -112,14 +112,14 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     }
     auto init = std::make_unique<InitProcess>(cloned.pid, plan.backend);
     inner_channel.close();
-    const SideBySide side_by_side(cloned.pid);
+    const InitAffinity init_affinity(cloned.pid);
     const Fd user_namespace =
         has_namespaces ? map_ids_and_open_user_namespace(cloned.pid, plan.identity) : Fd();
     auto mount_watcher = std::make_unique<MountWatcher>(whole, cloned.pid, user_namespace.get());
-    std::vector<Overseer*> overseers = options.overseers;
-    overseers.push_back(mount_watcher.get());
-    for (Overseer* overseer : overseers) {
-        overseer->init_is_cloned(cloned.pid);
+    std::vector<RunObserver*> observers = options.observers;
+    observers.push_back(mount_watcher.get());
+    for (RunObserver* observer : observers) {
+        observer->init_is_cloned(cloned.pid);
     }
     channel.deliver({Message::Type::begin});
     options.log.step("init started");
@@ -133,11 +133,11 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     Handles joined;
     joined.cgroup_entrances = cloned.in_cgroup ? std::array<Fd, 4>() : cgroup->entrances();
     joined.network = has_namespaces ? gateways->make_namespace(user_namespace) : Fd();
-    side_by_side.end();
+    init_affinity.end();
     channel.deliver({Message::Type::join, cgroup->abilities().cpu ? 1 : 0}, &joined);
     gateways->start(user_namespace);
     options.log.step("network made");
-    std::ranges::for_each(overseers, &Overseer::forking_is_over);
+    std::ranges::for_each(observers, &RunObserver::forking_is_over);
     options.log.step("start recorded");
     cgroup->sweep();
     gateways->await_confinement();
@@ -156,7 +156,7 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
     result.network = plan.network.mode;
     options.log.step("sandbox built");
     supervise(
-        {plan, *init, channel, handles, *cgroup, streams, *gateways, options.signals, options.log, overseers},
+        {plan, *init, channel, handles, *cgroup, streams, *gateways, options.signals, options.log, observers},
         result);
     result.protection_gaps = mount_watcher->gaps();
     for (const GuardedPath& removed : mount_watcher->removed_paths()) {
@@ -168,7 +168,7 @@ Remains build_and_supervise(const Plan& whole, OwnedMounts& mounts, const Launch
 
 } // namespace
 
-Remains launch(const Plan& plan, OwnedMounts mounts, const LaunchOptions& options, Result& result) {
+SandboxTeardown launch(const Plan& plan, OwnedMounts mounts, const LaunchOptions& options, Result& result) {
     try {
         return build_and_supervise(plan, mounts, options, result);
     } catch (const SystemError& error) {

@@ -15,8 +15,8 @@ namespace agtsbx {
 struct LaunchOptions {
     const Log& log;
     const SignalWatcher& signals;
-    const Vault& vault;
-    std::vector<Overseer*> overseers;
+    const SecretStore& secret_store;
+    std::vector<RunObserver*> observers;
     OutputOptions output = {};
     std::string out_folder = {}; ///< Where the command's --out files go.
     const Engine* engine = nullptr;
@@ -24,7 +24,7 @@ struct LaunchOptions {
 
 /// The kernel takes a while to dismantle a sandbox, and the records can be written meanwhile. Destroying
 /// this waits for it.
-struct Remains {
+struct SandboxTeardown {
     std::unique_ptr<MountWatcher> mount_watcher; ///< The later it is closed, the less that waits.
     std::unique_ptr<Cgroup> cgroup;
     std::unique_ptr<InitProcess> init;  ///< It has to leave the cgroup before that is removed.
@@ -34,6 +34,6 @@ struct Remains {
 /// Carries out a plan, and fills in the result's ending, usage, denials, layers and output. When it
 /// returns, every process of the command is dead. It throws only if the command has not started, or the host
 /// fails. The calling process must have a single thread.
-Remains launch(const Plan& plan, OwnedMounts mounts, const LaunchOptions& options, Result& result);
+SandboxTeardown launch(const Plan& plan, OwnedMounts mounts, const LaunchOptions& options, Result& result);
 
 } // namespace agtsbx

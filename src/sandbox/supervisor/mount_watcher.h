@@ -10,7 +10,7 @@ namespace agtsbx {
 /// agtsbx hides or protects a host's file by mounting over it. When the host replaces that file, as git and
 /// most editors do to save one, the kernel drops the mount. This notices, mounts it again, and records the
 /// gap. Another engine's mounts are out of reach, so there it ends the run instead.
-class MountWatcher : public Overseer {
+class MountWatcher : public RunObserver {
 public:
     /// Init must not have closed itself to other processes yet.
     MountWatcher(const Plan& plan, pid_t init, int user_namespace);

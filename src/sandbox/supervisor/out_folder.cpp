@@ -32,7 +32,7 @@ public:
                 mkdirat(to, entry.name.c_str(), 0777);
                 const Fd inner_to = open_without_links(entry.name, O_PATH | O_DIRECTORY, to);
                 check(inner_to.get(), "make the folder {}", quote(path));
-                const Fd inner_from = open_left_behind(from, entry.name, O_RDONLY | O_DIRECTORY);
+                const Fd inner_from = open_untrusted(from, entry.name, O_RDONLY | O_DIRECTORY);
                 copy_folder(check(inner_from.get(), "read {}", quote(path)), inner_to.get(), path + "/",
                             levels_left - 1);
             }
@@ -50,7 +50,7 @@ private:
             throw SystemError(EDQUOT, "copy " + quote(path) + ": the files are larger than --tmp-size");
         }
         room_ -= size;
-        const Fd source = open_left_behind(from, name, O_RDONLY);
+        const Fd source = open_untrusted(from, name, O_RDONLY);
         check(source.get(), "read {}", quote(path));
         // What is there is replaced, never written through, and only once the new file is whole.
         const std::string unfinished = fmt::format(".agtsbx-out-{}", getpid());
@@ -80,7 +80,7 @@ std::optional<std::string> copy_out(const Plan& plan, int temporary, const std::
     constexpr int deepest = 64;
     OutCopier copier(plan, destination);
     try {
-        const Fd out = open_left_behind(temporary, "out", O_RDONLY | O_DIRECTORY);
+        const Fd out = open_untrusted(temporary, "out", O_RDONLY | O_DIRECTORY);
         copier.copy_folder(check(out.get(), "read $AGTSBX_OUT"), open_or_make_folder(destination).get(), "",
                            deepest);
     } catch (const SystemError& error) {

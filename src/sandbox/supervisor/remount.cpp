@@ -80,7 +80,7 @@ bool restore_mount(const Plan& plan, const std::string& path) {
 MountCheck restore_mounts(const Plan& plan, const Strings& paths, MountNamespace sandbox) {
     MountCheck found;
     // Init has given up the right to mount. This process is in no PID namespace that the command can see.
-    in_borrowed_process(0, [&] {
+    in_helper_process(0, [&] {
         check(setns(sandbox.user, CLONE_NEWUSER), "enter the sandbox to check its mounts");
         check(setns(sandbox.mounts, CLONE_NEWNS), "enter the sandbox to check its mounts");
         for (const std::string& path : paths) {

@@ -5,7 +5,7 @@
 
 namespace agtsbx {
 
-/// What the supervisor lets an overseer do with a run.
+/// What the supervisor lets an observer do with a run.
 struct RunControls {
     std::function<void(const Ending&)> end;
     std::function<double()> cpu_seconds;
@@ -15,12 +15,12 @@ struct RunControls {
 };
 
 /// Someone outside the sandbox who follows a run.
-class Overseer {
+class RunObserver {
 public:
-    Overseer() = default;
-    Overseer(const Overseer&) = delete;
-    Overseer& operator=(const Overseer&) = delete;
-    virtual ~Overseer() = default;
+    RunObserver() = default;
+    RunObserver(const RunObserver&) = delete;
+    RunObserver& operator=(const RunObserver&) = delete;
+    virtual ~RunObserver() = default;
 
     /// Init exists, and has done nothing yet.
     virtual void init_is_cloned(pid_t /*init*/) {}

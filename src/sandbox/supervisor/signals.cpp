@@ -50,7 +50,7 @@ std::optional<CaughtSignal> SignalWatcher::take() const {
     return unwanted ? std::nullopt : std::optional(caught);
 }
 
-std::optional<int> SignalWatcher::take_order_to_end() const {
+std::optional<int> SignalWatcher::take_ending_signal() const {
     const int number = take().value_or(CaughtSignal{SIGWINCH, false}).number;
     if (number == SIGTSTP) {
         suspend_self(false);
@@ -59,7 +59,7 @@ std::optional<int> SignalWatcher::take_order_to_end() const {
 }
 
 void SignalWatcher::obey_while_waiting() const {
-    if (const std::optional<int> number = take_order_to_end()) {
+    if (const std::optional<int> number = take_ending_signal()) {
         throw Cancelled({Outcome::killed, exit_status::first_signal + *number, "cancelled",
                          fmt::format("cancelled by SIG{} before the command started", sigabbrev_np(*number)),
                          number});

@@ -34,7 +34,7 @@ public:
     /// The next signal, unless the caller had asked for it to be ignored, as nohup does.
     [[nodiscard]] std::optional<CaughtSignal> take() const;
     /// For when there is no command to pass a signal to: obeys Ctrl-Z, and returns a signal that says to end.
-    [[nodiscard]] std::optional<int> take_order_to_end() const;
+    [[nodiscard]] std::optional<int> take_ending_signal() const;
     /// The same, and such a signal is thrown as Cancelled.
     void obey_while_waiting() const;
 

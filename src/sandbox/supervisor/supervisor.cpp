@@ -16,14 +16,16 @@ class Supervisor {
 public:
     explicit Supervisor(const Sandbox& sandbox)
         : sandbox_(sandbox), processes_(sandbox.handles.processes.get(), sandbox.init.pid_inside()),
-          desk_(sandbox.streams, sandbox.log, [this](const Denial& denial) { take_denial(denial); }),
-          gatekeeper_(sandbox.plan, desk_), watchdog_(sandbox.plan, sandbox.cgroup, processes_,
-                                                      sandbox.handles, !is_engine(sandbox.plan.backend)) {
-        gatekeeper_.listen_on(sandbox.handles.listener.get());
+          denial_recorder_(sandbox.streams, sandbox.log,
+                           [this](const Denial& denial) { take_denial(denial); }),
+          notify_handler_(sandbox.plan, denial_recorder_),
+          watchdog_(sandbox.plan, sandbox.cgroup, processes_, sandbox.handles,
+                    !is_engine(sandbox.plan.backend)) {
+        notify_handler_.listen_on(sandbox.handles.listener.get());
         if (sandbox.plan.monitoring.files) {
-            gatekeeper_.on_missing_program([this](const std::string& path) {
-                for (Overseer* overseer : sandbox_.overseers) {
-                    overseer->program_is_missing(path, controls_);
+            notify_handler_.on_missing_program([this](const std::string& path) {
+                for (RunObserver* observer : sandbox_.observers) {
+                    observer->program_is_missing(path, controls_);
                 }
             });
         }
@@ -53,8 +55,8 @@ public:
         if (!reported_usage_) {
             sandbox_.init.kill(); // It may be only the channel that has failed.
         }
-        for (Overseer* overseer : sandbox_.overseers) {
-            overseer->run_is_over(controls_);
+        for (RunObserver* observer : sandbox_.observers) {
+            observer->run_is_over(controls_);
         }
         result.usage = watchdog_.usage(reported_usage_ ? *reported_usage_ : sandbox_.init.reap());
         result.usage.wall_seconds = seconds_since(started_);
@@ -62,13 +64,13 @@ public:
 
         read_reports();
         const Ending ending = final_ending();
-        result.traffic = sandbox_.gateways.finish(!imposed_ending_ && last_forwarded_ == 0, desk_);
+        result.traffic = sandbox_.gateways.finish(!imposed_ending_ && last_forwarded_ == 0, denial_recorder_);
         result.ending =
             imposed_ending_.value_or(ending); // The gateway's last report may set off a kill switch.
         result.interrupted = interrupted_ && result.ending.signal == SIGINT;
         deliver_remaining_output();
-        result.denials = desk_.denials();
-        result.execs = desk_.execs();
+        result.denials = denial_recorder_.denials();
+        result.execs = denial_recorder_.execs();
     }
 
 private:
@@ -78,12 +80,12 @@ private:
         round.on_ready(sandbox_.signals.descriptor(), POLLIN, [this] { pass_on_signal(); });
         round.on_ready(sandbox_.handles.reports.get(), POLLIN, [this] { read_reports(); });
         sandbox_.streams.watch(round);
-        sandbox_.gateways.watch(round, desk_);
+        sandbox_.gateways.watch(round, denial_recorder_);
         if (!killed_) {
-            for (Overseer* overseer : sandbox_.overseers) {
-                overseer->watch(round, controls_);
+            for (RunObserver* observer : sandbox_.observers) {
+                observer->watch(round, controls_);
             }
-            round.on_ready(gatekeeper_.listener(), POLLIN, [this] { answer_call(); });
+            round.on_ready(notify_handler_.listener(), POLLIN, [this] { answer_call(); });
             round.on_ready(sandbox_.cgroup.memory_alarm(), POLLIN,
                            [this] { end_if(watchdog_.check_cgroup_memory()); });
             round.at(watchdog_.next_inspection(), [this] { end_if(watchdog_.inspect()); });
@@ -105,7 +107,7 @@ private:
 
     void take(const Message& message) {
         if (message.type == Type::starting) {
-            gatekeeper_.expect_planned_exec();
+            notify_handler_.expect_planned_exec();
         } else if (message.type == Type::stopped) {
             command_stopped(message.value);
         } else if (message.type == Type::finished) {
@@ -128,7 +130,7 @@ private:
         hear_init(); // It announces a planned exec before it makes one.
         // Counting costs a folder listing, so a storm of execs is counted at intervals.
         constexpr Milliseconds count_interval(2);
-        if (gatekeeper_.answer_next() && Clock::now() - last_count_ > count_interval) {
+        if (notify_handler_.answer_next() && Clock::now() - last_count_ > count_interval) {
             end_if(watchdog_.check_processes());
             last_count_ = Clock::now();
         }
@@ -136,16 +138,17 @@ private:
 
     void read_reports() {
         if (is_engine(sandbox_.plan.backend)) {
-            const std::optional<Ending> reported = take_guest_reports(sandbox_.handles.reports.get(), desk_);
+            const std::optional<Ending> reported =
+                take_guest_reports(sandbox_.handles.reports.get(), denial_recorder_);
             guests_ending_ = guests_ending_ ? guests_ending_ : reported;
         } else if (const std::optional<ModuleGuard>& guard = sandbox_.plan.module_guard) {
-            read_module_reports(sandbox_.handles.reports.get(), *guard, desk_);
+            read_module_reports(sandbox_.handles.reports.get(), *guard, denial_recorder_);
         }
     }
 
     void take_denial(const Denial& denial) {
-        for (Overseer* overseer : sandbox_.overseers) {
-            overseer->denied(denial);
+        for (RunObserver* observer : sandbox_.observers) {
+            observer->denied(denial);
         }
         const Monitoring& monitoring = sandbox_.plan.monitoring;
         if (const std::optional<KillSwitch> set_off = monitoring.switch_for(denial)) {
@@ -268,13 +271,13 @@ private:
 
     const Sandbox& sandbox_;
     ProcessTable processes_;
-    DenialDesk desk_;
-    Gatekeeper gatekeeper_;
+    DenialRecorder denial_recorder_;
+    SeccompNotifyHandler notify_handler_;
     Watchdog watchdog_;
     RunControls controls_{[this](const Ending& ending) { end_if(ending); },
                           [this] { return watchdog_.usage({}).cpu_seconds; },
-                          [this](const Denial& denial) { desk_.record(denial); },
-                          [this](const std::string& text) { desk_.announce(text); }};
+                          [this](const Denial& denial) { denial_recorder_.record(denial); },
+                          [this](const std::string& text) { denial_recorder_.announce(text); }};
     Instant started_ = Clock::now();
     Instant last_count_ = started_;
     Instant deadline_ = Instant::max();

@@ -20,7 +20,7 @@ struct Sandbox {
     Gateways& gateways;
     const SignalWatcher& signals;
     const Log& log;
-    const std::vector<Overseer*>& overseers;
+    const std::vector<RunObserver*>& observers;
 };
 
 /// Watches a run until all its processes are dead and its output is delivered, and fills in the result's

@@ -75,7 +75,7 @@ const Api::Route& Api::route_for(const HttpRequest& request) {
 }
 
 Api::Api(Fd listener, State& state, const ServerSetup& setup, const Log& log)
-    : state_(state), log_(log), board_(setup, log), metrics_(state), server_(std::move(listener), *this) {}
+    : state_(state), log_(log), registry_(setup, log), metrics_(state), server_(std::move(listener), *this) {}
 
 void Api::serve(Milliseconds grace) {
     const SignalWatcher signals;
@@ -85,17 +85,17 @@ void Api::serve(Milliseconds grace) {
     bool has_killed = false;
     for (;;) {
         PollSet round;
-        const std::size_t live_before = board_.live_count();
+        const std::size_t live_before = registry_.live_count();
         advance(round);
-        if (has_killed && board_.live_count() < live_before) {
+        if (has_killed && registry_.live_count() < live_before) {
             give_up_time = Clock::now() + time_to_obey_cancellation; // Hundreds of runs take a while to end.
         }
         if (Clock::now() >= give_up_time ||
-            (is_draining_ && board_.live_count() == 0 && (has_killed || !server_.is_sending()))) {
+            (is_draining_ && registry_.live_count() == 0 && (has_killed || !server_.is_sending()))) {
             return;
         }
         round.on_ready(signals.descriptor(), POLLIN, [&] {
-            if (signals.take_order_to_end()) {
+            if (signals.take_ending_signal()) {
                 kill_time = Clock::now() + (std::exchange(is_draining_, true) ? Milliseconds(0) : grace);
                 log_unless_stuck(log_, LogLevel::info, "stopping, once the runs are over");
             }
@@ -103,7 +103,7 @@ void Api::serve(Milliseconds grace) {
         round.at(has_killed ? give_up_time : kill_time, [&] {
             if (!std::exchange(has_killed, true)) {
                 give_up_time = Clock::now() + time_to_obey_cancellation;
-                board_.cancel_all();
+                registry_.cancel_all();
             }
         });
         round.at(next_count, [&] {
@@ -114,7 +114,7 @@ void Api::serve(Milliseconds grace) {
             });
         });
         server_.watch(round);
-        board_.watch(round);
+        registry_.watch(round);
         round.wait();
     }
 }
@@ -122,9 +122,9 @@ void Api::serve(Milliseconds grace) {
 void Api::advance(PollSet& round) {
     if (is_draining_) {
         server_.stop_listening();
-        board_.cancel_unapproved();
+        registry_.cancel_unapproved();
     }
-    board_.settle();
+    registry_.settle();
     server_.handle_requests();
     sequels_.remove_if([&](const Sequel& sequel) { return is_done(log_, [&] { return sequel(round); }); });
     advance_streams(round);

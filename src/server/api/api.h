@@ -78,7 +78,7 @@ private:
 
     State& state_;
     const Log& log_;
-    RunBoard board_;
+    RunRegistry registry_;
     Metrics metrics_;
     HttpServer server_;
     std::multimap<std::string, EventStream> streams_; ///< By the agent of their token.

@@ -16,8 +16,8 @@ void Api::post_run(const Call& call) {
     if (!call.bearer.may_see(agent_id)) {
         throw BeyondCeiling("agent_id {} is refused: the token is for {}", agent_id, call.bearer.agent_id);
     }
-    board_.start({random_id(), agent_id, std::move(body), value_of(call.request.headers, "traceparent")},
-                 call.request.body.size(), submission.waits, call.reply);
+    registry_.start({random_id(), agent_id, std::move(body), value_of(call.request.headers, "traceparent")},
+                    call.request.body.size(), submission.waits, call.reply);
 }
 
 void Api::get_runs(const Call& call) {
@@ -25,13 +25,13 @@ void Api::get_runs(const Call& call) {
 }
 
 std::optional<KeptResults::Entry> Api::visible_result(const Call& call) const {
-    const std::optional<KeptResults::Entry> kept = board_.kept().find(call.id);
+    const std::optional<KeptResults::Entry> kept = registry_.kept().find(call.id);
     return kept && call.bearer.may_see(kept->agent_id) ? kept : std::nullopt;
 }
 
 /// For a run whose result is not kept. Another agent's run is as unknown as one that never was.
 Json Api::visible_run(const Call& call) const {
-    std::optional<Json> run = board_.progress_of(call.id);
+    std::optional<Json> run = registry_.progress_of(call.id);
     const Json recorded = latest_runs(state_, {.run_id = call.id}, 1);
     // A run that has only just ended is still under way until its output is here.
     run = recorded.empty() || (run && recorded[0]["state"] == "finished") ? run : recorded[0];
@@ -74,13 +74,13 @@ void Api::kill(const Call& call, const std::vector<LiveRun>& runs) {
         ids.push_back(run.run_id());
     }
     sequels_.emplace_back([this, left = runs, ids, reason, reply = call.reply](PollSet& round) mutable {
-        while (!left.empty() && !board_.is_live(left.back().run_id()) &&
+        while (!left.empty() && !registry_.is_live(left.back().run_id()) &&
                left.back().await_end(Clock::now())) {
             left.pop_back();
         }
         if (left.empty()) {
             reply.send(json_response({{"ok", true}, {"reason", word_for(reason)}, {"killed", ids}}));
-        } else if (!board_.is_live(left.back().run_id())) { // The board watches its own.
+        } else if (!registry_.is_live(left.back().run_id())) { // The registry watches its own.
             left.back().watch_end(round, [] {});
         }
         return !reply.is_awaited();

@@ -18,13 +18,13 @@ SharedText with_fields(std::string line, const Json& fields) {
 
 /// A command that is denied, missing or killed has a result like any other. A run that never got so far is an
 /// error.
-HttpResponse response_for(const Json& brief, const SharedText& text) {
-    const std::string outcome = brief["outcome"];
-    if ((outcome != "refused" && outcome != "setup_failed") || brief["exit_code"] != exit_status::not_run) {
+HttpResponse response_for(const Json& outline, const SharedText& text) {
+    const std::string outcome = outline["outcome"];
+    if ((outcome != "refused" && outcome != "setup_failed") || outline["exit_code"] != exit_status::not_run) {
         return json_text_response(text);
     }
-    const std::string reason = brief["reason"];
-    const Json& retry_after = brief["retry_after_seconds"];
+    const std::string reason = outline["reason"];
+    const Json& retry_after = outline["retry_after_seconds"];
     HttpResponse response =
         json_text_response(with_fields(*text, {{"error", reason}}),
                            retry_after.is_null() ? error_response(Error(reason.c_str(), "")).status : 429);
@@ -36,19 +36,20 @@ HttpResponse response_for(const Json& brief, const SharedText& text) {
 
 } // namespace
 
-Json RunBoard::Live::progress() const {
+Json RunRegistry::Live::progress() const {
     return {{"id", run_id},
             {"run_id", run_id},
             {"agent_id", agent_id},
             {"state", runner.state().empty() ? "starting" : runner.state()}};
 }
 
-void RunBoard::start(const RunOrder& order, std::size_t request_bytes, bool waits, const Reply& reply) {
+void RunRegistry::start(const RunnerRequest& order, std::size_t request_bytes, bool waits,
+                        const Reply& reply) {
     check_bounds(order.agent_id.value_or(""), request_bytes);
     live_.emplace_back(setup_, order, request_bytes, waits, reply);
 }
 
-void RunBoard::check_bounds(const std::string& agent_id, std::size_t request_bytes) const {
+void RunRegistry::check_bounds(const std::string& agent_id, std::size_t request_bytes) const {
     Holding runs;
     Holding bytes;
     for (const Live& run : live_) {
@@ -70,7 +71,7 @@ void RunBoard::check_bounds(const std::string& agent_id, std::size_t request_byt
 }
 
 /// Of each agent, one long result is read at a time.
-void RunBoard::watch(PollSet& round) {
+void RunRegistry::watch(PollSet& round) {
     std::set<std::string> being_read;
     for (const Live& run : live_) {
         if (run.runner.long_result() == Runner::LongResult::being_read) {
@@ -86,7 +87,7 @@ void RunBoard::watch(PollSet& round) {
     }
 }
 
-void RunBoard::settle() {
+void RunRegistry::settle() {
     for (Live& run : live_) {
         const std::string& state = run.runner.state();
         if (run.runner.is_over()) {
@@ -105,12 +106,12 @@ void RunBoard::settle() {
     live_.remove_if([](const Live& run) { return run.runner.is_over(); });
 }
 
-void RunBoard::conclude(Live& run) {
+void RunRegistry::conclude(Live& run) {
     RunnerAnswer answer = run.runner.take_answer();
-    const Json& brief = answer.brief;
+    const Json& outline = answer.outline;
     log_unless_stuck(log_, LogLevel::info,
-                     fmt::format("run {} of {}: {}, {}", run.run_id, run.agent_id, brief.value("outcome", ""),
-                                 brief.value("exit_code", 0)));
+                     fmt::format("run {} of {}: {}, {}", run.run_id, run.agent_id,
+                                 outline.value("outcome", ""), outline.value("exit_code", 0)));
     const Json server_fields = {{"id", run.run_id}, {"state", "finished"}};
     const SharedText whole = with_fields(std::move(answer.whole), server_fields);
     kept_.add(run.run_id, {run.agent_id, whole});
@@ -119,23 +120,23 @@ void RunBoard::conclude(Live& run) {
     }
     // The run has happened, so a refusal that invites a retry would be wrong.
     const bool fits = run.reply->has_room_for(whole);
-    const SharedText text = fits ? whole : with_fields(to_line(brief), server_fields);
+    const SharedText text = fits ? whole : with_fields(to_line(outline), server_fields);
     // One that was admitted is answered alike, however soon it ended.
     HttpResponse response =
-        run.waits || run.runner.state().empty() ? response_for(brief, text) : json_text_response(text, 202);
+        run.waits || run.runner.state().empty() ? response_for(outline, text) : json_text_response(text, 202);
     if (!fits) {
         response.headers.emplace("Location", "/v1/runs/" + run.run_id);
     }
     run.reply->send(response);
 }
 
-void RunBoard::cancel_all() {
+void RunRegistry::cancel_all() {
     for (Live& run : live_) {
         run.runner.cancel();
     }
 }
 
-void RunBoard::cancel_unapproved() {
+void RunRegistry::cancel_unapproved() {
     for (Live& run : live_) {
         if (run.runner.state() == word_for(RunState::awaiting_approval)) {
             run.runner.cancel();
@@ -143,11 +144,11 @@ void RunBoard::cancel_unapproved() {
     }
 }
 
-bool RunBoard::is_live(const std::string& run_id) const {
+bool RunRegistry::is_live(const std::string& run_id) const {
     return std::ranges::count(live_, run_id, &Live::run_id) > 0;
 }
 
-std::optional<Json> RunBoard::progress_of(const std::string& run_id) const {
+std::optional<Json> RunRegistry::progress_of(const std::string& run_id) const {
     const auto run = std::ranges::find(live_, run_id, &Live::run_id);
     return run == live_.end() ? std::nullopt : std::optional(run->progress());
 }

@@ -8,14 +8,14 @@
 namespace agtsbx {
 
 /// The runs that this server has started, and the results of the latest.
-class RunBoard {
+class RunRegistry {
 public:
-    RunBoard(const ServerSetup& setup, const Log& log) : setup_(setup), log_(log) {}
+    RunRegistry(const ServerSetup& setup, const Log& log) : setup_(setup), log_(log) {}
 
     /// Answers with the result. If the client does not wait, or a person has to approve, it answers with 202
     /// once the run is admitted. Until then, the run ends when the client goes. Throws HttpError if the
     /// agent is at one of its bounds.
-    void start(const RunOrder& order, std::size_t request_bytes, bool waits, const Reply& reply);
+    void start(const RunnerRequest& order, std::size_t request_bytes, bool waits, const Reply& reply);
 
     void watch(PollSet& round);
     /// After each round: sends the answers that are due.
@@ -32,7 +32,7 @@ public:
 
 private:
     struct Live {
-        Live(const ServerSetup& setup, const RunOrder& order, std::size_t bytes, bool client_waits,
+        Live(const ServerSetup& setup, const RunnerRequest& order, std::size_t bytes, bool client_waits,
              Reply client)
             : run_id(order.run_id), agent_id(order.agent_id.value_or("")), request_bytes(bytes),
               waits(client_waits), reply(std::move(client)), runner(setup, order) {}

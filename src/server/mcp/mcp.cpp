@@ -32,7 +32,7 @@ public:
             round.on_ready(is_reading_ && has_room_for_requests() ? STDIN_FILENO : -1, POLLIN,
                            [this] { receive(); });
             round.on_ready(signals_.descriptor(), POLLIN,
-                           [this] { signals_.take_order_to_end() ? stop_now() : void(); });
+                           [this] { signals_.take_ending_signal() ? stop_now() : void(); });
             round.on_ready(stopped_at_ ? -1 : STDOUT_FILENO, 0, [this] { stop_now(); }); // The host has gone.
             round.at(kill_time_, [this] {
                 kill_time_ = Instant::max();
@@ -49,7 +49,7 @@ public:
 
 private:
     struct ToolCall {
-        ToolCall(Json request_id, const ServerSetup& setup, const RunOrder& order)
+        ToolCall(Json request_id, const ServerSetup& setup, const RunnerRequest& order)
             : id(std::move(request_id)), runner(setup, order) {}
 
         Json id; ///< Null once the client has cancelled it.
@@ -203,7 +203,7 @@ private:
                        tool_error(fmt::format("{} calls are under way; wait for one to end", most_calls)));
             } else {
                 std::ignore = parse_submission(*body);
-                calls_.emplace_back(id, setup_, RunOrder{random_id(), std::nullopt, *body});
+                calls_.emplace_back(id, setup_, RunnerRequest{random_id(), std::nullopt, *body});
             }
         } catch (const Error& error) {
             answer(id, "result", tool_error(error.what()));

@@ -59,7 +59,7 @@ bool in_own_user_namespace(int more_clone_flags, const std::function<void()>& wo
     const std::string group_map = fmt::format("{0} {0} 1", getegid());
     bool has_begun = false;
     try {
-        in_borrowed_process(CLONE_NEWUSER | more_clone_flags, [&] {
+        in_helper_process(CLONE_NEWUSER | more_clone_flags, [&] {
             prctl(PR_SET_PDEATHSIG, SIGKILL);
             has_begun = write_setting(AT_FDCWD, "/proc/self/setgroups", "deny") &&
                         write_setting(AT_FDCWD, "/proc/self/gid_map", group_map) &&

@@ -12,7 +12,7 @@ namespace agtsbx {
 [[nodiscard]] std::string stages_in(const std::string& state_folder);
 [[nodiscard]] std::string sessions_in(const std::string& state_folder);
 
-/// Runs `work` in a borrowed process with a user namespace that maps the caller to itself. Returns false,
+/// Runs `work` in a helper process with a user namespace that maps the caller to itself. Returns false,
 /// without running it, if there can be none.
 [[nodiscard]] bool in_own_user_namespace(int more_clone_flags, const std::function<void()>& work);
 

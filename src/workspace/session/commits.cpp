@@ -20,16 +20,16 @@ WrittenPaths writes_in(const std::string& file) {
 } // namespace
 
 std::vector<Conflict> Session::conflicts_in(const Changes& changes) const {
-    std::int64_t fewest_seen = book_.head();
+    std::int64_t fewest_seen = metadata_.head();
     for (const Change& change : changes) {
         fewest_seen = std::min(fewest_seen, change.note.moment.commits_seen);
     }
     std::vector<Conflict> conflicts;
-    for (std::int64_t number = fewest_seen + 1; number <= book_.head(); ++number) {
+    for (std::int64_t number = fewest_seen + 1; number <= metadata_.head(); ++number) {
         const WrittenPaths writes = writes_in(fmt::format("{}/commit-{}", folder_, number));
         for (const Change& change : changes) {
             if (change.note.moment.commits_seen < number && collides(change, writes)) {
-                conflicts.push_back({change.path, book_.commits.at(number - 1).agent, number});
+                conflicts.push_back({change.path, metadata_.commits.at(number - 1).agent, number});
             }
         }
     }
@@ -39,13 +39,14 @@ std::vector<Conflict> Session::conflicts_in(const Changes& changes) const {
 /// Each state is one whole layer, which shares its files with the state before it. So a view is always
 /// two layers deep, and an old one lasts as long as somebody looks at it.
 void Session::add_commit(const std::string& agent, const Changes& changes, const WorkLayer& source) {
-    const std::int64_t number = book_.head() + 1;
+    const std::int64_t number = metadata_.head() + 1;
     throw_away(state_folder(number));
-    WorkLayer state(state_folder(number), {book_.workspace});
+    WorkLayer state(state_folder(number), {metadata_.workspace});
     if (number > 1) {
-        state.start_from(WorkLayer(state_folder(number - 1), {book_.workspace}), WorkLayer::Files::shared);
+        state.start_from(WorkLayer(state_folder(number - 1), {metadata_.workspace}),
+                         WorkLayer::Files::shared);
     }
-    state.take(changes, source, book_.head());
+    state.take(changes, source, metadata_.head());
 
     Json paths = Json::array();
     for (const Change& change : changes) {
@@ -53,14 +54,14 @@ void Session::add_commit(const std::string& agent, const Changes& changes, const
     }
     save_record(fmt::format("{}/commit-{}", folder_, number), {{"paths", paths}}, Durability::crash);
     check(syncfs(Fd(open(folder_.c_str(), O_RDONLY | O_CLOEXEC)).get()), "write {}", folder_);
-    const std::int64_t seen = book_.participants.at(agent).view;
-    book_.commits.push_back(
-        {agent, timestamp_now(), seen, book_.clock_for(agent, seen), std::ssize(changes)});
+    const std::int64_t seen = metadata_.participants.at(agent).view;
+    metadata_.commits.push_back(
+        {agent, timestamp_now(), seen, metadata_.clock_for(agent, seen), std::ssize(changes)});
 }
 
 SessionCommitReport Session::commit(const Agent& agent, Preference preference) {
     check_admission(agent, false);
-    if (!book_.participants.contains(agent.id)) {
+    if (!metadata_.participants.contains(agent.id)) {
         throw Refusal("not_a_participant", "{} has made no run in the session {}", agent.id, name_);
     }
     Changes changes = uncommitted(agent.id);
@@ -79,7 +80,7 @@ SessionCommitReport Session::commit(const Agent& agent, Preference preference) {
         });
     }
     for (const Change& change : changes) {
-        for (const IntentLock& held : book_.locks_against({agent.id, change.path, LockMode::write})) {
+        for (const IntentLock& held : metadata_.locks_against({agent.id, change.path, LockMode::write})) {
             if (!change.is_folder() || is_within("/" + change.path, "/" + held.path)) {
                 throw Refusal("path_locked", "{} cannot commit {}: {} has a {} lock on {} until {}", agent.id,
                               quote(change.path), held.agent, word_for(held.mode),
@@ -88,11 +89,11 @@ SessionCommitReport Session::commit(const Agent& agent, Preference preference) {
         }
     }
     if (!changes.empty()) {
-        add_commit(agent.id, changes, layer_of(book_.participants.at(agent.id)));
+        add_commit(agent.id, changes, layer_of(metadata_.participants.at(agent.id)));
     }
     report.applied = changed_paths(changes);
     report.is_made = true;
-    start_afresh(book_.participants.at(agent.id));
+    start_afresh(metadata_.participants.at(agent.id));
     return report;
 }
 
@@ -104,10 +105,10 @@ std::string Session::keep_as_stage(const std::string& suffix, const Changes& cha
     for (int attempt = 1;; ++attempt) {
         std::string name = attempt == 1 ? stem : fmt::format("{}-{}", stem, attempt);
         if (Stage stage(state_folder_, name); stage.try_lock() && !stage.exists()) {
-            stage.create(book_.workspace);
+            stage.create(metadata_.workspace);
             WorkLayer layer = stage.layer();
             if (on_commits > 0) {
-                layer.start_from(WorkLayer(state_folder(on_commits), {book_.workspace}),
+                layer.start_from(WorkLayer(state_folder(on_commits), {metadata_.workspace}),
                                  WorkLayer::Files::copied);
             }
             layer.take(changes, source, on_commits);
@@ -118,12 +119,12 @@ std::string Session::keep_as_stage(const std::string& suffix, const Changes& cha
 
 Closing Session::close(bool apply, const Strings& protected_paths) {
     Closing closing;
-    WorkLayer state(state_folder(book_.head()), {book_.workspace});
+    WorkLayer state(state_folder(metadata_.head()), {metadata_.workspace});
     state.protect(protected_paths);
     const std::optional<CommitReport> finished = finish_commit(folder_);
     // Before the workspace changes, so that each agent's writes are told from what it saw.
     std::map<std::string, Changes> unfinished;
-    for (const auto& [agent, participant] : book_.participants) {
+    for (const auto& [agent, participant] : metadata_.participants) {
         unfinished[agent] = uncommitted(agent);
     }
     if (finished || apply) {
@@ -138,7 +139,7 @@ Closing Session::close(bool apply, const Strings& protected_paths) {
     for (const auto& [agent, changes] : unfinished) {
         if (!changes.empty()) {
             // Where the commits are not applied, the agent's writes make sense only together with them.
-            const Participant& participant = book_.participants.at(agent);
+            const Participant& participant = metadata_.participants.at(agent);
             closing.stages.push_back(keep_as_stage(agent, changes, layer_of(participant),
                                                    finished || apply ? 0 : participant.view));
         }

@@ -24,16 +24,16 @@ std::vector<IntentLock> live_locks(const Json& list) {
     return locks;
 }
 
-bool leads_back(const SessionBook& book, const IntentLock& wanted, Strings& chain, Strings& visited) {
-    for (const IntentLock& held : book.locks_against(wanted)) {
+bool leads_back(const SessionMetadata& metadata, const IntentLock& wanted, Strings& chain, Strings& visited) {
+    for (const IntentLock& held : metadata.locks_against(wanted)) {
         chain.push_back(held.agent);
         if (held.agent == chain.front()) {
             return true;
         }
         if (!contains(visited, held.agent)) {
             visited.push_back(held.agent);
-            if (std::ranges::any_of(book.waits, [&](const IntentLock& wait) {
-                    return wait.agent == held.agent && leads_back(book, wait, chain, visited);
+            if (std::ranges::any_of(metadata.waits, [&](const IntentLock& wait) {
+                    return wait.agent == held.agent && leads_back(metadata, wait, chain, visited);
                 })) {
                 return true;
             }
@@ -49,7 +49,7 @@ bool paths_overlap(const std::string& one, const std::string& other) {
     return is_within("/" + one, "/" + other) || is_within("/" + other, "/" + one);
 }
 
-VectorClock SessionBook::clock_for(const std::string& agent, std::int64_t commits_seen) const {
+VectorClock SessionMetadata::clock_for(const std::string& agent, std::int64_t commits_seen) const {
     VectorClock clock = {{agent, 1}};
     for (std::int64_t at = 0; at < head(); ++at) {
         if (const std::string& author = commits[at].agent; at < commits_seen || author == agent) {
@@ -59,7 +59,7 @@ VectorClock SessionBook::clock_for(const std::string& agent, std::int64_t commit
     return clock;
 }
 
-std::vector<IntentLock> SessionBook::locks_against(const IntentLock& wanted) const {
+std::vector<IntentLock> SessionMetadata::locks_against(const IntentLock& wanted) const {
     std::vector<IntentLock> against;
     std::ranges::copy_if(locks, std::back_inserter(against), [&](const IntentLock& held) {
         return held.agent != wanted.agent && paths_overlap(held.path, wanted.path) &&
@@ -68,34 +68,34 @@ std::vector<IntentLock> SessionBook::locks_against(const IntentLock& wanted) con
     return against;
 }
 
-Strings SessionBook::deadlock_for(const IntentLock& wanted) const {
+Strings SessionMetadata::deadlock_for(const IntentLock& wanted) const {
     Strings chain = {wanted.agent};
     Strings visited;
     return leads_back(*this, wanted, chain, visited) ? chain : Strings();
 }
 
-Json record_of(const SessionBook& book) {
-    Json record = {{"workspace", book.workspace},
-                   {"by_copy", book.by_copy},
-                   {"closing", book.is_closing},
-                   {"created", book.created},
-                   {"isolation", word_for(book.rules.isolation)},
-                   {"most_participants", book.rules.most_participants},
-                   {"duration", book.rules.duration_ms},
-                   {"least_score", book.rules.least_score},
-                   {"layers_made", book.layers_made},
+Json record_of(const SessionMetadata& metadata) {
+    Json record = {{"workspace", metadata.workspace},
+                   {"by_copy", metadata.by_copy},
+                   {"closing", metadata.is_closing},
+                   {"created", metadata.created},
+                   {"isolation", word_for(metadata.rules.isolation)},
+                   {"most_participants", metadata.rules.most_participants},
+                   {"duration", metadata.rules.duration_ms},
+                   {"least_score", metadata.rules.least_score},
+                   {"layers_made", metadata.layers_made},
                    {"participants", Json::array()},
                    {"commits", Json::array()},
-                   {"locks", locks_json(book.locks)},
-                   {"waits", locks_json(book.waits)}};
-    for (const auto& [agent, part] : book.participants) {
+                   {"locks", locks_json(metadata.locks)},
+                   {"waits", locks_json(metadata.waits)}};
+    for (const auto& [agent, part] : metadata.participants) {
         record["participants"].push_back({{"agent", agent},
                                           {"layer", part.layer},
                                           {"view", part.view},
                                           {"wrote", part.may_have_written},
                                           {"run", part.last_run_id}});
     }
-    for (const SessionCommit& commit : book.commits) {
+    for (const SessionCommit& commit : metadata.commits) {
         record["commits"].push_back({{"agent", commit.agent},
                                      {"time", commit.time},
                                      {"seen", commit.commits_seen},
@@ -105,27 +105,28 @@ Json record_of(const SessionBook& book) {
     return record;
 }
 
-SessionBook book_from(const Json& record) {
-    SessionBook book{record.at("workspace"),
-                     record.at("by_copy"),
-                     record.at("closing"),
-                     record.at("created"),
-                     {parse_enum<Isolation>(record.at("isolation").get<std::string>()),
-                      record.at("most_participants"), record.at("duration"), record.at("least_score")},
-                     record.at("layers_made"),
-                     {},
-                     {},
-                     live_locks(record.at("locks")),
-                     live_locks(record.at("waits"))};
+SessionMetadata metadata_from(const Json& record) {
+    SessionMetadata metadata{record.at("workspace"),
+                             record.at("by_copy"),
+                             record.at("closing"),
+                             record.at("created"),
+                             {parse_enum<Isolation>(record.at("isolation").get<std::string>()),
+                              record.at("most_participants"), record.at("duration"),
+                              record.at("least_score")},
+                             record.at("layers_made"),
+                             {},
+                             {},
+                             live_locks(record.at("locks")),
+                             live_locks(record.at("waits"))};
     for (const Json& part : record.at("participants")) {
-        book.participants[part.at("agent")] = {part.at("layer"), part.at("view"), part.at("wrote"),
-                                               part.at("run")};
+        metadata.participants[part.at("agent")] = {part.at("layer"), part.at("view"), part.at("wrote"),
+                                                   part.at("run")};
     }
     for (const Json& commit : record.at("commits")) {
-        book.commits.push_back({commit.at("agent"), commit.at("time"), commit.at("seen"),
-                                commit.at("clock").get<VectorClock>(), commit.at("changes")});
+        metadata.commits.push_back({commit.at("agent"), commit.at("time"), commit.at("seen"),
+                                    commit.at("clock").get<VectorClock>(), commit.at("changes")});
     }
-    return book;
+    return metadata;
 }
 
 } // namespace agtsbx

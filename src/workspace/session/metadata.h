@@ -48,7 +48,7 @@ struct SessionRules {
 };
 
 /// All that is stored about a session, apart from its files.
-struct SessionBook {
+struct SessionMetadata {
     std::string workspace;
     bool by_copy = false;
     bool is_closing = false;
@@ -74,8 +74,8 @@ struct SessionBook {
 /// Whether one of two paths from the workspace is, or lies in, the other.
 [[nodiscard]] bool paths_overlap(const std::string& one, const std::string& other);
 
-[[nodiscard]] Json record_of(const SessionBook& book);
+[[nodiscard]] Json record_of(const SessionMetadata& metadata);
 /// Leaves out the locks that have lapsed.
-[[nodiscard]] SessionBook book_from(const Json& record);
+[[nodiscard]] SessionMetadata metadata_from(const Json& record);
 
 } // namespace agtsbx

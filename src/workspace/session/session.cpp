@@ -9,19 +9,19 @@
 
 namespace agtsbx {
 
-Session::Session(const std::string& state_folder, std::string name, const SessionBook* new_book)
+Session::Session(const std::string& state_folder, std::string name, const SessionMetadata* new_metadata)
     : state_folder_(state_folder), name_(std::move(name)),
       folder_(join_path(sessions_in(state_folder), name_)) {
-    if (new_book != nullptr || exists(folder_)) {
+    if (new_metadata != nullptr || exists(folder_)) {
         lock_ = lock_file(join_path(sessions_in(state_folder), ".lock-" + name_), true);
     }
     const Json record = lock_ ? load_record(folder_ + "/session") : Json();
-    if (record.is_null() != (new_book != nullptr)) {
+    if (record.is_null() != (new_metadata != nullptr)) {
         throw record.is_null()
             ? InputError("there is no session {0}; `agtsbx session create {0}` makes one", name_)
             : InputError("the session {} exists already", name_);
     }
-    book_ = new_book != nullptr ? *new_book : book_from(record);
+    metadata_ = new_metadata != nullptr ? *new_metadata : metadata_from(record);
 }
 
 Session::Session(const std::string& state_folder, std::string name)
@@ -29,14 +29,14 @@ Session::Session(const std::string& state_folder, std::string name)
 
 Session Session::create(const std::string& state_folder, const std::string& name,
                         const std::string& workspace, const SessionRules& rules) {
-    SessionBook book;
-    book.workspace = workspace;
-    book.created = timestamp_now();
-    book.rules = rules;
-    Session session(state_folder, name, &book);
+    SessionMetadata metadata;
+    metadata.workspace = workspace;
+    metadata.created = timestamp_now();
+    metadata.rules = rules;
+    Session session(state_folder, name, &metadata);
     throw_away(session.folder_); // What a crash left of an earlier attempt.
     make_folders(session.folder_, 0700);
-    session.book_.by_copy = !can_overlay(session.folder_, workspace);
+    session.metadata_.by_copy = !can_overlay(session.folder_, workspace);
     session.save();
     return session;
 }
@@ -54,8 +54,8 @@ std::string Session::state_folder(std::int64_t commits) const {
 }
 
 Strings Session::roots_at(std::int64_t commits) const {
-    return commits <= 0 ? Strings{book_.workspace}
-                        : Strings{WorkLayer::upper_in(state_folder(commits)), book_.workspace};
+    return commits <= 0 ? Strings{metadata_.workspace}
+                        : Strings{WorkLayer::upper_in(state_folder(commits)), metadata_.workspace};
 }
 
 WorkLayer Session::layer_of(const Participant& participant) const {
@@ -66,12 +66,12 @@ Fd Session::try_lock_agent(const std::string& agent) const {
     return lock_file(session_agent_lock_path(state_folder_, name_, agent), false);
 }
 
-/// The book is the one thing that is switched, so a crash leaves the old or the new. What it no longer
+/// The metadata is the one thing that is switched, so a crash leaves the old or the new. What it no longer
 /// names is then removed.
 void Session::save() {
-    save_record(folder_ + "/session", record_of(book_), Durability::power_loss);
-    Strings used = {state_folder(book_.head())};
-    for (const auto& [agent, participant] : book_.participants) {
+    save_record(folder_ + "/session", record_of(metadata_), Durability::power_loss);
+    Strings used = {state_folder(metadata_.head())};
+    for (const auto& [agent, participant] : metadata_.participants) {
         used.push_back(layer_folder(participant.layer));
         used.push_back(state_folder(participant.view));
     }
@@ -84,17 +84,17 @@ void Session::save() {
 }
 
 void Session::check_admission(const Agent& agent, bool wants_time) const {
-    const SessionRules& rules = book_.rules;
-    if (book_.is_closing) {
+    const SessionRules& rules = metadata_.rules;
+    if (metadata_.is_closing) {
         throw Refusal(
             "session_over",
             "the session {0} is being closed; if that was interrupted, repeat `agtsbx session close {0}`",
             name_);
     }
-    if (wants_time && timestamp_now() >= book_.ends()) {
+    if (wants_time && timestamp_now() >= metadata_.ends()) {
         throw Refusal("session_over",
                       "the session {} ended at {}; its work can still be committed, and the session closed",
-                      name_, iso_time(book_.ends()));
+                      name_, iso_time(metadata_.ends()));
     }
     if (agent.score.thousandths < rules.least_score) {
         throw Refusal("score_too_low",
@@ -102,21 +102,22 @@ void Session::check_admission(const Agent& agent, bool wants_time) const {
                       "with `agtsbx trust set {2} {1}`",
                       name_, text_of(Score{rules.least_score}), agent.id, text_of(agent.score));
     }
-    if (!book_.participants.contains(agent.id) && std::ssize(book_.participants) >= rules.most_participants) {
+    if (!metadata_.participants.contains(agent.id) &&
+        std::ssize(metadata_.participants) >= rules.most_participants) {
         throw Refusal("session_full", "the session {} is full: --max-participants was {}", name_,
                       rules.most_participants);
     }
 }
 
 Participant& Session::join(const std::string& agent) {
-    const auto [entry, is_new] = book_.participants.try_emplace(agent);
-    entry->second.layer = is_new ? ++book_.layers_made : entry->second.layer;
+    const auto [entry, is_new] = metadata_.participants.try_emplace(agent);
+    entry->second.layer = is_new ? ++metadata_.layers_made : entry->second.layer;
     return entry->second;
 }
 
 /// Another agent that has uncommitted writes, or a run that may be making some.
 std::string Session::other_writer(const std::string& agent) const {
-    for (const auto& [other, participant] : book_.participants) {
+    for (const auto& [other, participant] : metadata_.participants) {
         if (other != agent && participant.may_have_written) {
             if (const Fd idle = try_lock_agent(other); !idle || !layer_of(participant).changes().empty()) {
                 return other;
@@ -126,62 +127,62 @@ std::string Session::other_writer(const std::string& agent) const {
     return "";
 }
 
-Berth Session::peek(const Agent& agent) const {
+LayerLease Session::peek(const Agent& agent) const {
     check_admission(agent, true);
-    const auto known = book_.participants.find(agent.id);
-    const Participant participant = known != book_.participants.end() ? known->second : Participant();
-    const bool is_fixed = book_.rules.isolation == Isolation::snapshot && participant.view >= 0;
-    const std::int64_t view = is_fixed ? participant.view : book_.head();
-    Berth berth{{"the session " + name_, book_.workspace,
-                 WorkLayer::files_in(layer_folder(participant.layer)),
-                 view == 0 ? "" : roots_at(view).front(), book_.by_copy},
-                layer_folder(participant.layer),
-                view,
-                book_.ends()};
+    const auto known = metadata_.participants.find(agent.id);
+    const Participant participant = known != metadata_.participants.end() ? known->second : Participant();
+    const bool is_fixed = metadata_.rules.isolation == Isolation::snapshot && participant.view >= 0;
+    const std::int64_t view = is_fixed ? participant.view : metadata_.head();
+    LayerLease lease{{"the session " + name_, metadata_.workspace,
+                      WorkLayer::files_in(layer_folder(participant.layer)),
+                      view == 0 ? "" : roots_at(view).front(), metadata_.by_copy},
+                     layer_folder(participant.layer),
+                     view,
+                     metadata_.ends()};
     if (const std::string writer =
-            book_.rules.isolation == Isolation::serializable ? other_writer(agent.id) : "";
+            metadata_.rules.isolation == Isolation::serializable ? other_writer(agent.id) : "";
         !writer.empty()) {
-        berth.staging.read_only_because = fmt::format(
+        lease.staging.read_only_because = fmt::format(
             "the session {} is serializable, and {} is its writer until it commits", name_, writer);
     }
-    for (const IntentLock& held : book_.locks) {
+    for (const IntentLock& held : metadata_.locks) {
         if (held.mode == LockMode::exclusive && held.agent != agent.id) {
             if (held.path.empty()) {
                 throw Refusal("session_busy", "{} has an exclusive lock on the whole workspace until {}",
                               held.agent, iso_time(held.expires));
             }
-            berth.staging.hidden_paths.push_back(
-                {join_path(book_.workspace, held.path), "an exclusive lock of " + held.agent});
+            lease.staging.hidden_paths.push_back(
+                {join_path(metadata_.workspace, held.path), "an exclusive lock of " + held.agent});
         }
     }
-    return berth;
+    return lease;
 }
 
-Berth Session::enter(const Agent& agent, const std::string& run_id, bool wants_to_write) {
+LayerLease Session::enter(const Agent& agent, const std::string& run_id, bool wants_to_write) {
     check_admission(agent, true);
     Participant& participant = join(agent.id);
     // What a killed run left is taken in against the view that it had.
-    if (participant.view >= 0 && participant.view != book_.head() &&
-        book_.rules.isolation != Isolation::snapshot) {
+    if (participant.view >= 0 && participant.view != metadata_.head() &&
+        metadata_.rules.isolation != Isolation::snapshot) {
         std::ignore = layer_of(participant).settle();
     }
-    Berth berth = peek(agent);
-    const bool writes = wants_to_write && berth.staging.read_only_because.empty();
-    if (book_.rules.isolation == Isolation::serializable && writes) {
-        for (auto& [other, each] : book_.participants) {
+    LayerLease lease = peek(agent);
+    const bool writes = wants_to_write && lease.staging.read_only_because.empty();
+    if (metadata_.rules.isolation == Isolation::serializable && writes) {
+        for (auto& [other, each] : metadata_.participants) {
             each.may_have_written = false;
         }
     }
     participant.may_have_written = participant.may_have_written || writes;
-    participant.view = berth.commits_seen;
+    participant.view = lease.commits_seen;
     participant.last_run_id = run_id;
     save();
-    return berth;
+    return lease;
 }
 
 std::optional<WorkLayer> Session::uncommitted_layer(const std::string& agent) const {
-    const auto known = book_.participants.find(agent);
-    if (known == book_.participants.end() || known->second.view < 0) {
+    const auto known = metadata_.participants.find(agent);
+    if (known == metadata_.participants.end() || known->second.view < 0) {
         return std::nullopt;
     }
     return layer_of(known->second);
@@ -193,14 +194,15 @@ Changes Session::uncommitted(const std::string& agent) const {
 }
 
 void Session::discard(const std::string& agent) {
-    if (const auto known = book_.participants.find(agent); known != book_.participants.end()) {
-        throw_away(layer_folder(known->second.layer)); // First, because a full disk has no room for the book.
+    if (const auto known = metadata_.participants.find(agent); known != metadata_.participants.end()) {
+        throw_away(
+            layer_folder(known->second.layer)); // First, because a full disk has no room for the metadata.
         start_afresh(known->second);
     }
 }
 
 void Session::start_afresh(Participant& participant) {
-    participant = {++book_.layers_made, -1, false, ""};
+    participant = {++metadata_.layers_made, -1, false, ""};
     save();
 }
 
@@ -210,15 +212,15 @@ std::optional<IntentLock> Session::lock(const Agent& agent, const IntentLock& wa
     const auto is_same = [&](const IntentLock& other) {
         return other.agent == wanted.agent && other.path == wanted.path;
     };
-    const std::vector<IntentLock> against = book_.locks_against(wanted);
-    const Strings cycle = waits ? book_.deadlock_for(wanted) : Strings();
-    std::erase_if(book_.waits, is_same);
+    const std::vector<IntentLock> against = metadata_.locks_against(wanted);
+    const Strings cycle = waits ? metadata_.deadlock_for(wanted) : Strings();
+    std::erase_if(metadata_.waits, is_same);
     if (against.empty()) {
-        std::erase_if(book_.locks, is_same);
-        book_.locks.push_back(wanted);
+        std::erase_if(metadata_.locks, is_same);
+        metadata_.locks.push_back(wanted);
     } else if (waits && cycle.empty()) {
         // The waiter renews this, so one that is killed is soon forgotten.
-        book_.waits.push_back({wanted.agent, wanted.path, wanted.mode, timestamp_now() + 3 * second_ms});
+        metadata_.waits.push_back({wanted.agent, wanted.path, wanted.mode, timestamp_now() + 3 * second_ms});
     }
     save();
     if (!cycle.empty()) {
@@ -229,7 +231,7 @@ std::optional<IntentLock> Session::lock(const Agent& agent, const IntentLock& wa
 }
 
 std::size_t Session::unlock(const std::string& agent, const std::optional<std::string>& path) {
-    const std::size_t count = std::erase_if(book_.locks, [&](const IntentLock& held) {
+    const std::size_t count = std::erase_if(metadata_.locks, [&](const IntentLock& held) {
         return held.agent == agent && path.value_or(held.path) == held.path;
     });
     save();
@@ -237,7 +239,7 @@ std::size_t Session::unlock(const std::string& agent, const std::optional<std::s
 }
 
 void Session::set_closing(bool is_closing) {
-    book_.is_closing = is_closing;
+    metadata_.is_closing = is_closing;
     save();
 }
 

@@ -36,14 +36,14 @@ public:
                                         const std::string& workspace, const SessionRules& rules);
     [[nodiscard]] static Strings names(const std::string& state_folder);
 
-    [[nodiscard]] const SessionBook& book() const { return book_; }
+    [[nodiscard]] const SessionMetadata& metadata() const { return metadata_; }
     [[nodiscard]] const std::string& folder() const { return folder_; }
     /// Empty if the agent has a run under way.
     [[nodiscard]] Fd try_lock_agent(const std::string& agent) const;
 
     /// Throws Refusal if the agent may not take part. `enter` also adds it, and fixes its view.
-    [[nodiscard]] Berth peek(const Agent& agent) const;
-    [[nodiscard]] Berth enter(const Agent& agent, const std::string& run_id, bool wants_to_write);
+    [[nodiscard]] LayerLease peek(const Agent& agent) const;
+    [[nodiscard]] LayerLease enter(const Agent& agent, const std::string& run_id, bool wants_to_write);
 
     // These need the agent's lock.
     /// Nothing if the agent has made no run since its last commit.
@@ -65,7 +65,7 @@ public:
     [[nodiscard]] Closing close(bool apply, const Strings& protected_paths);
 
 private:
-    Session(const std::string& state_folder, std::string name, const SessionBook* new_book);
+    Session(const std::string& state_folder, std::string name, const SessionMetadata* new_metadata);
 
     void check_admission(const Agent& agent, bool wants_time) const;
     Participant& join(const std::string& agent);
@@ -85,7 +85,7 @@ private:
     std::string name_;
     std::string folder_;
     Fd lock_;
-    SessionBook book_;
+    SessionMetadata metadata_;
 };
 
 } // namespace agtsbx

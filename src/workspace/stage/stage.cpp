@@ -42,7 +42,7 @@ WorkLayer Stage::layer() const {
     return {folder_, {record().at("workspace").get<std::string>()}};
 }
 
-Berth Stage::peek(const Request& request, const Host& host) const {
+LayerLease Stage::peek(const Request& request, const Host& host) const {
     const Json known = record();
     Staging staging{"the stage " + name_,
                     known.is_null() ? workspace_to_stage(request, host)
@@ -53,13 +53,13 @@ Berth Stage::peek(const Request& request, const Host& host) const {
     return {staging, folder_};
 }
 
-Berth Stage::enter(const Request& request, const Host& host) {
+LayerLease Stage::enter(const Request& request, const Host& host) {
     if (!exists()) {
         create(workspace_to_stage(request, host));
     }
-    Berth berth = peek(request, host);
-    berth.lock = std::move(lock_);
-    return berth;
+    LayerLease lease = peek(request, host);
+    lease.lock = std::move(lock_);
+    return lease;
 }
 
 CommitReport Stage::commit(const Strings& protected_paths) {

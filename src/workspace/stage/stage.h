@@ -22,9 +22,9 @@ public:
     void create(const std::string& workspace);
     [[nodiscard]] WorkLayer layer() const;
     /// Where a run would work, whether or not the stage exists.
-    [[nodiscard]] Berth peek(const Request& request, const Host& host) const;
+    [[nodiscard]] LayerLease peek(const Request& request, const Host& host) const;
     /// Makes the stage if need be, and hands over the lock.
-    [[nodiscard]] Berth enter(const Request& request, const Host& host);
+    [[nodiscard]] LayerLease enter(const Request& request, const Host& host);
 
     /// The stage is gone afterwards, unless there are conflicts.
     [[nodiscard]] CommitReport commit(const Strings& protected_paths);
