@@ -88,11 +88,14 @@ def queued_runs():
 
 def connections():
     upload = begin_upload(OTHER)
-    call(OTHER, "/v1/token")  # By now the server has read the upload's head.
-    for _ in range(100):
+    for _ in range(32):
         begin_upload(GREEDY)
+        call(OTHER, "/v1/token")  # By now the server has read the head of each upload.
     status, answer = call(GREEDY, "/v1/token")
     print(status, answer.get("message"))
+    for _ in range(100):
+        begin_upload(GREEDY)
+    call(OTHER, "/v1/token")
     upload.sendall(b"}")
     print(upload.makefile().readline().strip())
 
