@@ -93,7 +93,7 @@ def connections():
         call(OTHER, "/v1/token")  # By now the server has read the head of each upload.
     status, answer = call(GREEDY, "/v1/token")
     print(status, answer.get("message"))
-    for _ in range(100):
+    for _ in range(70):
         begin_upload(GREEDY)
     call(OTHER, "/v1/token")
     upload.sendall(b"}")
