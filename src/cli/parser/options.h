@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/value_hints.h"
 
 #include <functional>
 
@@ -13,6 +14,7 @@ struct Option {
     std::string placeholder; ///< Empty for an option that takes no value.
     std::string help;
     std::function<void(const std::string&)> take;
+    ValueHints hints = {};
 };
 
 // What an option can do with its value.
