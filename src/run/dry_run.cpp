@@ -4,7 +4,6 @@
 #include "govern/admission/quotas.h"
 #include "govern/trust/agents.h"
 #include "run/host_file_check.h"
-#include "run/planning_guard.h"
 #include "run/preparation.h"
 #include "sandbox/supervisor/launch.h"
 #include "sandbox/supervisor/layers.h"
@@ -13,82 +12,120 @@
 namespace agtsbx {
 namespace {
 
-Preview preview_on(Host host, Request request, const Strings& output_files, PlanSources* sources) {
-    load_config(host, request.config_file);
-    std::optional<Database> database;
-    std::optional<Agent> agent;
-    if (const std::string folder = request.agent_id ? state_folder(host) : "";
-        request.agent_id && Database::exists_in(folder)) {
-        agent = read_agent(database.emplace(folder, Milliseconds(host.config.lock_timeout_ms)),
-                           host.config.trust, *request.agent_id);
+/// Takes nothing and makes nothing. With `checks_files`, it throws where a run could not write.
+class DryResources final : public Resources {
+public:
+    DryResources(const Prepared& prepared, bool checks_files)
+        : prepared_(prepared), checks_files_(checks_files), files_(prepared.request, prepared.host) {}
+
+    std::string open_result_file(const std::string& path) override {
+        return files_.output_file(path, "--result");
     }
-    std::optional<Staging> staging;
-    if (request.is_staged()) {
-        const auto newcomer = request.agent_id
-                                  ? std::optional(Agent{*request.agent_id, host.config.trust.initial})
-                                  : std::nullopt;
-        staging = peek_lease(request, host, agent ? agent : newcomer).staging;
-        request.workspace = staging->workspace;
-    }
-    const std::string code = read_code(request, host, staging);
-    const AgentTrust agent_trust =
-        agent_trust_on(host, request, agent, scan_if_code(request, code, host.config));
-    Policy policy = make_policy(request, agent_trust, host.config);
-    const SecretStore secret_store(request.secrets, host.environment);
-    const RunInputs inputs{"ID", code, output_files, secret_store.placeholders(), "", staging};
-    Plan plan = [&] {
-        const PlanningGuard guard(nullptr, policy.rules().limits.timeout_ms);
-        return plan_with_mounts(policy, host, inputs).first;
-    }();
-    if (sources != nullptr) {
-        *sources = {request, agent_trust, host_for(plan, host), inputs};
-    }
-    std::vector<LayerState> layers = layers_of(plan, probe_cgroup(plan.backend));
-    require_layers(plan, layers);
-    try {
-        if (agent && database) {
-            refuse_if_quarantined(*agent);
-            check_quotas(*database, host.config.caps, agent_trust);
+    const SignalWatcher* take_signals() override { return nullptr; }
+
+    std::optional<Agent> look_up_agent() override {
+        const Host& host = prepared_.host;
+        const std::optional<std::string>& id = prepared_.request.agent_id;
+        if (!id) {
+            return std::nullopt;
         }
-    } catch (const Refusal& refusal) {
-        plan.obstacle = ending_for(refusal);
+        check_state_folder();
+        if (const std::string folder = state_folder(host); !database_ && Database::exists_in(folder)) {
+            database_.emplace(folder, Milliseconds(host.config.lock_timeout_ms));
+        }
+        return database_ ? read_agent(*database_, host.config.trust, *id)
+                         : Agent{*id, host.config.trust.initial};
     }
-    return {std::move(policy), std::move(plan), std::move(layers)};
+
+    Staging enter_stage() override {
+        check_state_folder();
+        return peek_lease(prepared_.request, prepared_.host, look_up_agent()).staging;
+    }
+
+    void leave_stage() override {}
+
+    void open_records() override {
+        if (checks_files_) {
+            files_.log_folder();
+        }
+    }
+
+    std::string open_output_copy(const std::string& path) override {
+        return files_.output_file(path, "--output-file");
+    }
+
+    void make_kept_home(const std::string& /*folder*/) override { check_state_folder(); }
+    bool make_exposed_own_folders() override { return false; }
+
+    /// A quarantine or a quota that would refuse the run now.
+    [[nodiscard]] std::optional<Ending> admission_obstacle() {
+        try {
+            if (const std::optional<Agent> agent = look_up_agent(); agent && database_) {
+                refuse_if_quarantined(*agent);
+                check_quotas(*database_, prepared_.host.config.caps, prepared_.agent_trust);
+            }
+        } catch (const Refusal& refusal) {
+            return ending_for(refusal);
+        }
+        return std::nullopt;
+    }
+
+    /// What a run takes between its preparation and its start.
+    void check_later_needs() {
+        if (!prepared_.policy.approval_rule.empty()) {
+            check_state_folder();
+        }
+        if (prepared_.request.out_folder) {
+            files_.out_folder(*prepared_.request.out_folder, prepared_.plan);
+        }
+        if (prepared_.inputs.staging) {
+            check_room_in_stage(*prepared_.inputs.staging, prepared_.plan.limits.stage_bytes);
+        }
+    }
+
+private:
+    void check_state_folder() {
+        if (checks_files_) {
+            files_.state_folder();
+        }
+    }
+
+    const Prepared& prepared_;
+    bool checks_files_;
+    HostFileCheck files_;
+    std::optional<Database> database_;
+};
+
+Preview prepare_only(Prepared& prepared, DryResources& resources, const Reporting& reporting) {
+    Result unrecorded;
+    unrecorded.run_id = "ID";
+    Preparation(prepared, resources, reporting, Log(), unrecorded).prepare();
+    Preview preview = prepared.preview();
+    require_layers(preview.plan, preview.layers);
+    if (std::optional<Ending> obstacle = resources.admission_obstacle()) {
+        preview.plan.obstacle = std::move(obstacle);
+    }
+    return preview;
 }
 
 } // namespace
 
 Preview preview_request(Request request, const Reporting& reporting, PlanSources* sources) {
-    return preview_on(inspect_host(reporting.log_folder), std::move(request), {}, sources);
+    Prepared prepared{std::move(request)};
+    DryResources resources(prepared, false);
+    Preview preview = prepare_only(prepared, resources, {reporting.log_folder, {}, {}});
+    if (sources != nullptr) {
+        *sources = prepared.sources();
+    }
+    return preview;
 }
 
 Preview dry_run(const Request& request, const Reporting& reporting) {
-    const Host host = inspect_host(reporting.log_folder);
-    HostFileCheck files(request, host);
-    Strings output_files;
-    if (reporting.result_file) {
-        output_files.push_back(files.output_file(*reporting.result_file, "--result"));
-    }
-    if (request.agent_id || request.is_staged() || request.kept_home) {
-        files.state_folder();
-    }
-    files.log_folder();
-    if (reporting.output_file) {
-        output_files.push_back(files.output_file(*reporting.output_file, "--output-file"));
-    }
-    PlanSources sources;
-    Preview preview = preview_on(host, request, output_files, &sources);
-    if (preview.plan.obstacle) {
-        return preview; // The run would stop at that first.
-    }
-    if (!preview.policy.approval_rule.empty()) {
-        files.state_folder();
-    }
-    if (request.out_folder) {
-        files.out_folder(*request.out_folder, preview.plan);
-    }
-    if (sources.inputs.staging) {
-        check_room_in_stage(*sources.inputs.staging, preview.plan.limits.stage_bytes);
+    Prepared prepared{request};
+    DryResources resources(prepared, true);
+    Preview preview = prepare_only(prepared, resources, reporting);
+    if (!preview.plan.obstacle) { // The run would stop at that first.
+        resources.check_later_needs();
     }
     return preview;
 }
@@ -115,7 +152,7 @@ Result trial_run(const Request& request) {
         if (plan.obstacle) {
             result.ending = *plan.obstacle;
         } else {
-            launch(plan, std::move(mounts), {quiet, signals, SecretStore({}, {}), {}, {.capture = true}},
+            launch(plan, std::move(mounts), {{quiet, signals, SecretStore({}, {})}, {.capture = true}},
                    result);
         }
     } catch (const std::exception& error) {

@@ -1,17 +1,66 @@
 #pragma once
 
-// The steps that a run, a preview and a trial share.
+// The first step of a run: from a request to a plan. A dry run takes the same step, so it refuses the same.
 
-#include "plan/plan.h"
+#include "gateway/secrets/secret_store.h"
+#include "os/log.h"
+#include "report/preview.h"
+#include "run/reporting.h"
+#include "run/resources.h"
 #include "sandbox/mounts/idmap.h"
 
 namespace agtsbx {
 
-/// The content of --code, as a stage has it if there is one; empty without it.
-[[nodiscard]] std::string read_code(const Request& request, const Host& host,
-                                    const std::optional<Staging>& staging);
+/// What is known of a run before it starts, in the order in which it is found out. After a refusal, the
+/// later parts are empty.
+struct Prepared {
+    Request request;
+    bool needs_sandbox = true; ///< Without one, the plan holds only the command's name.
+    Host host = {};
+    RunInputs inputs = {};
+    AgentTrust agent_trust = {}; ///< Without the options.
+    Policy policy = {};
+    std::unique_ptr<SecretStore> secret_store = {};
+    Plan plan = {};
+    OwnedMounts mounts = {};
 
-[[nodiscard]] CodeScan scan_if_code(const Request& request, const std::string& code, const Config& config);
+    [[nodiscard]] Preview preview() const;
+    /// What it takes to make other plans like this one.
+    [[nodiscard]] PlanSources sources() const;
+};
+
+/// Fills in a Prepared, and those parts of the result that follow from it.
+class Preparation {
+public:
+    /// `result` has its run id by the time of `prepare`.
+    Preparation(Prepared& prepared, Resources& resources, const Reporting& reporting, const Log& log,
+                Result& result)
+        : prepared_(prepared), resources_(resources), reporting_(reporting), log_(log), result_(result) {}
+
+    /// Throws what the run is refused with. A `complaint` is thrown as soon as it can be reported.
+    void prepare(const std::optional<Error>& complaint = std::nullopt);
+    /// Makes the policy and the plan again. While a run waits, its agent's trust and the host's files may
+    /// change.
+    void renew();
+
+    [[nodiscard]] const Prepared& prepared() const { return prepared_; }
+
+private:
+    void look_at_host();
+    void take_code();
+    void enter_stage();
+    void decide_policy();
+    void drop_stage_if_ring_forbids();
+    void take_secrets();
+    void decide_plan();
+
+    Prepared& prepared_;
+    Resources& resources_;
+    const Reporting& reporting_;
+    const Log& log_;
+    Result& result_;
+    const SignalWatcher* signals_ = nullptr;
+};
 
 /// As find_agent_trust, with all that it needs to know of the host.
 [[nodiscard]] AgentTrust agent_trust_on(const Host& host, const Request& request,
@@ -20,9 +69,6 @@ namespace agtsbx {
 /// Whether root's mounts can be idmapped is known only by trying, and decides who the sandbox is.
 [[nodiscard]] std::pair<Plan, OwnedMounts> plan_with_mounts(const Policy& policy, Host host,
                                                             const RunInputs& inputs);
-
-/// The host, with what making that plan found out about it.
-[[nodiscard]] Host host_for(const Plan& plan, Host host);
 
 /// An exception that is not an Error counts as a failure of the host.
 [[nodiscard]] Ending ending_for(const std::exception& failure);

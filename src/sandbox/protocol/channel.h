@@ -59,6 +59,7 @@ struct Handles {
 
 class Channel {
 public:
+    Channel() = default;
     [[nodiscard]] static std::pair<Channel, Channel> make_pair();
 
     [[nodiscard]] int descriptor() const { return socket_.get(); }

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "sandbox/notify/denial_recorder.h"
+#include "sandbox/supervisor/signals.h"
+
+namespace agtsbx {
+
+/// One job in a sandbox, as the supervisor holds it: its streams, its timeout, its denials and its exit
+/// status.
+class Command {
+public:
+    /// Decides how each standard stream reaches the command. Throws InputError for one that must not.
+    Command(const Plan& plan, OutputOptions output, const Log& log);
+
+    [[nodiscard]] Streams& streams() { return streams_; }
+    [[nodiscard]] DenialRecorder& denials() { return denials_; }
+
+    /// Takes over the streams that init has made, and starts the clock. The arguments must outlive their use.
+    void begin(const Channel& init, const Handles& handles, const ProcessTable& processes,
+               DenialRecorder::Observer on_denial);
+    /// Takes in what init says of this command: that it has stopped, has ended, or could not start.
+    void hear(const Message& message);
+    /// Passes on a signal that the caller sent to agtsbx.
+    void pass_on(const CaughtSignal& signal);
+
+    /// Instant::max() if there is no timeout, or nothing left to time out.
+    [[nodiscard]] Instant deadline() const { return deadline_; }
+    /// Stops the clock. Returns false if the command has ended first.
+    [[nodiscard]] bool time_out() { return std::exchange(deadline_, Instant::max()) != Instant::max(); }
+    [[nodiscard]] double seconds() const { return seconds_since(started_); }
+    /// How it ended by itself, if it has.
+    [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
+    [[nodiscard]] bool was_signalled() const { return last_signal_ != 0; }
+
+    /// Once its processes are dead and the result has its ending: delivers the rest of the output, and adds
+    /// the denials. If it `was_killed`, a reader that is stuck is not waited for.
+    void finish(bool was_killed, const SignalWatcher& signals, Result& result);
+
+private:
+    void has_stopped(int signal);
+    void suspend(bool whole_group);
+
+    const Plan& plan_;
+    Streams streams_;
+    DenialRecorder::Observer on_denial_;
+    DenialRecorder denials_;
+    const Channel* init_ = nullptr;
+    Instant started_;
+    Instant deadline_ = Instant::max();
+    std::optional<Ending> ending_;
+    int last_signal_ = 0;
+    bool was_interrupted_ = false;
+    bool suspension_wanted_ = false;
+};
+
+} // namespace agtsbx
