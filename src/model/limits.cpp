@@ -12,24 +12,98 @@ namespace {
 constexpr std::uint64_t year_ms = 365ULL * 24 * 3'600'000;
 constexpr std::uint64_t most_bytes = 1024 * 1024 * gib;
 
-constexpr std::array<LimitKind, 8> all_limit_kinds = {{
-    {&Limits::timeout_ms, "time", "timeout", "resources.timeout", parse_duration, format_duration, 1,
-     year_ms},
-    {&Limits::memory_bytes, "memory", "memory", "resources.memory", parse_size, format_size, 4 * mib,
-     most_bytes},
-    {&Limits::cpu_thousandths, "CPU", "cpu", "resources.cpu", parse_thousandths, format_thousandths, 10,
-     8'192'000},
-    {&Limits::processes, "processes", "max-processes", "execution.max_processes resources.pids", parse_count,
-     format_count, 1, 100'000},
-    {&Limits::open_files, "open files", "max-open-files",
-     "execution.max_open_files execution.max_file_descriptors", parse_count, format_count, 4, gib},
-    {&Limits::temp_bytes, "temporary space", "tmp-size", "filesystem.temp_size", parse_size, format_size,
-     4 * kib, most_bytes},
-    {&Limits::file_bytes, "file size", "max-file-size", "execution.max_file_size", parse_size, format_size, 1,
-     most_bytes},
-    {&Limits::stage_bytes, "staged writes", "storage", "resources.storage", parse_size, format_size, 4 * kib,
-     most_bytes},
-}};
+constexpr LimitUnit duration_unit = {"TIME", parse_duration, format_duration, true};
+constexpr LimitUnit size_unit = {"SIZE", parse_size, format_size};
+constexpr LimitUnit share_unit = {"SHARE", parse_thousandths, format_thousandths, true};
+constexpr LimitUnit count_unit = {"N", parse_count, format_count};
+
+// A row gives a limit its option, profile keys, request fields and lines in the preview, and holds it under a
+// server's ceiling.
+constexpr auto all_limit_kinds = std::to_array<LimitKind>({
+    {.member = &Limits::timeout_ms,
+     .option = "timeout",
+     .help = "wall time, such as 90 or 5m",
+     .keys = "resources.timeout",
+     .title = "time",
+     .json_name = "timeout_seconds",
+     .unit = duration_unit,
+     .least = 1,
+     .most = year_ms,
+     .request_help = "Seconds, or such as \"5m\".",
+     .tool_help = "Seconds. It can only be less than the sandbox's own limit."},
+    {.member = &Limits::memory_bytes,
+     .option = "memory",
+     .help = "memory of all processes together, such as 512m",
+     .keys = "resources.memory",
+     .title = "memory",
+     .json_name = "memory_bytes",
+     .unit = size_unit,
+     .least = 4 * mib,
+     .most = most_bytes,
+     .request_help = "Bytes, or such as \"64m\"."},
+    {.member = &Limits::cpu_thousandths,
+     .option = "cpu",
+     .help = "processors' worth of time, such as 0.5",
+     .keys = "resources.cpu",
+     .title = "CPU",
+     .json_name = "cpu",
+     .unit = share_unit,
+     .least = 10,
+     .most = 8'192'000,
+     .request_help = "Processors' worth of time."},
+    {.member = &Limits::processes,
+     .option = "max-processes",
+     .help = "processes at once; threads are bounded apart",
+     .keys = "execution.max_processes resources.pids",
+     .title = "processes",
+     .json_name = "max_processes",
+     .unit = count_unit,
+     .least = 1,
+     .most = 100'000,
+     .request_help = "At once."},
+    {.member = &Limits::open_files,
+     .option = "max-open-files",
+     .help = "open files of each process",
+     .keys = "execution.max_open_files execution.max_file_descriptors",
+     .title = "open files",
+     .json_name = "max_open_files",
+     .unit = count_unit,
+     .least = 4,
+     .most = gib,
+     .request_help = "Of each process."},
+    {.member = &Limits::temp_bytes,
+     .option = "tmp-size",
+     .help = "/tmp, HOME and /dev/shm together; counts as memory",
+     .keys = "filesystem.temp_size",
+     .title = "temporary space",
+     .json_name = "tmp_bytes",
+     .unit = size_unit,
+     .least = 4 * kib,
+     .most = most_bytes,
+     .request_help = "As memory."},
+    {.member = &Limits::file_bytes,
+     .option = "max-file-size",
+     .help = "the largest file that may be written",
+     .keys = "execution.max_file_size",
+     .title = "file size",
+     .json_name = "max_file_bytes",
+     .unit = size_unit,
+     .least = 1,
+     .most = most_bytes,
+     .request_help = "As memory."},
+    // A request has no stage, so it cannot lower this one.
+    {.member = &Limits::stage_bytes,
+     .option = "storage",
+     .help = "what a stage, or an agent in a session, may hold",
+     .keys = "resources.storage",
+     .title = "staged writes",
+     .json_name = "storage_bytes",
+     .unit = size_unit,
+     .least = 4 * kib,
+     .most = most_bytes},
+});
+
+static_assert(sizeof(Limits) == all_limit_kinds.size() * sizeof(Sourced<Limit>), "each limit needs a row");
 
 } // namespace
 
@@ -37,14 +111,23 @@ std::span<const LimitKind> limit_kinds() {
     return all_limit_kinds;
 }
 
+Strings request_fields_of(const LimitKind& kind) {
+    if (kind.request_help.empty()) {
+        return {};
+    }
+    Strings fields = {join(split(kind.option, "-"), "_")};
+    add_once(fields, std::string(kind.json_name));
+    return fields;
+}
+
 Limit parse_limit(const LimitKind& kind, std::string_view text) {
     if (lowercase(trim(text)) == "unlimited") {
         return std::nullopt;
     }
-    const std::uint64_t value = kind.parse_number(text);
+    const std::uint64_t value = kind.unit.parse(text);
     if (value < kind.least || value > kind.most) {
         throw InputError("{} is out of range: give {} to {}, or 'unlimited'", quote(text),
-                         kind.format_number(kind.least), kind.format_number(kind.most));
+                         kind.unit.format(kind.least), kind.unit.format(kind.most));
     }
     return value;
 }
@@ -61,7 +144,7 @@ Limit parse_allowance(std::string_view text, std::uint64_t (*parse_number)(std::
 }
 
 std::string format_limit(const LimitKind& kind, Limit limit) {
-    return limit ? kind.format_number(*limit) : "unlimited";
+    return limit ? kind.unit.format(*limit) : "unlimited";
 }
 
 Limit stricter(Limit one, Limit other) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/text.h"
 #include "model/sourced.h"
 
 #include <cstdint>
@@ -12,6 +13,7 @@ namespace agtsbx {
 /// An empty limit is unlimited.
 using Limit = std::optional<std::uint64_t>;
 
+/// Each member has a row in the table of limits.cpp.
 struct Limits {
     Sourced<Limit> timeout_ms;
     Sourced<Limit> memory_bytes;
@@ -23,19 +25,34 @@ struct Limits {
     Sourced<Limit> stage_bytes;
 };
 
-/// Everything that profiles, options and the preview need to know about one limit.
-struct LimitKind {
-    Sourced<Limit> Limits::*member;
-    std::string_view title;
-    std::string_view option;
-    std::string_view keys; ///< The profile keys that name it. The first is the one that is shown.
-    std::uint64_t (*parse_number)(std::string_view);
-    std::string (*format_number)(std::uint64_t);
-    std::uint64_t least;
-    std::uint64_t most;
+/// How the numbers of a limit are written.
+struct LimitUnit {
+    std::string_view placeholder;
+    std::uint64_t (*parse)(std::string_view);
+    std::string (*format)(std::uint64_t);
+    bool is_thousandths = false; ///< JSON shows whole units, such as seconds.
 };
 
+/// Everything about one limit but how it is enforced.
+struct LimitKind {
+    Sourced<Limit> Limits::*member;
+    std::string_view option; ///< Without the dashes.
+    std::string_view help;
+    std::string_view keys;  ///< The profile keys that name it. The first is the one that is shown.
+    std::string_view title; ///< In the preview and in messages.
+    std::string_view json_name;
+    LimitUnit unit;
+    std::uint64_t least;
+    std::uint64_t most;
+    std::string_view request_help = {}; ///< For OpenAPI. Without it, a request cannot lower the limit.
+    std::string_view tool_help = {};    ///< For MCP. Without it, the tools do not offer the limit.
+};
+
+/// The first is the timeout.
 [[nodiscard]] std::span<const LimitKind> limit_kinds();
+/// The names under which a request to a server may lower it: the option's with "_" for "-", and the JSON
+/// name.
+[[nodiscard]] Strings request_fields_of(const LimitKind& kind);
 [[nodiscard]] Limit parse_limit(const LimitKind& kind, std::string_view text);
 /// A count or a duration above zero, or "unlimited".
 [[nodiscard]] Limit parse_allowance(std::string_view text, std::uint64_t (*parse_number)(std::string_view));

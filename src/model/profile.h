@@ -62,8 +62,16 @@ struct InertKey {
 /// In order: one that starts with "!" spares what earlier ones matched.
 using HiddenPatterns = std::vector<Sourced<std::string>>;
 
-/// How risky a job is: a profile file merged with all that it extends.
-struct Profile {
+/// The flags, words and lists of a profile that need no code but their rows in policy/options/table.cpp.
+struct SimpleRules {
+    Sourced<SyscallSet> syscalls{SyscallSet::strict, ""};
+    Sourced<bool> custom_variables{true, ""};
+    std::vector<Sourced<std::string>> fixed_variables;
+};
+
+/// The rest of a profile. Code in policy/profile/ reads each member, and policy/rules/intersection.cpp says
+/// how two values of it combine.
+struct SpecialRules {
     std::string name;
     std::string description;
     Strings files; ///< Where it was read from, the base first.
@@ -71,7 +79,6 @@ struct Profile {
     Sourced<Ring> ring{Ring::confined, ""};
     Limits limits;
     Sourced<User> user;
-    Sourced<SyscallSet> syscalls{SyscallSet::strict, ""};
     Sourced<bool> apparmor{true, ""};
     bool record_output = false;
     Quotas quotas;
@@ -106,11 +113,12 @@ struct Profile {
 
     Strings passed_variables;
     std::map<std::string, std::string> set_variables;
-    Sourced<bool> custom_variables{true, ""};
-    std::vector<Sourced<std::string>> fixed_variables;
 
     std::vector<InertKey> inert_keys;
 };
+
+/// How risky a job is: a profile file merged with all that it extends.
+struct Profile : SimpleRules, SpecialRules {};
 
 /// Also by a usual other name, such as python3.
 [[nodiscard]] Language parse_language(std::string_view text);

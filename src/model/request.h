@@ -66,6 +66,12 @@ struct LimitOverride {
     Limit value;
 };
 
+/// What an option or a request says of one of the `SimpleRules`.
+struct RuleOverride {
+    std::string_view key; ///< The rule's profile key.
+    Strings words;        ///< One, unless the rule is a list.
+};
+
 /// A variable to pass on from the caller, or to set.
 struct VariableRequest {
     std::string name;
@@ -79,6 +85,7 @@ struct Narrowing {
     std::optional<NetworkMode> network;
     std::optional<WorkspaceMode> workspace_mode;
     std::vector<LimitOverride> limits;
+    std::vector<RuleOverride> rules = {};
 };
 
 /// What the caller asks for, before any profile or ring is consulted. Paths are as the caller wrote them.
@@ -101,6 +108,7 @@ struct Request {
     std::optional<std::string> config_file;
 
     std::vector<LimitOverride> limits;
+    std::vector<RuleOverride> rules;
 
     std::optional<std::string> workspace;
     std::optional<WorkspaceMode> workspace_mode;

@@ -87,7 +87,7 @@ struct CapturedOutput {
 };
 
 /// Everything that is known about a run once it is over. Level and ring are missing only when the
-/// request was too malformed to have them.
+/// request was too malformed to have them. The table in store/result_json.cpp turns it into JSON.
 struct Result {
     std::string run_id;
     std::string trace_id;

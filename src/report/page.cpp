@@ -1,6 +1,7 @@
 #include "report/page.h"
 
 #include "base/units.h"
+#include "policy/options/table.h"
 
 namespace agtsbx {
 
@@ -68,6 +69,22 @@ void Page::oversight(const Profile& profile) {
     quota("cooldown", profile.quotas.cooldown_ms, format_duration);
     list("monitors", monitor_names(profile.monitoring));
     list("kill switches", kill_switch_names(profile.monitoring));
+    simple_rules(profile);
+}
+
+void Page::simple_rules(const SimpleRules& rules) {
+    bool has_heading = false;
+    for (const OptionRow& option : option_table()) {
+        if (!option.rule || !option.is_shown) {
+            continue;
+        }
+        for (const auto& [word, origin] : option.rule->get(rules)) {
+            if (!std::exchange(has_heading, true)) {
+                heading("Other rules");
+            }
+            row(option.rule->key, word, origin);
+        }
+    }
 }
 
 void Page::limits(const Limits& limits) {

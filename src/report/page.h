@@ -15,6 +15,7 @@ public:
     void line(std::string_view text);
 
     void network(const Profile& profile, bool loopback);
+    /// Quotas, monitors and kill switches, and then the rules that the option table shows.
     void oversight(const Profile& profile);
     void limits(const Limits& limits);
     /// One list for each place that rules came from.
@@ -23,6 +24,8 @@ public:
     [[nodiscard]] const std::string& text() const { return text_; }
 
 private:
+    void simple_rules(const SimpleRules& rules);
+
     std::string text_;
 };
 

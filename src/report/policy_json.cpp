@@ -1,5 +1,7 @@
 #include "report/policy_json.h"
 
+#include "policy/options/table.h"
+
 namespace agtsbx {
 namespace {
 
@@ -11,21 +13,29 @@ Json from_thousandths(Limit value) {
     return *value % 1000 == 0 ? Json(*value / 1000) : Json(static_cast<double>(*value) / 1000);
 }
 
+Json rule_json(const SimpleRule& rule, const Profile& profile) {
+    const Strings words = words_of(rule.get(profile));
+    if (rule.type == SimpleRule::Type::flag) {
+        return words.front() == "true";
+    }
+    return rule.type == SimpleRule::Type::list ? Json(words) : Json(words.front());
+}
+
 } // namespace
 
 void add_limits_and_commands(Json& object, const Limits& limits, const CommandRules& rules) {
-    const auto add = [&](const char* name, const Sourced<Limit>& limit, bool in_thousandths) {
-        object["limits"][name] = in_thousandths ? from_thousandths(limit.value) : or_null(limit.value);
+    // These two lead, although the table starts with the timeout.
+    for (const char* name : {"memory_bytes", "cpu"}) {
+        object["limits"][name] = nullptr;
+        object["origins"][name] = nullptr;
+    }
+    for (const LimitKind& kind : limit_kinds()) {
+        const Sourced<Limit>& limit = limits.*kind.member;
+        const std::string name(kind.json_name);
+        object["limits"][name] =
+            kind.unit.is_thousandths ? from_thousandths(limit.value) : or_null(limit.value);
         object["origins"][name] = limit.origin;
-    };
-    add("memory_bytes", limits.memory_bytes, false);
-    add("cpu", limits.cpu_thousandths, true);
-    add("timeout_seconds", limits.timeout_ms, true);
-    add("max_processes", limits.processes, false);
-    add("max_open_files", limits.open_files, false);
-    add("tmp_bytes", limits.temp_bytes, false);
-    add("max_file_bytes", limits.file_bytes, false);
-    add("storage_bytes", limits.stage_bytes, false);
+    }
     object["denied_commands"] = Json::array();
     for (const CommandRule& rule : rules) {
         object["denied_commands"].push_back(text_of(rule));
@@ -40,6 +50,11 @@ void add_oversight(Json& object, const Profile& profile) {
                         {"cooldown_seconds", from_thousandths(quotas.cooldown_ms.value)}};
     object["monitors"] = monitor_names(profile.monitoring);
     object["kill_switches"] = kill_switch_names(profile.monitoring);
+    for (const OptionRow& row : option_table()) {
+        if (row.rule && row.is_shown) {
+            object["rules"][std::string(row.rule->key)] = rule_json(*row.rule, profile);
+        }
+    }
 }
 
 Json network_json(const Profile& profile, bool loopback) {

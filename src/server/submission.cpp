@@ -1,40 +1,62 @@
 #include "server/submission.h"
 
 #include "base/paths.h"
+#include "policy/options/table.h"
 #include "policy/rules/ceiling.h"
 
 namespace agtsbx {
 namespace {
 
+/// Only the operator can set these, and a body with several is refused for the first. An option need not be
+/// added here: refuse_operators_keys finds it in the table.
 constexpr std::string_view operators_keys = "profile trust_score score consensus config workspace workdir "
                                             "cwd out home stage session ro rw volume volumes mounts "
                                             "hide device allow_command allow_commands allow_module only deny "
                                             "allow_net host_port publish secret secrets env backend runtime "
                                             "image seccomp require log_dir result output_file code_file";
 
-/// As the preview spells them. Each limit also goes by its option's name, with "_" for "-".
-const std::map<std::string_view, std::string_view> names_in_preview = {{"timeout", "timeout_seconds"},
-                                                                       {"memory", "memory_bytes"},
-                                                                       {"tmp-size", "tmp_bytes"},
-                                                                       {"max-file-size", "max_file_bytes"}};
-
-Strings keys_for(const LimitKind& kind) {
-    if (kind.member == &Limits::stage_bytes) {
-        return {}; // A request has no stage.
-    }
-    Strings keys = {join(split(kind.option, "-"), "_")};
-    if (const auto other = names_in_preview.find(kind.option); other != names_in_preview.end()) {
-        keys.emplace_back(other->second);
-    }
-    return keys;
-}
-
 std::string limit_keys() {
     Strings keys;
     for (const LimitKind& kind : limit_kinds()) {
-        append(keys, keys_for(kind));
+        append(keys, request_fields_of(kind));
     }
     return join(keys, " ");
+}
+
+/// The options that a request may narrow, in the order in which their mistakes are reported.
+std::vector<const OptionRow*> narrowing_rows() {
+    std::vector<const OptionRow*> rows;
+    for (const OptionRow& row : option_table()) {
+        if (!row.field.name.empty()) {
+            rows.push_back(&row);
+        }
+    }
+    std::ranges::stable_partition(rows,
+                                  [](const OptionRow* row) { return row->field.name != "workspace_mode"; });
+    return rows;
+}
+
+std::string submission_keys() {
+    std::string keys = "command language code args stdin files action agent_id wait ";
+    for (const OptionRow* row : narrowing_rows()) {
+        keys += fmt::format("{} ", row->field.name);
+    }
+    return keys + "limits " + limit_keys();
+}
+
+void refuse_operators_keys(const Json& body, const Strings& known_keys) {
+    Strings keys = split(operators_keys);
+    for (const OptionRow& row : option_table()) {
+        const bool is_limit = std::ranges::count(limit_kinds(), row.name, &LimitKind::option) > 0;
+        if (!row.name.empty() && row.field.name.empty() && !is_limit) {
+            keys.push_back(join(split(row.name, "-"), "_"));
+        }
+    }
+    for (const std::string& key : keys) {
+        if (body.contains(key) && !contains(known_keys, key)) {
+            throw BeyondCeiling("{} is refused: only the operator can set that", key);
+        }
+    }
 }
 
 /// Reads a member that may be a number or a string, by the parser that its option has.
@@ -48,9 +70,24 @@ auto scalar_at(const Json& object, const std::string& key, Parse parse)
     return at_place(key, [&] { return parse(value.is_string() ? value.get<std::string>() : value.dump()); });
 }
 
+Narrowing narrowing_in(const Json& body) {
+    Narrowing narrowing;
+    for (const OptionRow* row : narrowing_rows()) {
+        const std::string name(row->field.name);
+        const std::optional<Strings> texts =
+            row->rule && row->rule->type == SimpleRule::Type::list
+                ? texts_at(body, name.c_str())
+                : scalar_at(body, name, [](const std::string& text) { return Strings{text}; });
+        if (texts) {
+            at_place(name, [&] { row->take(narrowing, *texts); });
+        }
+    }
+    return narrowing;
+}
+
 void read_limits(const Json& object, Narrowing& narrowing) {
     for (const LimitKind& kind : limit_kinds()) {
-        for (const std::string& key : keys_for(kind)) {
+        for (const std::string& key : request_fields_of(kind)) {
             if (const auto value =
                     scalar_at(object, key, [&](std::string_view text) { return parse_limit(kind, text); })) {
                 if (std::ranges::count(narrowing.limits, &kind, &LimitOverride::kind) > 0) {
@@ -122,24 +159,11 @@ Job job_in(const Json& body) {
 } // namespace
 
 Submission parse_submission(const Json& body) {
-    for (const std::string& key : split(operators_keys)) {
-        if (body.contains(key)) {
-            throw BeyondCeiling("{} is refused: only the operator can set that", key);
-        }
-    }
-    expect_keys(body, "command language code args stdin files action agent_id wait risk_level ring network "
-                      "workspace_mode limits " +
-                          limit_keys());
-    Submission submission{job_in(body),
-                          {scalar_at(body, "risk_level", parse_enum<RiskLevel>),
-                           scalar_at(body, "ring", parse_ring),
-                           scalar_at(body, "network", parse_enum<NetworkMode>),
-                           scalar_at(body, "workspace_mode", parse_enum<WorkspaceMode>),
-                           {}},
-
-                          scalar_at(body, "action", parse_action_id),
-                          scalar_at(body, "agent_id", parse_agent_id),
-                          flag_at(body, "wait").value_or(true)};
+    const std::string known_keys = submission_keys();
+    refuse_operators_keys(body, split(known_keys));
+    expect_keys(body, known_keys);
+    Submission submission{job_in(body), narrowing_in(body), scalar_at(body, "action", parse_action_id),
+                          scalar_at(body, "agent_id", parse_agent_id), flag_at(body, "wait").value_or(true)};
     read_limits(body, submission.narrowing);
     if (const Json limits = body.value("limits", Json()); !limits.is_null()) {
         at_place("limits", [&] {

@@ -4,6 +4,17 @@
 
 namespace agtsbx {
 
+/// One field of the JSON result. OpenAPI and the MCP tools describe it from this too.
+struct ResultField {
+    const char* name;
+    const char* schema; ///< As JSON. It may refer to the schemas of server/api/openapi.json.
+    Json (*get)(const Result&);
+    bool is_output = false; ///< It is there only where the streams were captured.
+};
+
+/// In the order in which they are written.
+[[nodiscard]] std::span<const ResultField> result_fields();
+
 /// The result as JSON, schema 1.
 [[nodiscard]] Json result_object(const Result& result);
 /// The same as one line; `with_output` adds the captured streams.

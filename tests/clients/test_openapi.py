@@ -1,4 +1,4 @@
-"""Holds src/server/api/openapi.json against the server in $AGTSBX_TEST_BINARY."""
+"""Holds the server in $AGTSBX_TEST_BINARY against the OpenAPI document that it serves."""
 
 import contextlib
 import http.client
@@ -7,12 +7,25 @@ import re
 import sqlite3
 import subprocess
 import unittest
+import urllib.request
 from urllib.parse import quote, urlencode, urlsplit
 
 import jsonschema
 from harness import BINARY, NEEDS_APPROVAL, PROJECT, Case, agtsbx, eventually
 
-DOCUMENT = json.loads((PROJECT / "src/server/api/openapi.json").read_text())
+
+def served_document():
+    """The server completes openapi.json from the tables of options, limits and result fields."""
+    case = Case()
+    try:
+        case.setUp()
+        with urllib.request.urlopen(case.serve() + "/openapi.json", timeout=60) as answer:
+            return json.load(answer)
+    finally:
+        case.doCleanups()
+
+
+DOCUMENT = served_document()
 OPERATIONS = {operation["operationId"]: {**operation, "method": method.upper(), "path": path}
               for path, methods in DOCUMENT["paths"].items() for method, operation in methods.items()}
 SCHEMAS = DOCUMENT["components"]["schemas"]
@@ -119,7 +132,12 @@ class Server(Case):
         return run_id
 
     def test_the_document_is_served(self):
-        self.assertEqual(self.call("getOpenApi", 200, "nobody"), DOCUMENT)
+        served = self.call("getOpenApi", 200, "nobody")
+        written = json.loads((PROJECT / "src/server/api/openapi.json").read_text())
+        for name in ("Limits", "Submission", "Run"):
+            schema = written["components"]["schemas"][name]
+            schema["properties"] = {**SCHEMAS[name]["properties"], **schema["properties"]}
+        self.assertEqual(served, written)
 
     def test_each_status_of_each_operation(self):
         for step in (self.any_route, self.runs, self.approvals, self.agents, self.events, self.locked_state):

@@ -2,6 +2,7 @@
 
 // Values for every key of a profile, from which tests draw random profiles.
 
+#include "policy/options/table.h"
 #include "policy/profile/keys.h"
 
 #include <fmt/core.h>
@@ -16,7 +17,7 @@ inline std::map<std::string, Strings> profile_samples() {
             samples[key] = values;
         }
     };
-    add("network.disable_loopback filesystem.noexec_tmp environment.allow_custom_env "
+    add("network.disable_loopback filesystem.noexec_tmp "
         "execution.allow_compilation execution.allow_package_install logging.record_all_output "
         "logging.alert_on_violations monitoring.syscall_monitoring monitoring.file_access_monitoring "
         "monitoring.network_attempt_detection monitoring.privilege_escalation_detection "
@@ -45,7 +46,6 @@ inline std::map<std::string, Strings> profile_samples() {
                             "['!file']", "['~/../data/sub']", "[]"});
     add("filesystem.host_etc", {"minimal", "full"});
     add("filesystem.path_folders", {"toolchains", "all"});
-    add("security.seccomp", {"default", "strict"});
     add("security.apparmor", {"default", "unconfined"});
     add("environment.pass", {"[A_1]", "['A_*']", "['A*', B]"});
     add("environment.default_env", {"{C: one}", "{C: two, D: three}", "{PATH: /usr/bin}"});
@@ -67,6 +67,18 @@ inline std::map<std::string, Strings> profile_samples() {
                         "languages.{0}.unblocked_modules",
                         language),
             {"[os]", "[os.path, fs/promises]", "[json, fs]"});
+    }
+    // A flag, a word or a limit of the tables need not be listed above.
+    for (const OptionRow& row : option_table()) {
+        if (row.rule && !row.rule->words.empty()) {
+            samples.try_emplace(std::string(row.rule->key), split(row.rule->words));
+        }
+    }
+    for (const LimitKind& kind : limit_kinds()) {
+        for (const std::string& key : split(kind.keys)) {
+            samples.try_emplace(
+                key, Strings{format_limit(kind, kind.least), format_limit(kind, kind.most), "unlimited"});
+        }
     }
     return samples;
 }

@@ -21,6 +21,7 @@ public:
         add_languages(policy.rules());
         add_limits(policy.rules(), plan);
         add_oversight(policy.rules(), plan);
+        add_simple_rules(policy.rules());
         for (const char* name : {"A_1", "A_2", "AB", "B", "C", "D"}) {
             allow(plan.environment.contains(name), "see {}={}", name, value_of(plan.environment, name));
         }
@@ -133,6 +134,24 @@ private:
         }
         allow(!plan.record_output, "print unrecorded");
         allow(!profile.alert_on_violations, "violate without an alert");
+    }
+
+    /// So that a new row of the option table is covered before the plan is asked about it.
+    void add_simple_rules(const Profile& profile) {
+        static const std::map<std::string, Strings> samples = test::profile_samples();
+        for (const OptionRow& row : option_table()) {
+            if (!row.rule) {
+                continue;
+            }
+            const SimpleRule& rule = *row.rule;
+            const Strings held = words_of(rule.get(profile));
+            const bool is_list = rule.type == SimpleRule::Type::list;
+            for (const std::string& word : split(join(samples.at(std::string(rule.key)), " "), "[], '")) {
+                allow(is_list ? contains(held, word) == (rule.effect == RuleEffect::allows)
+                              : !rule.allows_more(rule_value({word}, ""), rule.get(profile)),
+                      "{} as to {}", rule.key, word);
+            }
+        }
     }
 
     std::set<std::string> words_;

@@ -21,7 +21,7 @@ struct RunArguments {
 [[nodiscard]] OptionGroup job_options(Job& job);
 [[nodiscard]] Option quiet_option(LogLevel& level);
 [[nodiscard]] Option log_level_option(LogLevel& level);
-/// Those that say what a command may do.
+/// Those that say what a command may do. They are declared in policy/options/table.cpp.
 [[nodiscard]] std::vector<OptionGroup> sandbox_options(Request& request);
 
 /// Adds the command, and what the environment says. A stray operand becomes the complaint.

@@ -1,6 +1,7 @@
 #include "policy/profile/keys.h"
 
 #include "base/paths.h"
+#include "policy/options/table.h"
 #include "policy/profile/key_table.h"
 
 #include <functional>
@@ -42,11 +43,8 @@ Apply either(bool Profile::*member, std::string_view off_and_on) {
     };
 }
 
-template <typename Enum>
-Apply choice(Sourced<Enum> Profile::*member) {
-    return [=](const SettingChange& change) {
-        change.profile.*member = change.setting.sourced(parse_enum<Enum>(change.setting.text()));
-    };
+void set_workspace_mode(const SettingChange& change) {
+    change.profile.workspace = change.setting.sourced(parse_enum<WorkspaceMode>(change.setting.text()));
 }
 
 void deny_all(const SettingChange& change, const Strings& rules) {
@@ -198,10 +196,9 @@ void set_variables(const SettingChange& change) {
     }
 }
 
-void add_fixed(const SettingChange& change) {
-    for (const std::string& name : change.setting.texts()) {
-        change.profile.fixed_variables.push_back(change.setting.sourced(parse_variable_name(name, false)));
-    }
+/// Gives a key of the option table a place in the order. A key without one comes after all of these.
+ProfileKey place_of(const char* name) {
+    return {name, nullptr};
 }
 
 std::vector<ProfileKey> core_keys() {
@@ -223,7 +220,7 @@ std::vector<ProfileKey> core_keys() {
 
         {"filesystem.writable_paths", [](const SettingChange& c) { add_paths(c, true); }},
         {"filesystem.read_only", [](const SettingChange& c) { add_paths(c, false); }},
-        {"filesystem.workspace", choice(&Profile::workspace)},
+        {"filesystem.workspace", set_workspace_mode},
         {"filesystem.hide", add_hidden},
         {"filesystem.blocked_paths", add_blocked},
         {"filesystem.allowed_mounts", add_mountable},
@@ -233,7 +230,7 @@ std::vector<ProfileKey> core_keys() {
         {"filesystem.readonly_root", on_regardless("the root is always read-only")},
 
         {"security.user", set_user},
-        {"security.seccomp", choice(&Profile::syscalls)},
+        place_of("security.seccomp"),
         {"security.apparmor", set_apparmor},
         {"security.capabilities.add", refuse_capabilities},
         {"security.capabilities.drop",
@@ -246,9 +243,8 @@ std::vector<ProfileKey> core_keys() {
 
         {"environment.pass", add_passed},
         {"environment.default_env", set_variables},
-        {"environment.restricted_env", add_fixed},
-        {"environment.allow_custom_env",
-         [](const SettingChange& c) { c.profile.custom_variables = c.setting.sourced(c.setting.flag()); }},
+        place_of("environment.restricted_env"),
+        place_of("environment.allow_custom_env"),
 
         {"execution.allow_compilation",
          [](const SettingChange& c) {
@@ -279,7 +275,6 @@ std::vector<ProfileKey> core_keys() {
 }
 
 std::vector<ProfileKey> inert_keys() {
-
     return {
         {"network.dns", inert(&Setting::text, "names are answered for exactly the hosts that are allowed")},
 
@@ -301,9 +296,30 @@ void add_limit_keys(std::vector<ProfileKey>& keys, const LimitKind& kind) {
     }
 }
 
+Strings texts_for(const SimpleRule& rule, const Setting& setting) {
+    if (rule.type == SimpleRule::Type::flag) {
+        return {setting.flag() ? "true" : "false"};
+    }
+    return rule.type == SimpleRule::Type::list ? setting.texts() : Strings{setting.text()};
+}
+
+void add_rule_key(std::vector<ProfileKey>& keys, const SimpleRule& rule) {
+    const auto place =
+        std::ranges::find_if(keys, [&](const ProfileKey& key) { return !key.apply && key.name == rule.key; });
+    (place == keys.end() ? keys.emplace_back() : *place) = {
+        std::string(rule.key), [&rule](const SettingChange& change) {
+            rule.apply(change.profile, rule.parse(texts_for(rule, change.setting)), change.setting.origin());
+        }};
+}
+
 const std::vector<ProfileKey>& all_keys() {
     static const std::vector<ProfileKey> table = [] {
         std::vector<ProfileKey> keys = core_keys();
+        for (const OptionRow& row : option_table()) {
+            if (row.rule) {
+                add_rule_key(keys, *row.rule);
+            }
+        }
         for (const LimitKind& kind : limit_kinds()) {
             add_limit_keys(keys, kind);
         }

@@ -1,6 +1,8 @@
 #include "policy/rules/ceiling.h"
 
 #include "base/error.h"
+#include "policy/options/table.h"
+#include "policy/rules/row_rules.h"
 
 namespace agtsbx {
 
@@ -37,6 +39,9 @@ void trim_options(Request& request, Ring ring) {
     if (!request.narrowing) {
         return;
     }
+    for (const OptionRow& row : option_table()) {
+        drop_beyond_ring(row, request, ring);
+    }
     if (request.network == NetworkMode::host && ring != Ring::privileged) {
         request.network.reset();
     }
@@ -52,8 +57,6 @@ void trim_options(Request& request, Ring ring) {
         request.stage.reset();
         request.session.reset();
         request.workdir.reset();
-        request.kept_home.reset();
-        request.devices.clear();
         std::erase_if(request.paths, [](const NamedPath& path) { return path.writable; });
     }
 }
@@ -68,6 +71,9 @@ void narrow_policy(Policy& policy) {
                                 format_limit(*kind, value), format_limit(*kind, limit.value));
         }
         limit = {value, "the request"};
+    }
+    for (const OptionRow& row : option_table()) {
+        narrow_rule(row, profile, wanted);
     }
     if (wanted.network && wanted.network != profile.network.value) {
         throw BeyondCeiling("network {} is refused: a request can only turn the network off",

@@ -21,7 +21,7 @@ void narrow_agent_trust(AgentTrust& agent_trust, const Request& request, const P
 /// are for all agents, so they are no breach by this one.
 void trim_options(Request& request, Ring ring);
 
-/// Lays the narrower limits, network and workspace over a policy that has the operator's.
+/// Lays the narrower limits, rules, network and workspace over a policy that has the operator's.
 void narrow_policy(Policy& policy);
 
 } // namespace agtsbx

@@ -1,10 +1,12 @@
 // Each struct is taken apart by a structured binding, which has to name every member. So a new member
-// does not compile until this file says how two values of it combine.
+// does not compile until this file says how two values of it combine. Limits and SimpleRules
+// are combined by their rows instead.
 
 #include "policy/rules/intersection.h"
 
 #include "base/paths.h"
 #include "os/resolve.h"
+#include "policy/options/table.h"
 
 #include <set>
 
@@ -86,6 +88,17 @@ void intersect_limits(Limits& limits, const Limits& other) {
     for (const LimitKind& kind : limit_kinds()) {
         keep_lower(limits.*kind.member, other.*kind.member);
     }
+}
+
+/// It starts from the ceiling's, so that a member that lacks a row cannot allow more than that.
+void intersect_simple_rules(SimpleRules& rules, const SimpleRules& ceiling) {
+    SimpleRules both = ceiling;
+    for (const OptionRow& row : option_table()) {
+        if (const std::optional<SimpleRule>& rule = row.rule) {
+            rule->set(both, rule->stricter_of(rule->get(rules), rule->get(ceiling)));
+        }
+    }
+    rules = std::move(both);
 }
 
 void intersect_quotas(Quotas& quotas, const Quotas& other) {
@@ -213,16 +226,16 @@ void intersect_network(Sourced<NetworkMode>& mode, NetworkRules& rules, std::vec
 void intersect(Policy& policy, const Policy& ceiling) {
     const Profile& other = ceiling.rules();
     // The name, description, level, user and inert keys allow nothing. The ring is chosen before this.
-    auto& [name, description, files, level, ring, limits, user, syscalls, apparmor, record_output, quotas,
-           monitoring, alert_on_violations, network, network_rules, published_ports, loopback, workspace,
-           paths, hidden_patterns, other_hidden_patterns, blocked_paths, mountable_folders, full_etc,
+    auto& [name, description, files, level, ring, limits, user, apparmor, record_output, quotas, monitoring,
+           alert_on_violations, network, network_rules, published_ports, loopback, workspace, paths,
+           hidden_patterns, other_hidden_patterns, blocked_paths, mountable_folders, full_etc,
            all_path_folders, noexec_temp, denied_commands, allowed_commands, only_commands, only_paths,
            only_origin, only_fixed_by, shell_tools, compilation, languages, passed_variables, set_variables,
-           custom_variables, fixed_variables, inert_keys] = policy.agent_trust.profile;
+           inert_keys] = static_cast<SpecialRules&>(policy.agent_trust.profile);
 
     add_missing(files, other.files); // So that the run cannot rewrite the ceiling's.
     intersect_limits(limits, other.limits);
-    keep_greatest(syscalls, other.syscalls);
+    intersect_simple_rules(policy.agent_trust.profile, other);
     keep_greatest(apparmor, other.apparmor);
     record_output = record_output || other.record_output;
     intersect_quotas(quotas, other.quotas);
@@ -265,8 +278,6 @@ void intersect(Policy& policy, const Policy& ceiling) {
 
     keep_included(passed_variables, other.passed_variables, pattern_includes);
     intersect_variables(set_variables, other.set_variables);
-    keep_least(custom_variables, other.custom_variables);
-    append(fixed_variables, other.fixed_variables);
 }
 
 } // namespace agtsbx

@@ -3,10 +3,12 @@
 #include "base/cancellation.h"
 #include "base/paths.h"
 #include "base/units.h"
+#include "policy/options/table.h"
 #include "policy/rules/ceiling.h"
 #include "policy/rules/intersection.h"
 #include "policy/rules/network_options.h"
 #include "policy/rules/operator_rules.h"
+#include "policy/rules/row_rules.h"
 
 #include <array>
 
@@ -158,30 +160,26 @@ void check_language(const Profile& profile, Language language, Ring ring) {
     }
 }
 
-void refuse_beyond_ring_3(const Request& request) {
-    const auto refuse = [](std::string_view option, std::string_view instead) {
-        throw RingBreach(2, "{} is refused: ring 3 {}; --ring 2 allows it", option, instead);
+void refuse_files_beyond_ring_3(const Request& request) {
+    const auto refuse = [](std::string_view option) {
+        throw RingBreach(2,
+                         "{} is refused: ring 3 sees only paths named by --ro, and its results leave by "
+                         "--out; --ring 2 allows it",
+                         option);
     };
-    constexpr std::string_view read_only = "sees only paths named by --ro, and its results leave by --out";
     if (request.is_staged()) {
-        refuse(request.stage ? "--stage" : "--session", read_only);
+        refuse(request.stage ? "--stage" : "--session");
     }
     for (const NamedPath& path : request.paths) {
         if (path.writable) {
-            refuse(path.origin + " " + path.source, read_only);
+            refuse(path.origin + " " + path.source);
         }
     }
     if (request.workspace_mode.value_or(WorkspaceMode::none) != WorkspaceMode::none) {
-        refuse("--workspace-mode", read_only);
+        refuse("--workspace-mode");
     }
     if (request.workspace && !request.workspace_mode) {
-        refuse("--workspace", read_only);
-    }
-    if (request.kept_home) {
-        refuse("--home", "keeps nothing between runs");
-    }
-    if (!request.devices.empty()) {
-        refuse("--device", "is given no device");
+        refuse("--workspace");
     }
 }
 
@@ -205,7 +203,11 @@ Policy apply_options(const Request& request, const AgentTrust& agent_trust, cons
     trim_options(policy.request, policy.ring());
     apply_action(policy, config);
     if (policy.ring() == Ring::confined) {
-        refuse_beyond_ring_3(policy.request);
+        refuse_files_beyond_ring_3(policy.request);
+    }
+    for (const OptionRow& row : option_table()) {
+        refuse_beyond_ring(row, policy.request, policy.ring());
+        apply_rule(row, policy);
     }
     override_profile(policy.agent_trust.profile, policy.request);
     apply_command_lists(policy, config);

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "os/environment.h"
 #include "sandbox/supervisor/signals.h"
+#include "server/api/openapi.h"
 #include "server/server_log.h"
 
 namespace agtsbx {
@@ -209,14 +210,15 @@ void Api::get_file(const Call& call) {
                                {"js", "text/javascript"},
                                {"css", "text/css"},
                                {"json", "application/json"}};
-    call.reply.send({200,
-                     share(std::string(embedded_file(name))),
-                     {{"Content-Type", types.at(split(name, ".").back())},
-                      // With this the browser itself refuses to take any text for markup.
-                      {"Content-Security-Policy",
-                       "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src "
-                       "data:; base-uri 'none'; "
-                       "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"}}});
+    call.reply.send(
+        {200,
+         share(name == "openapi.json" ? openapi_document().dump(2) + "\n" : std::string(embedded_file(name))),
+         {{"Content-Type", types.at(split(name, ".").back())},
+          // With this the browser itself refuses to take any text for markup.
+          {"Content-Security-Policy",
+           "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src "
+           "data:; base-uri 'none'; "
+           "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"}}});
 }
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): as above.

@@ -1,15 +1,17 @@
 #include "server/mcp/tools.h"
 
-#include "base/embedded.h"
 #include "base/escape.h"
 #include "base/names.h"
 #include "model/denial.h"
 #include "model/profile.h"
+#include "policy/options/table.h"
+#include "server/api/openapi.h"
+#include "store/result_json.h"
 
 namespace agtsbx {
 namespace {
 
-Json described(const char* type, const char* description) {
+Json described(const char* type, std::string_view description) {
     return {{"type", type}, {"description", description}};
 }
 
@@ -27,28 +29,42 @@ Json without_references(Json schema, const Json& document) {
     return schema;
 }
 
-/// A result's fields are declared once, in the OpenAPI document. Its Run has those, and four of the API's.
 Json result_schema() {
-    const Json document = Json::parse(embedded_file("openapi.json"));
-    Json fields = without_references(document["components"]["schemas"]["Run"]["properties"], document);
-    for (const std::string& name : split("id state since ended_at")) {
-        fields.erase(name);
+    Json fields;
+    for (const ResultField& field : result_fields()) {
+        fields[field.name] = without_references(Json::parse(field.schema), openapi_document());
     }
     return {{"type", "object"},
             {"properties", fields},
             {"required", Strings{"stdout", "stderr", "exit_code", "outcome", "denials"}}};
 }
 
+/// The arguments that every tool takes.
+Json common_arguments() {
+    Json arguments = {
+        {"stdin", described("string", "Its standard input. Without this there is none.")},
+        {"files",
+         described("object",
+                   "Read-only files, as relative path to text. The run then starts in their folder.")}};
+    arguments["files"]["additionalProperties"] = {{"type", "string"}};
+    for (const LimitKind& kind : limit_kinds()) {
+        if (!kind.tool_help.empty()) {
+            arguments[request_fields_of(kind).at(0)] = described("number", kind.tool_help);
+        }
+    }
+    for (const OptionRow& row : option_table()) {
+        if (!row.field.tool_help.empty()) {
+            Json& schema = arguments[std::string(row.field.name)] = field_schema(row);
+            schema["description"] = row.field.tool_help;
+        }
+    }
+    arguments["action"] =
+        described("string", "What the run is for, such as file.read, if the operator asks for that.");
+    return arguments;
+}
+
 Json tool(const char* name, const std::string& purpose, Json properties, const Strings& required) {
-    properties.update(
-        {{"stdin", described("string", "Its standard input. Without this there is none.")},
-         {"files",
-          described("object",
-                    "Read-only files, as relative path to text. The run then starts in their folder.")},
-         {"timeout", described("number", "Seconds. It can only be less than the sandbox's own limit.")},
-         {"action",
-          described("string", "What the run is for, such as file.read, if the operator asks for that.")}});
-    properties["files"]["additionalProperties"] = {{"type", "string"}};
+    properties.update(common_arguments());
     return {{"name", name},
             {"description", purpose + " Each call gets a fresh sandbox, and /tmp does not last. A policy "
                                       "decides on files, programs and network; "
@@ -118,8 +134,12 @@ std::optional<Json> submission_for_tool(const std::string& name, const Json& arg
     if (name != "run_command" && name != "run_code") {
         return std::nullopt;
     }
-    expect_keys(arguments, fmt::format("stdin files timeout action {}",
-                                       name == "run_code" ? "language code" : "command"));
+    const Json common = common_arguments();
+    std::string keys;
+    for (const auto& argument : common.items()) {
+        keys += argument.key() + " ";
+    }
+    expect_keys(arguments, keys + (name == "run_code" ? "language code" : "command"));
     if (!text_at(arguments, name == "run_code" ? "code" : "command")) {
         throw InputError("{} is missing", name == "run_code" ? "code" : "command");
     }
