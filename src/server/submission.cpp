@@ -31,8 +31,8 @@ std::vector<const OptionRow*> narrowing_rows() {
             rows.push_back(&row);
         }
     }
-    std::ranges::stable_partition(rows,
-                                  [](const OptionRow* row) { return row->field.name != "workspace_mode"; });
+    std::stable_partition(rows.begin(), rows.end(),
+                          [](const OptionRow* row) { return row->field.name != "workspace_mode"; });
     return rows;
 }
 
