@@ -48,5 +48,5 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/notices.cmake ${CMAKE_CURRENT_SOURCE_DIR}/debian/layout.cmake)
 set(CPACK_AGTSBX_LINK_MAP ${PROJECT_BINARY_DIR}/agtsbx.map)
 set(CPACK_AGTSBX_HEADER_LIBRARIES ${FMT_INCLUDE}/fmt/core.h ${JSON_INCLUDE}/nlohmann/json.hpp
-                                  ${BOOST_INCLUDE}/boost/version.hpp)
+                                  ${BOOST_INCLUDE}/boost/version.hpp ${CLI11_INCLUDE}/CLI/CLI.hpp)
 include(CPack)

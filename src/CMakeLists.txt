@@ -1,5 +1,6 @@
 find_path(FMT_INCLUDE fmt/format-inl.h REQUIRED)
 find_path(JSON_INCLUDE nlohmann/json.hpp REQUIRED)
+find_path(CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
 find_library(YAML_LIBRARY libyaml-cpp.a REQUIRED)
 find_library(CAP_LIBRARY libcap.a REQUIRED)
 find_path(BOOST_INCLUDE boost/beast/http/parser.hpp REQUIRED)
@@ -84,6 +85,9 @@ if(AGTSBX_CORE_ONLY)
   list(FILTER core_sources INCLUDE REGEX "/src/(${AGTSBX_CORE_ONLY})$")
 endif()
 add_library(agtsbx_core STATIC ${core_sources})
+target_include_directories(agtsbx_core SYSTEM PRIVATE ${CLI11_INCLUDE})
+# It alone includes CLI11, which then need not be compiled again with each change to a subcommand.
+set_source_files_properties(cli/parser/arguments.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(agtsbx_core PUBLIC agtsbx_policy agtsbx_seccomp agtsbx_embedded ${CAP_LIBRARY} ${CARES_LIBRARY}
                                          ${SQLITE_LIBRARY})
 

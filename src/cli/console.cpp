@@ -6,24 +6,23 @@
 
 namespace agtsbx {
 
-Console::Console(SubcommandArguments arguments, std::string_view usage)
-    : arguments_(std::move(arguments)), usage_(usage), host_(inspect_host()) {}
+Console::Console(SubcommandArguments arguments, CommandUsage usage)
+    : arguments_(std::move(arguments)), usage_(std::move(usage)), host_(inspect_host()) {}
 
 State& Console::state() {
     return state_ ? *state_ : state_.emplace(host_, trace_id_from(host_.environment));
 }
 
 void Console::expect(bool arguments_are_right) const {
-    if (arguments_are_right) {
-        return;
+    if (!arguments_are_right) {
+        throw InputError("usage: {}", join(synopses(arguments_.name, usage_), " | "));
     }
-    Strings forms;
-    for (const std::string& line : split(usage_, "\n")) {
-        if (line.starts_with("  agtsbx ")) {
-            forms.push_back(line.substr(2, line.find("  ", 2) - 2));
-        }
-    }
-    throw InputError("usage: {}", join(forms, " | "));
+}
+
+const std::string& Console::verb() const {
+    expect(
+        std::ranges::any_of(usage_.forms, [&](const UsageForm& form) { return form.accepts(operands()); }));
+    return operands().at(0);
 }
 
 const std::string& Console::operand() const {
@@ -47,19 +46,23 @@ void Console::send_alerts() {
     agtsbx::send_alerts(alerts, host_.config.alerts, Log());
 }
 
-int at_console(const Strings& arguments, std::string_view usage, std::vector<Option> options,
-               const std::function<int(Console&)>& work, Urgency urgency) {
-    std::optional<std::string> config_file;
-    options.push_back({"config", 0, "FILE", "the configuration (also $AGTSBX_CONFIG)", set(config_file)});
-    SubcommandArguments parsed = parse_subcommand(arguments, usage, std::move(options));
-    if (parsed.help) {
-        return 0;
-    }
-    Console console(std::move(parsed), usage);
+std::vector<OptionGroup> ConsoleCommand::options() {
+    std::vector<Option> own = own_options();
+    own.push_back({"config",
+                   0,
+                   "FILE",
+                   "the configuration (also $AGTSBX_CONFIG)",
+                   set(config_file_),
+                   {.names = ValueHints::Names::file}});
+    return with_common_options(std::move(own));
+}
+
+int ConsoleCommand::act(const SubcommandArguments& arguments) {
+    Console console(arguments, usage());
     try {
-        load_config(console.host(), config_file);
+        load_config(console.host(), config_file_);
     } catch (const InputError& error) {
-        if (urgency == Urgency::ordinary) {
+        if (urgency() == Urgency::ordinary) {
             throw;
         }
         Log().warning(fmt::format("going on with the default configuration: {}", error.what()));

@@ -11,7 +11,7 @@ namespace agtsbx {
 /// What a subcommand that works on the shared state is given.
 class Console {
 public:
-    Console(SubcommandArguments arguments, std::string_view usage);
+    Console(SubcommandArguments arguments, CommandUsage usage);
 
     [[nodiscard]] const Strings& operands() const { return arguments_.operands; }
     [[nodiscard]] bool wants_json() const { return arguments_.json; }
@@ -21,6 +21,8 @@ public:
 
     /// Throws InputError with the usage unless the arguments are right.
     void expect(bool arguments_are_right) const;
+    /// The first operand. Throws InputError with the usage unless a form accepts the operands.
+    [[nodiscard]] const std::string& verb() const;
     /// The one operand.
     [[nodiscard]] const std::string& operand() const;
     /// Prints the JSON or the text, whichever is wanted.
@@ -32,7 +34,7 @@ public:
 
 private:
     SubcommandArguments arguments_;
-    std::string_view usage_;
+    CommandUsage usage_;
     Host host_;
     std::optional<State> state_;
 };
@@ -40,10 +42,22 @@ private:
 /// A mistake in the configuration must not keep anyone from stopping an agent.
 enum class Urgency { ordinary, emergency };
 
-/// Parses the arguments, with --config besides the options, and does the work. A Refusal is a negative
-/// answer.
-[[nodiscard]] int at_console(const Strings& arguments, std::string_view usage, std::vector<Option> options,
-                             const std::function<int(Console&)>& work, Urgency urgency = Urgency::ordinary);
+/// A subcommand that works on the shared state, and so takes --config. A Refusal is a negative answer.
+class ConsoleCommand : public SimpleCommand {
+public:
+    [[nodiscard]] std::vector<OptionGroup> options() final;
+
+protected:
+    [[nodiscard]] virtual std::vector<Option> own_options() { return {}; }
+    [[nodiscard]] virtual Urgency urgency() const { return Urgency::ordinary; }
+    [[nodiscard]] virtual int work(Console& console) = 0;
+    [[nodiscard]] bool has_config_option() const { return config_file_.has_value(); }
+
+private:
+    [[nodiscard]] int act(const SubcommandArguments& arguments) final;
+
+    std::optional<std::string> config_file_;
+};
 
 /// The one of the ids that starts with `prefix`, which needs six characters. Throws InputError if several do.
 [[nodiscard]] std::optional<std::string> complete_run_id(const std::string& prefix, const Strings& ids);

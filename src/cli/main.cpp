@@ -37,10 +37,10 @@ int dispatch(const Strings& arguments) {
     if (first == runner_argument) {
         return runner_command(rest);
     }
-    if (Command* subcommand = find_subcommand(first)) {
-        return subcommand(rest);
+    if (const Subcommand* subcommand = find_subcommand(first)) {
+        return subcommand->make()->run(subcommand->name, rest);
     }
-    return run_command(first == "run" ? rest : first == "help" ? Strings{"--help"} : arguments);
+    return run_subcommand.make()->run(run_subcommand.name, first == "help" ? Strings{"--help"} : arguments);
 }
 
 } // namespace

@@ -5,22 +5,23 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view approvals_usage = R"(Usage:
-  agtsbx approvals [ID]  the runs that wait for a person, each with its plan
-)";
-
-constexpr std::string_view verdict_usage = R"(Usage:
-  agtsbx approve ID [--reason TEXT]
-  agtsbx reject ID [--reason TEXT]
-
-ID is that of a run in `agtsbx approvals`. Exits with 1 if it is no longer waiting.
-)";
-
-int decide(const Strings& arguments, Verdict verdict) {
+template <Verdict verdict>
+struct VerdictCommand : ConsoleCommand {
     std::string reason;
-    const Option option{"reason", 0, "TEXT", "why, for the record",
-                        [&](Text text) { reason = parse_remark(text); }};
-    return at_console(arguments, verdict_usage, {option}, [&](Console& console) {
+
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::operand("ID"), Term::options("[--reason TEXT]")}}},
+                .notes =
+                    "ID is that of a run in `agtsbx approvals`. Exits with 1 if it is no longer waiting.\n",
+                .shown_names = {"approve", "reject"}};
+    }
+
+    std::vector<Option> own_options() override {
+        return {
+            {"reason", 0, "TEXT", "why, for the record", [&](Text text) { reason = parse_remark(text); }}};
+    }
+
+    int work(Console& console) override {
         const std::string& prefix = console.operand();
         State& state = console.state();
         std::optional<std::string> id;
@@ -43,13 +44,15 @@ int decide(const Strings& arguments, Verdict verdict) {
         console.answer({{"ok", true}, {"run_id", *id}, {"verdict", word_for(verdict)}},
                        fmt::format("The run {} is {}.\n", *id, word_for(verdict)));
         return 0;
-    });
-}
+    }
+};
 
-} // namespace
+struct ApprovalsCommand : ConsoleCommand {
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::optional("ID")}, "the runs that wait for a person, each with its plan"}}};
+    }
 
-int approvals_command(const Strings& arguments) {
-    return at_console(arguments, approvals_usage, {}, [](Console& console) {
+    int work(Console& console) override {
         console.expect(console.operands().size() <= 1);
         Json objects = Json::array();
         Strings pages;
@@ -62,15 +65,16 @@ int approvals_command(const Strings& arguments) {
         }
         console.answer(objects, pages.empty() ? "Nothing waits for approval.\n" : join(pages, "\n\n"));
         return 0;
-    });
-}
+    }
+};
 
-int approve_command(const Strings& arguments) {
-    return decide(arguments, Verdict::approved);
-}
+} // namespace
 
-int reject_command(const Strings& arguments) {
-    return decide(arguments, Verdict::rejected);
-}
+constexpr Subcommand approvals_subcommand = {"approvals", "lists the runs that wait for a person",
+                                             make_command<ApprovalsCommand>};
+constexpr Subcommand approve_subcommand = {"approve", "lets one of them start",
+                                           make_command<VerdictCommand<Verdict::approved>>};
+constexpr Subcommand reject_subcommand = {"reject", "refuses one of them",
+                                          make_command<VerdictCommand<Verdict::rejected>>};
 
 } // namespace agtsbx

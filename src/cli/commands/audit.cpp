@@ -7,15 +7,6 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view audit_usage = R"(Usage:
-  agtsbx audit list [FILTERS] [--last N]                the events, oldest first
-  agtsbx audit follow [FILTERS] [--last N]              each new one as it comes
-  agtsbx audit export                                   the whole chain, as JSON Lines
-  agtsbx audit head                                     SEQ:HASH of the last event, to keep elsewhere
-  agtsbx audit verify [FILE] [--head HEAD] [--from N]   the database, or an export; exits with 1 if it is broken
-  agtsbx audit accept-loss                              goes on with a database that has lost its last events
-)";
-
 Head parse_saved_head(Text text) {
     const bool is_file = !parse_head(text) && exists(text);
     const std::optional<Head> head =
@@ -103,36 +94,59 @@ void follow(Console& console, const EventFilter& filter, std::int64_t seen) {
     }
 }
 
-} // namespace
-
-int audit_command(const Strings& arguments) {
+struct AuditCommand : ConsoleCommand {
     EventFilter filter;
     std::optional<std::uint64_t> last;
     Anchors anchors;
-    const std::vector<Option> options = {
-        {"agent-id", 0, "ID", "only this agent's events", [&](Text text) { filter.agent_id = text; }},
-        {"run-id", 0, "ID", "only this run's", [&](Text text) { filter.run_id = text; }},
-        {"trace-id", 0, "ID", "only this trace's", [&](Text text) { filter.trace_id = text; }},
-        {"type", 0, "TYPE,...", "only these types, such as violation",
-         [&](Text text) { append(filter.types, split(text, ", ")); }},
-        {"last", 0, "N", "only the latest N", [&](Text text) { last = parse_count(text); }},
-        {"head", 0, "HEAD|FILE", "a saved head that the chain has to reach",
-         [&](Text text) { anchors.heads.push_back(parse_saved_head(text)); }},
-        {"from", 0, "N", "starts checking at that event", [&](Text text) {
-             anchors.first_seq = static_cast<std::int64_t>(std::max<std::uint64_t>(parse_count(text), 1));
-         }}};
-    return at_console(arguments, audit_usage, options, [&](Console& console) {
-        const Strings& operands = console.operands();
-        const std::string action = operands.empty() ? "" : operands.front();
+
+    [[nodiscard]] CommandUsage usage() const override {
+        return {
+            .forms = {{{Term::verb("list"), Term::options("[FILTERS] [--last N]")},
+                       "the events, oldest first"},
+                      {{Term::verb("follow"), Term::options("[FILTERS] [--last N]")},
+                       "each new one as it comes"},
+                      {{Term::verb("export")}, "the whole chain, as JSON Lines"},
+                      {{Term::verb("head")}, "SEQ:HASH of the last event, to keep elsewhere"},
+                      {{Term::verb("verify"), Term::optional("FILE", ValueHints::Names::file),
+                        Term::options("[--head HEAD] [--from N]")},
+                       "the database, or an export; exits with 1 if it is broken"},
+                      {{Term::verb("accept-loss")}, "goes on with a database that has lost its last events"}},
+            .purpose_gap = 3};
+    }
+
+    std::vector<Option> own_options() override {
+        return {{"agent-id", 0, "ID", "only this agent's events", [&](Text text) { filter.agent_id = text; }},
+                {"run-id", 0, "ID", "only this run's", [&](Text text) { filter.run_id = text; }},
+                {"trace-id", 0, "ID", "only this trace's", [&](Text text) { filter.trace_id = text; }},
+                {"type",
+                 0,
+                 "TYPE,...",
+                 "only these types, such as violation",
+                 [&](Text text) { append(filter.types, split(text, ", ")); },
+                 {.is_list = true}},
+                {"last", 0, "N", "only the latest N", [&](Text text) { last = parse_count(text); }},
+                {"head",
+                 0,
+                 "HEAD|FILE",
+                 "a saved head that the chain has to reach",
+                 [&](Text text) { anchors.heads.push_back(parse_saved_head(text)); },
+                 {.names = ValueHints::Names::file}},
+                {"from", 0, "N", "starts checking at that event", [&](Text text) {
+                     anchors.first_seq =
+                         static_cast<std::int64_t>(std::max<std::uint64_t>(parse_count(text), 1));
+                 }}};
+    }
+
+    int work(Console& console) override {
+        const std::string& action = console.verb();
         const bool lists = action == "list" || action == "follow";
         const bool has_filter =
             last || !filter.types.empty() || !(filter.agent_id + filter.run_id + filter.trace_id).empty();
         console.expect(lists || !has_filter);
-        if (action == "verify" && operands.size() <= 2) {
+        if (action == "verify") {
             return verify(console, anchors);
         }
-        console.expect((lists || contains(split("export head accept-loss"), action)) &&
-                       operands.size() == 1 && anchors.heads.empty() && anchors.first_seq == 1);
+        console.expect(anchors.heads.empty() && anchors.first_seq == 1);
         if (action == "accept-loss") {
             return go_on_after_loss(console);
         }
@@ -155,7 +169,12 @@ int audit_command(const Strings& arguments) {
             follow(console, filter, end);
         }
         return 0;
-    });
-}
+    }
+};
+
+} // namespace
+
+constexpr Subcommand audit_subcommand = {"audit", "lists, verifies, exports and follows the audit trail",
+                                         make_command<AuditCommand>};
 
 } // namespace agtsbx

@@ -1,30 +1,27 @@
 #pragma once
 
-#include "base/text.h"
+#include "cli/parser/subcommand.h"
 
 #include <span>
 
 namespace agtsbx {
 
-// Each subcommand takes the arguments after its name, and returns the exit status.
-using Command = int(const Strings& arguments);
+// Each is declared in a file of this folder, beside the code that carries it out.
+extern const Subcommand run_subcommand, profile_subcommand, doctor_subcommand, export_subcommand;
+extern const Subcommand why_subcommand, learn_subcommand, trust_subcommand, quarantine_subcommand;
+extern const Subcommand release_subcommand, elevate_subcommand, attest_subcommand;
+extern const Subcommand ps_subcommand, kill_subcommand, approvals_subcommand;
+extern const Subcommand approve_subcommand, reject_subcommand, stage_subcommand, session_subcommand;
+extern const Subcommand saga_subcommand, serve_subcommand, mcp_subcommand, token_subcommand;
+extern const Subcommand audit_subcommand, stats_subcommand, gc_subcommand, completion_subcommand;
 
-Command run_command, profile_command, doctor_command, export_command, why_command, learn_command;
-Command trust_command, quarantine_command, release_command, elevate_command, attest_command;
-Command ps_command, kill_command, approvals_command, approve_command, reject_command;
-Command stage_command, session_command, saga_command;
-Command serve_command, mcp_command, token_command, runner_command;
-Command audit_command, stats_command, gc_command, completion_command;
-
-struct Subcommand {
-    std::string_view name;
-    Command* run;
-    std::string_view purpose;
-};
-
-[[nodiscard]] std::span<const Subcommand> all_subcommands();
+/// In the order of the help. `run` is not among them, as it needs no name.
+[[nodiscard]] std::span<const Subcommand* const> all_subcommands();
 /// Null if there is none of that name.
-[[nodiscard]] Command* find_subcommand(std::string_view name);
+[[nodiscard]] const Subcommand* find_subcommand(std::string_view name);
 [[nodiscard]] std::string describe_subcommands();
+
+/// What a server starts for each request. It takes the server's subcommand and that one's arguments.
+[[nodiscard]] int runner_command(const Strings& arguments);
 
 } // namespace agtsbx

@@ -8,11 +8,6 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view completion_usage = R"(Usage: agtsbx completion bash|zsh|fish
-
-Prints the script that completes agtsbx's command lines in that shell.
-)";
-
 // Each script asks `agtsbx completion --suggest`. The answer's first line is "nothing", "files", "folders" or
 // "command N", and each further line is a word, a tab and its purpose.
 
@@ -113,31 +108,44 @@ std::string answer_for_shell(const Suggestions& next) {
     return text;
 }
 
+struct CompletionCommand : CliCommand {
+    bool wants_suggestions = false;
+
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::verb("bash zsh fish")}}},
+                .notes = "Prints the script that completes agtsbx's command lines in that shell.\n",
+                .starts_beside_title = true};
+    }
+
+    std::vector<OptionGroup> options() override {
+        return {{"Options",
+                 {{"suggest", 0, "", "for those scripts: what can complete the words after --",
+                   turn_on(wants_suggestions)},
+                  help_option()}}};
+    }
+
+    int run(std::string_view name, const Strings& arguments) override {
+        const ParsedArguments parsed = parse_arguments(arguments, options(), false);
+        if (parsed.complaint) {
+            throw Error(*parsed.complaint);
+        }
+        if (wants_help()) {
+            print_help(name);
+        } else if (wants_suggestions && parsed.operands.empty()) {
+            print(answer_for_shell(suggest(parsed.after_dashes)));
+        } else if (!wants_suggestions && parsed.operands.size() == 1 && parsed.after_dashes.empty()) {
+            constexpr std::array scripts = {bash_completion, zsh_completion, fish_completion};
+            print(scripts.at(parse_choice(parsed.operands.front(), "bash zsh fish")));
+        } else {
+            throw InputError("usage: agtsbx completion bash|zsh|fish");
+        }
+        return 0;
+    }
+};
+
 } // namespace
 
-int completion_command(const Strings& arguments) {
-    bool wants_suggestions = false;
-    bool help = false;
-    const std::vector<OptionGroup> options = {
-        {"Options",
-         {{"suggest", 0, "", "for those scripts: what can complete the words after --",
-           turn_on(wants_suggestions)},
-          {"help", 'h', "", "prints this text", turn_on(help)}}}};
-    const ParsedArguments parsed = parse_arguments(arguments, options, false);
-    if (parsed.complaint) {
-        throw Error(*parsed.complaint);
-    }
-    if (help) {
-        print(std::string(completion_usage) + describe_options(options));
-    } else if (wants_suggestions && parsed.operands.empty()) {
-        print(answer_for_shell(suggest(parsed.after_dashes)));
-    } else if (!wants_suggestions && parsed.operands.size() == 1 && parsed.after_dashes.empty()) {
-        constexpr std::array scripts = {bash_completion, zsh_completion, fish_completion};
-        print(scripts.at(parse_choice(parsed.operands.front(), "bash zsh fish")));
-    } else {
-        throw InputError("usage: agtsbx completion bash|zsh|fish");
-    }
-    return 0;
-}
+constexpr Subcommand completion_subcommand = {
+    "completion", "prints the completion script for bash, zsh or fish", make_command<CompletionCommand>};
 
 } // namespace agtsbx

@@ -7,42 +7,45 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view doctor_usage = R"(Usage: agtsbx doctor
+struct DoctorCommand : SimpleCommand {
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{}}},
+                .notes = "Tries each layer on this host, and says how to get those that are missing.\n"
+                         "Exits with 1 if a run would be refused here.\n",
+                .starts_beside_title = true};
+    }
 
-Tries each layer on this host, and says how to get those that are missing.
-Exits with 1 if a run would be refused here.
-)";
+    int act(const SubcommandArguments& arguments) override {
+        const auto& [name, operands, json] = arguments;
+        if (!operands.empty()) {
+            throw InputError("usage: agtsbx doctor [--json]");
+        }
+        const Examination examination = examine_host();
+        Json report = {{"usable", examination.usable}, {"layers", Json::object()}, {"checks", Json::array()}};
+        Page page;
+        page.heading(examination.usable ? "agtsbx can run commands here."
+                                        : "agtsbx cannot run commands here as it is.");
+        for (const Finding& finding : examination.findings) {
+            if (contains(split(enum_words<Layer>), finding.name)) {
+                report["layers"][finding.name] = finding.works ? "enforced" : "unavailable";
+            }
+            report["checks"].push_back({{"name", finding.name},
+                                        {"ok", finding.works},
+                                        {"detail", finding.detail},
+                                        {"cure", text_or_null(finding.cure)}});
+            page.row(finding.name, fmt::format("{:<8}{}", finding.works ? "ok" : "MISSING", finding.detail));
+            if (!finding.cure.empty()) {
+                page.row("", "cure:   " + finding.cure);
+            }
+        }
+        print(json ? to_line(report) : page.text());
+        return examination.usable ? 0 : exit_status::negative_answer;
+    }
+};
 
 } // namespace
 
-int doctor_command(const Strings& arguments) {
-    const auto [operands, json, help] = parse_subcommand(arguments, doctor_usage);
-    if (help) {
-        return 0;
-    }
-    if (!operands.empty()) {
-        throw InputError("usage: agtsbx doctor [--json]");
-    }
-    const Examination examination = examine_host();
-    Json report = {{"usable", examination.usable}, {"layers", Json::object()}, {"checks", Json::array()}};
-    Page page;
-    page.heading(examination.usable ? "agtsbx can run commands here."
-                                    : "agtsbx cannot run commands here as it is.");
-    for (const Finding& finding : examination.findings) {
-        if (contains(split(enum_words<Layer>), finding.name)) {
-            report["layers"][finding.name] = finding.works ? "enforced" : "unavailable";
-        }
-        report["checks"].push_back({{"name", finding.name},
-                                    {"ok", finding.works},
-                                    {"detail", finding.detail},
-                                    {"cure", text_or_null(finding.cure)}});
-        page.row(finding.name, fmt::format("{:<8}{}", finding.works ? "ok" : "MISSING", finding.detail));
-        if (!finding.cure.empty()) {
-            page.row("", "cure:   " + finding.cure);
-        }
-    }
-    print(json ? to_line(report) : page.text());
-    return examination.usable ? 0 : exit_status::negative_answer;
-}
+constexpr Subcommand doctor_subcommand = {"doctor", "tries each layer on this host",
+                                          make_command<DoctorCommand>};
 
 } // namespace agtsbx

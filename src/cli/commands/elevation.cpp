@@ -8,19 +8,6 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view elevate_usage = R"(Usage:
-  agtsbx elevate ID --ring N --reason TEXT [--ttl TIME] [--attestation FILE]
-  agtsbx elevate ID --revoke
-
-Gives an agent a wider ring for a while. A run ends when the elevation that it rests on does.
-Exits with 1 if the request is refused.
-)";
-
-constexpr std::string_view attest_usage = R"(Usage:
-  agtsbx attest ID --key FILE [--ring N] [--ttl TIME]  prints an attestation for `agtsbx elevate`
-  agtsbx attest --new-key FILE                         makes FILE, and FILE.pub for elevation.keys
-)";
-
 int revoke(Console& console, const std::string& id) {
     bool was_elevated = false;
     console.state().change([&] { was_elevated = end_elevation(console.state(), {id}); });
@@ -31,22 +18,41 @@ int revoke(Console& console, const std::string& id) {
     return 0;
 }
 
-} // namespace
-
-int elevate_command(const Strings& arguments) {
+struct ElevateCommand : ConsoleCommand {
     ElevationRequest request;
     std::optional<int> ring;
     bool revokes = false;
-    const std::vector<Option> options = {
-        {"ring", 0, "1|2", "the ring; 1 needs an attestation",
-         [&](Text text) { ring = static_cast<int>(parse_choice(text, "0 1 2")); }},
-        {"reason", 0, "TEXT", "why, for the record", [&](Text text) { request.reason = parse_remark(text); }},
-        {"ttl", 0, "TIME", "for how long (elevation.ttl, 5m)",
-         [&](Text text) { request.duration_ms = parse_period(text); }},
-        {"attestation", 0, "FILE", "what `agtsbx attest` printed",
-         [&](Text file) { request.attestation = read_named_file(file, "the file", 64 * kib); }},
-        {"revoke", 0, "", "ends the elevation now", turn_on(revokes)}};
-    return at_console(arguments, elevate_usage, options, [&](Console& console) {
+
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::operand("ID"),
+                            Term::options("--ring N --reason TEXT [--ttl TIME] [--attestation FILE]")}},
+                          {{Term::operand("ID"), Term::options("--revoke")}}},
+                .notes = "Gives an agent a wider ring for a while. A run ends when the elevation that it "
+                         "rests on does.\n"
+                         "Exits with 1 if the request is refused.\n"};
+    }
+
+    std::vector<Option> own_options() override {
+        return {{"ring",
+                 0,
+                 "1|2",
+                 "the ring; 1 needs an attestation",
+                 [&](Text text) { ring = static_cast<int>(parse_choice(text, "0 1 2")); },
+                 {.choices = {"1", "2"}}},
+                {"reason", 0, "TEXT", "why, for the record",
+                 [&](Text text) { request.reason = parse_remark(text); }},
+                {"ttl", 0, "TIME", "for how long (elevation.ttl, 5m)",
+                 [&](Text text) { request.duration_ms = parse_period(text); }},
+                {"attestation",
+                 0,
+                 "FILE",
+                 "what `agtsbx attest` printed",
+                 [&](Text file) { request.attestation = read_named_file(file, "the file", 64 * kib); },
+                 {.names = ValueHints::Names::file}},
+                {"revoke", 0, "", "ends the elevation now", turn_on(revokes)}};
+    }
+
+    int work(Console& console) override {
         request.agent_id = parse_agent_id(console.operand());
         if (revokes) {
             console.expect(!ring && request.reason.empty() && !request.duration_ms && !request.attestation);
@@ -59,22 +65,37 @@ int elevate_command(const Strings& arguments) {
             {{"ok", true}, {"agent_id", request.agent_id}, {"ring", request.ring}, {"until", until}},
             fmt::format("{} has ring {} until {}.\n", request.agent_id, request.ring, until));
         return 0;
-    });
-}
+    }
+};
 
-int attest_command(const Strings& arguments) {
+struct AttestCommand : ConsoleCommand {
     std::optional<std::string> key;
     std::optional<std::string> new_key;
     std::optional<int> ring;
     std::optional<std::int64_t> duration;
-    const std::vector<Option> options = {
-        {"key", 0, "FILE", "the private key", set(key)},
-        {"ring", 0, "1|2", "the ring (default: 1)",
-         [&](Text text) { ring = static_cast<int>(parse_choice(text, "1 2") + 1); }},
-        {"ttl", 0, "TIME", "when it expires, and any elevation with it (elevation.max_ttl, 1h)",
-         [&](Text text) { duration = parse_period(text); }},
-        {"new-key", 0, "FILE", "makes an Ed25519 key", set(new_key)}};
-    return at_console(arguments, attest_usage, options, [&](Console& console) {
+
+    [[nodiscard]] CommandUsage usage() const override {
+        return {
+            .forms = {{{Term::operand("ID"), Term::options("--key FILE [--ring N] [--ttl TIME]")},
+                       "prints an attestation for `agtsbx elevate`"},
+                      {{Term::options("--new-key FILE")}, "makes FILE, and FILE.pub for elevation.keys"}}};
+    }
+
+    std::vector<Option> own_options() override {
+        return {
+            {"key", 0, "FILE", "the private key", set(key), {.names = ValueHints::Names::file}},
+            {"ring",
+             0,
+             "1|2",
+             "the ring (default: 1)",
+             [&](Text text) { ring = static_cast<int>(parse_choice(text, "1 2") + 1); },
+             {.choices = {"1", "2"}}},
+            {"ttl", 0, "TIME", "when it expires, and any elevation with it (elevation.max_ttl, 1h)",
+             [&](Text text) { duration = parse_period(text); }},
+            {"new-key", 0, "FILE", "makes an Ed25519 key", set(new_key), {.names = ValueHints::Names::file}}};
+    }
+
+    int work(Console& console) override {
         if (new_key) {
             console.expect(console.operands().empty() && !key && !ring && !duration);
             make_attestation_key(*new_key);
@@ -92,7 +113,14 @@ int attest_command(const Strings& arguments) {
         const std::string line = sign_attestation(attestation, key.value_or(""));
         console.answer({{"attestation", line}, {"expires", iso_time(attestation.expires)}}, line + "\n");
         return 0;
-    });
-}
+    }
+};
+
+} // namespace
+
+constexpr Subcommand elevate_subcommand = {"elevate", "gives an agent a wider ring for a while",
+                                           make_command<ElevateCommand>};
+constexpr Subcommand attest_subcommand = {"attest", "signs the word that ring 1 needs",
+                                          make_command<AttestCommand>};
 
 } // namespace agtsbx

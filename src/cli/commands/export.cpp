@@ -7,15 +7,6 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view export_usage =
-    R"(Usage: agtsbx export oci [OPTIONS] -- COMMAND   a config.json, for runc and the like
-       agtsbx export k8s [OPTIONS] -- COMMAND   a NetworkPolicy and a Job; --runtime is its RuntimeClass
-       agtsbx export seccomp [OPTIONS]          the filter, in Docker's format
-       agtsbx export apparmor [OPTIONS]         the denylist, as a profile
-
-Prints the plan for another engine, and on standard error what that engine will not hold.
-)";
-
 void aim_at(Request& request, ExportFormat format) {
     if (request.backend != Backend::native) {
         throw InputError("--backend does not go with export, whose format says what is to run it");
@@ -44,44 +35,66 @@ Export export_of(const Preview& preview, ExportFormat format) {
     return export_kubernetes(preview.policy, preview.plan);
 }
 
-} // namespace
-
-int export_command(const Strings& arguments) {
+struct ExportCommand : CliCommand {
     Request request;
-    bool help = false;
     LogLevel log_level = LogLevel::warning;
-    std::vector<OptionGroup> options = {job_options(request.job)};
-    append(options, sandbox_options(request));
-    options.push_back(
-        {"Reporting", {quiet_option(log_level), {"help", 'h', "", "prints this text", turn_on(help)}}});
-    ParsedArguments parsed = parse_arguments(arguments, options, false);
-    if (help && !parsed.complaint) {
-        print(std::string(export_usage) + describe_options(options));
+
+    [[nodiscard]] CommandUsage usage() const override {
+        return {
+            .forms = {{{Term::verb("oci"), Term::options("[OPTIONS]"), Term::command_after_dashes("COMMAND")},
+                       "a config.json, for runc and the like"},
+                      {{Term::verb("k8s"), Term::options("[OPTIONS]"), Term::command_after_dashes("COMMAND")},
+                       "a NetworkPolicy and a Job; --runtime is its RuntimeClass"},
+                      {{Term::verb("seccomp"), Term::options("[OPTIONS]")}, "the filter, in Docker's format"},
+                      {{Term::verb("apparmor"), Term::options("[OPTIONS]")}, "the denylist, as a profile"}},
+            .notes =
+                "Prints the plan for another engine, and on standard error what that engine will not hold.\n",
+            .starts_beside_title = true,
+            .purpose_gap = 3};
+    }
+
+    std::vector<OptionGroup> options() override {
+        std::vector<OptionGroup> groups = {job_options(request.job)};
+        append(groups, sandbox_options(request));
+        groups.push_back({"Reporting", {quiet_option(log_level), help_option()}});
+        return groups;
+    }
+
+    int run(std::string_view name, const Strings& arguments) override {
+        ParsedArguments parsed = parse_arguments(arguments, options(), false);
+        if (wants_help() && !parsed.complaint) {
+            print_help(name);
+            return 0;
+        }
+        const std::string word = parsed.operands.empty() ? "" : parsed.operands.front();
+        parsed.operands.erase(parsed.operands.begin(),
+                              parsed.operands.begin() + (parsed.operands.empty() ? 0 : 1));
+        complete_request(request, parsed);
+        if (parsed.complaint) {
+            throw Error(*parsed.complaint);
+        }
+        const auto format = at_place("export", [&] { return parse_enum<ExportFormat>(word); });
+        aim_at(request, format);
+        const Preview preview = preview_request(request, {});
+        if (const std::optional<Ending>& obstacle = preview.plan.obstacle) {
+            throw Refusal("refused", "{}", obstacle->message);
+        }
+        const Export exported = export_of(preview, format);
+        const Log log(log_level);
+        for (const std::string& notice : preview.plan.notices) {
+            log.warning(notice);
+        }
+        if (!exported.not_held.empty()) {
+            log.warning("this export does not hold: " + join(exported.not_held, "; "));
+        }
+        print(exported.text);
         return 0;
     }
-    const std::string word = parsed.operands.empty() ? "" : parsed.operands.front();
-    parsed.operands.erase(parsed.operands.begin(),
-                          parsed.operands.begin() + (parsed.operands.empty() ? 0 : 1));
-    complete_request(request, parsed);
-    if (parsed.complaint) {
-        throw Error(*parsed.complaint);
-    }
-    const auto format = at_place("export", [&] { return parse_enum<ExportFormat>(word); });
-    aim_at(request, format);
-    const Preview preview = preview_request(request, {});
-    if (const std::optional<Ending>& obstacle = preview.plan.obstacle) {
-        throw Refusal("refused", "{}", obstacle->message);
-    }
-    const Export exported = export_of(preview, format);
-    const Log log(log_level);
-    for (const std::string& notice : preview.plan.notices) {
-        log.warning(notice);
-    }
-    if (!exported.not_held.empty()) {
-        log.warning("this export does not hold: " + join(exported.not_held, "; "));
-    }
-    print(exported.text);
-    return 0;
-}
+};
+
+} // namespace
+
+constexpr Subcommand export_subcommand = {
+    "export", "prints the plan for runc, Kubernetes, seccomp or AppArmor", make_command<ExportCommand>};
 
 } // namespace agtsbx

@@ -5,22 +5,28 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view gc_usage = R"(Usage:
-  agtsbx gc [--log-dir DIR] [--dry-run]
-
-Removes the logs, artifacts and kept homes that are older than `retention` (30d). It keeps those of a
-quarantined agent, and the whole audit chain.
-)";
-
-} // namespace
-
-int gc_command(const Strings& arguments) {
+struct GcCommand : ConsoleCommand {
     std::optional<std::string> log_folder;
     bool dry_run = false;
-    const std::vector<Option> options = {
-        {"log-dir", 0, "DIR", "where the summaries are (also $AGTSBX_LOG_DIR)", set(log_folder)},
-        {"dry-run", 0, "", "only says what it would remove", turn_on(dry_run)}};
-    return at_console(arguments, gc_usage, options, [&](Console& console) {
+
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::options("[--log-dir DIR] [--dry-run]")}}},
+                .notes = "Removes the logs, artifacts and kept homes that are older than `retention` (30d). "
+                         "It keeps those of a\n"
+                         "quarantined agent, and the whole audit chain.\n"};
+    }
+
+    std::vector<Option> own_options() override {
+        return {{"log-dir",
+                 0,
+                 "DIR",
+                 "where the summaries are (also $AGTSBX_LOG_DIR)",
+                 set(log_folder),
+                 {.names = ValueHints::Names::folder}},
+                {"dry-run", 0, "", "only says what it would remove", turn_on(dry_run)}};
+    }
+
+    int work(Console& console) override {
         console.expect(console.operands().empty());
         if (log_folder && !is_folder(*log_folder)) {
             throw InputError("--log-dir: there is no folder {}", *log_folder);
@@ -44,7 +50,12 @@ int gc_command(const Strings& arguments) {
                                    dry_run ? "Would remove" : "Removed", iso_time(cutoff),
                                    garbage.logs.size(), garbage.artifacts.size(), garbage.homes.size()));
         return 0;
-    });
-}
+    }
+};
+
+} // namespace
+
+constexpr Subcommand gc_subcommand = {"gc", "removes old logs, artifacts and kept homes",
+                                      make_command<GcCommand>};
 
 } // namespace agtsbx

@@ -6,17 +6,6 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view ps_usage = R"(Usage:
-  agtsbx ps [ID]  the runs under way, of all agents or of one
-)";
-
-constexpr std::string_view kill_usage = R"(Usage:
-  agtsbx kill ID [--reason REASON]  ends an agent's runs, or the run with that id
-  agtsbx kill --history [AGENT]     earlier kills
-
-Exits with 1 if there is no such run.
-)";
-
 std::vector<LiveRun> runs_named(const std::string& folder, const std::string& id) {
     std::vector<LiveRun> runs = id.empty() ? std::vector<LiveRun>() : LiveRun::list(folder, id);
     if (runs.empty()) {
@@ -56,50 +45,68 @@ int kill_runs(Console& console, KillReason reason) {
     return 0;
 }
 
-} // namespace
+struct PsCommand : ConsoleCommand {
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::optional("ID")}, "the runs under way, of all agents or of one"}}};
+    }
 
-int ps_command(const Strings& arguments) {
-    return at_console(
-        arguments, ps_usage, {},
-        [](Console& console) {
-            console.expect(console.operands().size() <= 1);
-            Json objects = Json::array();
-            std::vector<Strings> rows;
-            for (const ListedRun& run : list_runs(console.state())) {
-                if (is_named_by(run, console.operands())) {
-                    objects.push_back(json_of(run));
-                    rows.push_back({run.subject.run_id.substr(0, 12), run.subject.agent_id, run.state,
-                                    run.level, std::to_string(run.ring),
-                                    fmt::format("{}s", (timestamp_now() - run.since) / second_ms),
-                                    run.command});
-                }
+    [[nodiscard]] Urgency urgency() const override { return Urgency::emergency; }
+
+    int work(Console& console) override {
+        console.expect(console.operands().size() <= 1);
+        Json objects = Json::array();
+        std::vector<Strings> rows;
+        for (const ListedRun& run : list_runs(console.state())) {
+            if (is_named_by(run, console.operands())) {
+                objects.push_back(json_of(run));
+                rows.push_back({run.subject.run_id.substr(0, 12), run.subject.agent_id, run.state, run.level,
+                                std::to_string(run.ring),
+                                fmt::format("{}s", (timestamp_now() - run.since) / second_ms), run.command});
             }
-            console.answer(objects, table_of({"RUN", "AGENT", "STATE", "LEVEL", "RING", "FOR", "COMMAND"},
-                                             rows, "Nothing is running."));
-            return 0;
-        },
-        Urgency::emergency);
-}
+        }
+        console.answer(objects, table_of({"RUN", "AGENT", "STATE", "LEVEL", "RING", "FOR", "COMMAND"}, rows,
+                                         "Nothing is running."));
+        return 0;
+    }
+};
 
-int kill_command(const Strings& arguments) {
+struct KillCommand : ConsoleCommand {
     std::optional<KillReason> reason;
     bool history = false;
-    const std::vector<Option> options = {
-        {"reason", 0, "REASON",
-         join(split(operators_kill_reasons), ", ") + "; the first three are violations",
-         [&](Text text) { reason = parse_kill_reason(text); }},
-        {"history", 0, "", "lists earlier kills", turn_on(history)}};
-    return at_console(
-        arguments, kill_usage, options,
-        [&](Console& console) {
-            if (!history) {
-                return kill_runs(console, reason.value_or(KillReason::manual));
-            }
-            console.expect(!reason && console.operands().size() <= 1);
-            print_events(console, {{"kill"}, console.operands().empty() ? "" : console.operand()});
-            return 0;
-        },
-        Urgency::emergency);
-}
+
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::operand("ID"), Term::options("[--reason REASON]")},
+                           "ends an agent's runs, or the run with that id"},
+                          {{Term::options("--history"), Term::optional("AGENT")}, "earlier kills"}},
+                .notes = "Exits with 1 if there is no such run.\n"};
+    }
+
+    std::vector<Option> own_options() override {
+        return {{"reason",
+                 0,
+                 "REASON",
+                 join(split(operators_kill_reasons), ", ") + "; the first three are violations",
+                 [&](Text text) { reason = parse_kill_reason(text); },
+                 {.choices = split(operators_kill_reasons)}},
+                {"history", 0, "", "lists earlier kills", turn_on(history)}};
+    }
+
+    [[nodiscard]] Urgency urgency() const override { return Urgency::emergency; }
+
+    int work(Console& console) override {
+        if (!history) {
+            return kill_runs(console, reason.value_or(KillReason::manual));
+        }
+        console.expect(!reason && console.operands().size() <= 1);
+        print_events(console, {{"kill"}, console.operands().empty() ? "" : console.operand()});
+        return 0;
+    }
+};
+
+} // namespace
+
+constexpr Subcommand ps_subcommand = {"ps", "lists the runs under way", make_command<PsCommand>};
+constexpr Subcommand kill_subcommand = {"kill", "ends a run, or all of an agent's",
+                                        make_command<KillCommand>};
 
 } // namespace agtsbx

@@ -9,12 +9,6 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view profile_usage = R"(Usage:
-  agtsbx profile list              the profiles that can be named
-  agtsbx profile show NAME|FILE    a profile merged with all that it extends
-  agtsbx profile check NAME|FILE   whether it is valid, and which of its keys have no effect
-)";
-
 Strings values_of(const std::vector<Sourced<std::string>>& items) {
     Strings values;
     std::ranges::transform(items, std::back_inserter(values), &Sourced<std::string>::value);
@@ -148,29 +142,40 @@ void list_profiles(const ProfileSearch& search, bool json) {
     print(json ? to_line(profiles) : page.text());
 }
 
-} // namespace
+struct ProfileCommand : SimpleCommand {
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::verb("list")}, "the profiles that can be named"},
+                          {{Term::verb("show"), Term::operand("NAME|FILE", ValueHints::Names::profile)},
+                           "a profile merged with all that it extends"},
+                          {{Term::verb("check"), Term::operand("NAME|FILE", ValueHints::Names::profile)},
+                           "whether it is valid, and which of its keys have no effect"}},
+                .purpose_gap = 3};
+    }
 
-int profile_command(const Strings& arguments) {
-    const auto [operands, json, help] = parse_subcommand(arguments, profile_usage);
-    if (help) {
+    int act(const SubcommandArguments& arguments) override {
+        const auto& [name, operands, json] = arguments;
+        const std::string action = operands.empty() ? "" : operands.front();
+        const ProfileSearch search = inspect_host().profile_search;
+        if (action == "list" && operands.size() == 1) {
+            list_profiles(search, json);
+        } else if ((action == "show" || action == "check") && operands.size() == 2) {
+            // Looking at a file harms nothing, so here any file can be named without a slash.
+            const bool is_file = !contains(profile_names(search), operands[1]) && exists(operands[1]);
+            const Profile profile =
+                load_profile(is_file ? join_path(search.current_folder, operands[1]) : operands[1], search);
+            print(json               ? to_line(profile_json(profile))
+                  : action == "show" ? profile_page(profile)
+                                     : check_page(profile));
+        } else {
+            throw InputError("usage: agtsbx profile list | show NAME|FILE | check NAME|FILE");
+        }
         return 0;
     }
-    const std::string action = operands.empty() ? "" : operands.front();
-    const ProfileSearch search = inspect_host().profile_search;
-    if (action == "list" && operands.size() == 1) {
-        list_profiles(search, json);
-    } else if ((action == "show" || action == "check") && operands.size() == 2) {
-        // Looking at a file harms nothing, so here any file can be named without a slash.
-        const bool is_file = !contains(profile_names(search), operands[1]) && exists(operands[1]);
-        const Profile profile =
-            load_profile(is_file ? join_path(search.current_folder, operands[1]) : operands[1], search);
-        print(json               ? to_line(profile_json(profile))
-              : action == "show" ? profile_page(profile)
-                                 : check_page(profile));
-    } else {
-        throw InputError("usage: agtsbx profile list | show NAME|FILE | check NAME|FILE");
-    }
-    return 0;
-}
+};
+
+} // namespace
+
+constexpr Subcommand profile_subcommand = {"profile", "lists, shows and checks profiles",
+                                           make_command<ProfileCommand>};
 
 } // namespace agtsbx

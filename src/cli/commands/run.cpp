@@ -15,25 +15,15 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view run_usage = R"(Runs a command that you do not fully trust in a sandbox.
+constexpr std::string_view introduction = "Runs a command that you do not fully trust in a sandbox.\n\n";
 
-Usage:
-  agtsbx [run] [OPTIONS] -- COMMAND [ARG...]
-  agtsbx [run] [OPTIONS] -c 'SHELL COMMANDS'
-  agtsbx [run] [OPTIONS] --code FILE [-- ARG...]
-  agtsbx SUBCOMMAND [--help]
+constexpr std::string_view other_calls = R"(  agtsbx SUBCOMMAND [--help]
   agtsbx --version
 )";
 
 constexpr std::string_view exit_statuses = R"(
 Exit status: the command's own; 124 timed out; 125 not run; 126 denied; 127 not found; 137 killed.
 See agtsbx(1) and agtsbx-profile(5).
-)";
-
-constexpr std::string_view learn_usage = R"(Usage: agtsbx learn [OPTIONS] -o FILE -- COMMAND [ARG...]
-
-Runs the command in a sandbox under those options, and writes the tightest profile under which it works.
-If the file is there, the two are merged. What was denied is only suggested, in comments.
 )";
 
 int run_and_report(RunArguments& run, const ParsedArguments& parsed) {
@@ -89,46 +79,82 @@ void arrange_learning(RunArguments& run, const std::optional<std::string>& outpu
     };
 }
 
+struct RunCommand : CliCommand {
+    RunArguments given;
+
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::options("[OPTIONS]"), Term::command_after_dashes("COMMAND [ARG...]")}},
+                          {{Term::options("[OPTIONS] -c 'SHELL COMMANDS'")}},
+                          {{Term::options("[OPTIONS] --code FILE [-- ARG...]")}}},
+                .shown_names = {"[run]"}};
+    }
+
+    std::vector<OptionGroup> options() override { return run_options(given); }
+
+    int run(std::string_view name, const Strings& arguments) override {
+        ParsedArguments parsed = parse_arguments(arguments, options(), true);
+        if (given.help && !parsed.complaint) {
+            print(fmt::format("{}{}{}{}{}{}", introduction, describe_usage(name, usage()), other_calls,
+                              describe_subcommands(), describe_options(options()), exit_statuses));
+            return 0;
+        }
+        complete_request(given.request, parsed);
+
+        return given.dry_run ? preview_and_report(given, parsed) : run_and_report(given, parsed);
+    }
+};
+
+struct LearnCommand : CliCommand {
+    RunArguments given;
+    std::optional<std::string> output;
+
+    [[nodiscard]] CommandUsage usage() const override {
+        return {
+            .forms = {{{Term::options("[OPTIONS] -o FILE"), Term::command_after_dashes("COMMAND [ARG...]")}}},
+            .notes =
+                "Runs the command in a sandbox under those options, and writes the tightest profile under "
+                "which it works.\n"
+                "If the file is there, the two are merged. What was denied is only suggested, in comments.\n",
+            .starts_beside_title = true};
+    }
+
+    std::vector<OptionGroup> options() override {
+        std::vector<OptionGroup> groups = run_options(given);
+        for (OptionGroup& group : groups) {
+            std::erase_if(group.options, [](const Option& option) { return option.name == "dry-run"; });
+        }
+        groups.insert(groups.begin(), {"Learning",
+                                       {{"output",
+                                         'o',
+                                         "FILE",
+                                         "the profile to write, or to merge with",
+                                         set(output),
+                                         {.names = ValueHints::Names::file}}}});
+        return groups;
+    }
+
+    int run(std::string_view name, const Strings& arguments) override {
+        ParsedArguments parsed = parse_arguments(arguments, options(), true);
+        if (given.help && !parsed.complaint) {
+            print_help(name);
+            return 0;
+        }
+        complete_request(given.request, parsed);
+        try {
+            if (!parsed.complaint) {
+                arrange_learning(given, output);
+            }
+        } catch (const Error& error) {
+            parsed.complaint = error; // So that --result and --json tell of it.
+        }
+        return run_and_report(given, parsed);
+    }
+};
+
 } // namespace
 
-int run_command(const Strings& arguments) {
-    RunArguments run;
-    const std::vector<OptionGroup> options = run_options(run);
-    ParsedArguments parsed = parse_arguments(arguments, options, true);
-    if (run.help && !parsed.complaint) {
-        print(fmt::format("{}{}{}{}", run_usage, describe_subcommands(), describe_options(options),
-                          exit_statuses));
-        return 0;
-    }
-    complete_request(run.request, parsed);
-
-    return run.dry_run ? preview_and_report(run, parsed) : run_and_report(run, parsed);
-}
-
-int learn_command(const Strings& arguments) {
-    RunArguments run;
-    std::optional<std::string> output;
-    std::vector<OptionGroup> options = run_options(run);
-    for (OptionGroup& group : options) {
-        std::erase_if(group.options, [](const Option& option) { return option.name == "dry-run"; });
-    }
-    options.insert(
-        options.begin(),
-        {"Learning", {{"output", 'o', "FILE", "the profile to write, or to merge with", set(output)}}});
-    ParsedArguments parsed = parse_arguments(arguments, options, true);
-    if (run.help && !parsed.complaint) {
-        print(std::string(learn_usage) + describe_options(options));
-        return 0;
-    }
-    complete_request(run.request, parsed);
-    try {
-        if (!parsed.complaint) {
-            arrange_learning(run, output);
-        }
-    } catch (const Error& error) {
-        parsed.complaint = error; // So that --result and --json tell of it.
-    }
-    return run_and_report(run, parsed);
-}
+constexpr Subcommand run_subcommand = {"run", "runs a command in a sandbox", make_command<RunCommand>};
+constexpr Subcommand learn_subcommand = {"learn", "writes the tightest profile under which a command works",
+                                         make_command<LearnCommand>};
 
 } // namespace agtsbx

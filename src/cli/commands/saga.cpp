@@ -10,16 +10,6 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view saga_usage = R"(Usage:
-  agtsbx saga check FILE      whether it is valid, and the order of its steps
-  agtsbx saga run FILE [--base-url URL] [--stage NAME] [--log-dir DIR]
-  agtsbx saga resume ID       goes on after a crash, or tries the failed undos again
-  agtsbx saga show ID
-  agtsbx saga list
-
-ID is a saga's id, which means its latest run, or an instance. Exits with 1 unless the saga completes.
-)";
-
 /// By an instance, or the latest with an id.
 std::optional<Journal> find_journal(Console& console, const std::string& id) {
     const std::string folder = state_folder(console.host());
@@ -141,24 +131,41 @@ int resume_saga(Console& console) {
                    journal, "saga_resumed");
 }
 
-} // namespace
-
-int saga_command(const Strings& arguments) {
+struct SagaCommand : ConsoleCommand {
     SagaSetting setting;
-    const std::vector<Option> options = {
-        {"base-url", 0, "URL", "where execute_api and undo_api are POSTed",
-         [&](Text text) { setting.base_url = parse_base_url(text); }},
-        {"stage", 0, "NAME", "the steps' writes wait in this stage",
-         [&](Text text) { setting.stage = parse_name(text); }},
-        {"log-dir", 0, "DIR", "where the steps' summaries go", set(setting.log_folder)}};
-    return at_console(arguments, saga_usage, options, [&](Console& console) {
+
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::verb("check"), Term::operand("FILE", ValueHints::Names::file)},
+                           "whether it is valid, and the order of its steps"},
+                          {{Term::verb("run"), Term::operand("FILE", ValueHints::Names::file),
+                            Term::options("[--base-url URL] [--stage NAME] [--log-dir DIR]")}},
+                          {{Term::verb("resume"), Term::operand("ID")},
+                           "goes on after a crash, or tries the failed undos again"},
+                          {{Term::verb("show"), Term::operand("ID")}},
+                          {{Term::verb("list")}}},
+                .notes = "ID is a saga's id, which means its latest run, or an instance. Exits with 1 unless "
+                         "the saga completes.\n",
+                .purpose_gap = 6};
+    }
+
+    std::vector<Option> own_options() override {
+        return {{"base-url", 0, "URL", "where execute_api and undo_api are POSTed",
+                 [&](Text text) { setting.base_url = parse_base_url(text); }},
+                {"stage", 0, "NAME", "the steps' writes wait in this stage",
+                 [&](Text text) { setting.stage = parse_name(text); }},
+                {"log-dir",
+                 0,
+                 "DIR",
+                 "where the steps' summaries go",
+                 set(setting.log_folder),
+                 {.names = ValueHints::Names::folder}}};
+    }
+
+    int work(Console& console) override {
         const Strings& operands = console.operands();
-        const std::string action = operands.empty() ? "" : operands.front();
-        console.expect(operands.size() == (action == "list" ? 1 : 2) &&
-                       contains(split("check run resume show list"), action) &&
-                       (action == "run" || !(setting.base_url || setting.stage || setting.log_folder)));
-        if (action == "resume" &&
-            std::ranges::any_of(arguments, [](Text word) { return word.starts_with("--config"); })) {
+        const std::string& action = console.verb();
+        console.expect(action == "run" || !(setting.base_url || setting.stage || setting.log_folder));
+        if (action == "resume" && has_config_option()) {
             throw InputError(
                 "saga resume takes no --config: a saga keeps the configuration that it started with");
         }
@@ -171,7 +178,12 @@ int saga_command(const Strings& arguments) {
         return action == "list"     ? list_sagas(console)
                : action == "resume" ? resume_saga(console)
                                     : start_saga(console, setting, action == "check");
-    });
-}
+    }
+};
+
+} // namespace
+
+constexpr Subcommand saga_subcommand = {"saga", "runs steps that are undone if a later one fails",
+                                        make_command<SagaCommand>};
 
 } // namespace agtsbx

@@ -11,17 +11,6 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view serve_usage = R"(Usage: agtsbx serve [OPTIONS]
-
-Serves the REST API, the audit page and /metrics. Clients need a token from `agtsbx token create`.
-)";
-constexpr std::string_view mcp_usage = R"(Usage: agtsbx mcp [OPTIONS]
-
-Serves the tools run_command and run_code by the Model Context Protocol, on standard input and output.
-)";
-constexpr std::string_view ceiling_note =
-    "The options are those of each run, and a request can only narrow them.\n";
-
 struct ServerArguments {
     Request ceiling;
     Reporting reporting;
@@ -29,7 +18,6 @@ struct ServerArguments {
     bool has_tcp_option = false;
     Milliseconds grace = std::chrono::seconds(25);
     LogLevel log_level = LogLevel::warning;
-    bool help = false;
 };
 
 OptionGroup listening_options(ServerArguments& server) {
@@ -44,38 +32,50 @@ OptionGroup listening_options(ServerArguments& server) {
                   server.address.port = text == "0" ? 0 : parse_port(text);
                   server.has_tcp_option = true;
               }},
-             {"socket", 0, "PATH", "a Unix socket in their place", set(server.address.socket_path)},
+             {"socket",
+              0,
+              "PATH",
+              "a Unix socket in their place",
+              set(server.address.socket_path),
+              {.names = ValueHints::Names::file}},
              {"drain-timeout", 0, "TIME", "how long runs get to end after SIGTERM (default: 25)",
               [&](Text text) { server.grace = Milliseconds(parse_period(text)); }}}};
 }
 
-/// `name` is that of the subcommand. Prints the help if that is asked for.
-ServerArguments parse_server_arguments(const std::string& name, const Strings& arguments) {
+/// What `serve` and `mcp` have in common.
+struct ServerCommand : CliCommand {
     ServerArguments server;
-    std::vector<OptionGroup> options = sandbox_options(server.ceiling);
-    if (name == "serve") {
-        options.insert(options.begin(), listening_options(server));
+
+    std::vector<OptionGroup> options() override {
+        std::vector<OptionGroup> groups = sandbox_options(server.ceiling);
+        groups.push_back({"Reporting",
+                          {{"log-dir",
+                            0,
+                            "DIR",
+                            "where the summaries go (also $AGTSBX_LOG_DIR)",
+                            set(server.reporting.log_folder),
+                            {.names = ValueHints::Names::folder}},
+                           quiet_option(server.log_level),
+                           log_level_option(server.log_level),
+                           help_option()}});
+        return groups;
     }
-    options.push_back({"Reporting",
-                       {{"log-dir", 0, "DIR", "where the summaries go (also $AGTSBX_LOG_DIR)",
-                         set(server.reporting.log_folder)},
-                        quiet_option(server.log_level),
-                        log_level_option(server.log_level),
-                        {"help", 'h', "", "prints this text", turn_on(server.help)}}});
-    ParsedArguments parsed = parse_arguments(arguments, options, false);
-    if (parsed.complaint) {
-        throw Error(*parsed.complaint);
+
+    /// Prints the help if that is asked for.
+    void parse(std::string_view name, const Strings& arguments) {
+        ParsedArguments parsed = parse_arguments(arguments, options(), false);
+        if (parsed.complaint) {
+            throw Error(*parsed.complaint);
+        }
+        if (!parsed.operands.empty() || !parsed.after_dashes.empty()) {
+            throw InputError("{} takes options and no command; its clients bring those", name);
+        }
+        if (wants_help()) {
+            print_help(name);
+        }
+        complete_request(server.ceiling, parsed);
     }
-    if (!parsed.operands.empty() || !parsed.after_dashes.empty()) {
-        throw InputError("{} takes options and no command; its clients bring those", name);
-    }
-    if (server.help) {
-        print(fmt::format("{}{}{}", name == "serve" ? serve_usage : mcp_usage, ceiling_note,
-                          describe_options(options)));
-    }
-    complete_request(server.ceiling, parsed);
-    return server;
-}
+};
 
 /// A mistake in the options shows now, and not with each request.
 ServerSetup prepare_server(const std::string& name, const Strings& arguments, const ServerArguments& server,
@@ -96,49 +96,85 @@ ServerSetup prepare_server(const std::string& name, const Strings& arguments, co
     return setup;
 }
 
-} // namespace
+struct ServeCommand : ServerCommand {
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::options("[OPTIONS]")}}},
+                .notes = "Serves the REST API, the audit page and /metrics. Clients need a token from "
+                         "`agtsbx token create`.\n"
+                         "The options are those of each run, and a request can only narrow them.\n",
+                .starts_beside_title = true};
+    }
 
-int serve_command(const Strings& arguments) {
-    const ServerArguments server = parse_server_arguments("serve", arguments);
-    if (server.help) {
+    std::vector<OptionGroup> options() override {
+        std::vector<OptionGroup> groups = ServerCommand::options();
+        groups.insert(groups.begin(), listening_options(server));
+        return groups;
+    }
+
+    int run(std::string_view name, const Strings& arguments) override {
+        parse(name, arguments);
+        if (wants_help()) {
+            return 0;
+        }
+        if (server.ceiling.agent_id) {
+            throw InputError("--agent-id does not go with serve: each token names its agent");
+        }
+        if (server.ceiling.is_staged()) {
+            throw InputError(
+                "--stage and --session hold one agent's writes, so they go with mcp, and not with serve");
+        }
+        if (server.address.socket_path && server.has_tcp_option) {
+            throw InputError("--socket takes the place of --host and --port; give one");
+        }
+        Host host = inspect_host(server.reporting.log_folder);
+        load_config(host, server.ceiling.config_file);
+        const ServerSetup setup = prepare_server("serve", arguments, server, host);
+        State state(host, trace_id_from(host.environment));
+        Listener listener = listen_at(server.address);
+        const Log log(server.log_level);
+        log.warning(
+            fmt::format("listening on {}{}", listener.url,
+                        listener.is_local ? "" : ", without TLS: tokens cross the network in the clear"));
+        Api(std::move(listener.socket), state, setup, log).serve(server.grace);
+        if (server.address.socket_path) {
+            unlink(server.address.socket_path->c_str());
+        }
         return 0;
     }
-    if (server.ceiling.agent_id) {
-        throw InputError("--agent-id does not go with serve: each token names its agent");
-    }
-    if (server.ceiling.is_staged()) {
-        throw InputError(
-            "--stage and --session hold one agent's writes, so they go with mcp, and not with serve");
-    }
-    if (server.address.socket_path && server.has_tcp_option) {
-        throw InputError("--socket takes the place of --host and --port; give one");
-    }
-    Host host = inspect_host(server.reporting.log_folder);
-    load_config(host, server.ceiling.config_file);
-    const ServerSetup setup = prepare_server("serve", arguments, server, host);
-    State state(host, trace_id_from(host.environment));
-    Listener listener = listen_at(server.address);
-    const Log log(server.log_level);
-    log.warning(fmt::format("listening on {}{}", listener.url,
-                            listener.is_local ? "" : ", without TLS: tokens cross the network in the clear"));
-    Api(std::move(listener.socket), state, setup, log).serve(server.grace);
-    if (server.address.socket_path) {
-        unlink(server.address.socket_path->c_str());
-    }
-    return 0;
-}
+};
 
-int mcp_command(const Strings& arguments) {
-    const ServerArguments server = parse_server_arguments("mcp", arguments);
-    if (!server.help) {
-        serve_mcp(prepare_server("mcp", arguments, server, inspect_host(server.reporting.log_folder)));
+struct McpCommand : ServerCommand {
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::options("[OPTIONS]")}}},
+                .notes = "Serves the tools run_command and run_code by the Model Context Protocol, on "
+                         "standard input and output.\n"
+                         "The options are those of each run, and a request can only narrow them.\n",
+                .starts_beside_title = true};
     }
-    return 0;
-}
+
+    int run(std::string_view name, const Strings& arguments) override {
+        parse(name, arguments);
+        if (!wants_help()) {
+            serve_mcp(prepare_server("mcp", arguments, server, inspect_host(server.reporting.log_folder)));
+        }
+        return 0;
+    }
+};
+
+} // namespace
+
+constexpr Subcommand serve_subcommand = {"serve", "the REST API, the audit page and metrics",
+                                         make_command<ServeCommand>};
+constexpr Subcommand mcp_subcommand = {"mcp", "tools for a model, by the Model Context Protocol",
+                                       make_command<McpCommand>};
 
 int runner_command(const Strings& arguments) {
-    const ServerArguments server =
-        parse_server_arguments(arguments.at(0), {arguments.begin() + 1, arguments.end()});
+    ServeCommand serve;
+    McpCommand mcp;
+    ServerCommand& command =
+        arguments.at(0) == serve_subcommand.name ? static_cast<ServerCommand&>(serve) : mcp;
+    command.parse(arguments.at(0), {arguments.begin() + 1, arguments.end()});
+    const ServerArguments& server = command.server;
     return act_as_runner(server.ceiling, server.reporting, Log(server.log_level));
 }
 

@@ -11,20 +11,6 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view session_usage = R"(Usage:
-  agtsbx session create NAME [--isolation LEVEL] [--max-participants N] [--max-duration TIME] [--min-score SCORE] [--workspace DIR]
-  agtsbx session list
-  agtsbx session show NAME                      its agents, locks, and commits in causal order
-  agtsbx session diff NAME --agent-id ID        the agent's uncommitted writes, as a patch
-  agtsbx session commit NAME --agent-id ID [--resolve mine|theirs]
-  agtsbx session discard NAME --agent-id ID
-  agtsbx session lock NAME PATH --agent-id ID [--mode read|write|exclusive] [--ttl TIME] [--wait TIME]
-  agtsbx session unlock NAME [PATH] --agent-id ID
-  agtsbx session close NAME [--apply]           what is not applied is kept as a stage
-
-`agtsbx --session NAME --agent-id ID -- COMMAND` runs in one. A conflict or a refused lock exits with 1.
-)";
-
 struct Choices {
     SessionRules rules;
     Request place;
@@ -39,8 +25,12 @@ struct Choices {
 
 std::vector<Option> options_for(Choices& c) {
     std::vector<Option> options = {
-        {"isolation", 0, "LEVEL", "snapshot (the default), read-committed or serializable",
-         [&](Text t) { c.rules.isolation = parse_enum<Isolation>(t); }},
+        {"isolation",
+         0,
+         "LEVEL",
+         "snapshot (the default), read-committed or serializable",
+         [&](Text t) { c.rules.isolation = parse_enum<Isolation>(t); },
+         {.choices = split(enum_words<Isolation>)}},
         {"max-participants", 0, "N", "how many agents (10)",
          [&](Text t) {
              c.rules.most_participants =
@@ -50,12 +40,25 @@ std::vector<Option> options_for(Choices& c) {
          [&](Text t) { c.rules.duration_ms = parse_period(t); }},
         {"min-score", 0, "0..1", "the stored score that an agent needs (0.6)",
          [&](Text t) { c.rules.least_score = parse_score(t).thousandths; }},
-        {"workspace", 0, "DIR", "the shared folder (default: the current one)", set(c.place.workspace)},
+        {"workspace",
+         0,
+         "DIR",
+         "the shared folder (default: the current one)",
+         set(c.place.workspace),
+         {.names = ValueHints::Names::folder}},
         {"agent-id", 0, "ID", "whose writes or lock", [&](Text t) { c.agent_id = parse_agent_id(t); }},
-        {"resolve", 0, "mine|theirs", "whose version of each conflicting path stays",
-         [&](Text t) { c.preference = static_cast<Preference>(parse_choice(t, "mine theirs") + 1); }},
-        {"mode", 0, "MODE", "read, write (the default) or exclusive",
-         [&](Text t) { c.mode = parse_enum<LockMode>(t); }},
+        {"resolve",
+         0,
+         "mine|theirs",
+         "whose version of each conflicting path stays",
+         [&](Text t) { c.preference = static_cast<Preference>(parse_choice(t, "mine theirs") + 1); },
+         {.choices = {"mine", "theirs"}}},
+        {"mode",
+         0,
+         "MODE",
+         "read, write (the default) or exclusive",
+         [&](Text t) { c.mode = parse_enum<LockMode>(t); },
+         {.choices = split(enum_words<LockMode>)}},
         {"ttl", 0, "TIME", "when the lock lapses (5m)", [&](Text t) { c.lock_ms = parse_period(t); }},
         {"wait", 0, "TIME", "how long to wait for it (default: not at all)",
          [&](Text t) { c.wait_ms = parse_period(t); }},
@@ -284,11 +287,37 @@ int list_sessions(Console& console) {
     return status;
 }
 
-} // namespace
-
-int session_command(const Strings& arguments) {
+struct SessionCommand : ConsoleCommand {
     Choices choices;
-    return at_console(arguments, session_usage, options_for(choices), [&](Console& console) {
+
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::verb("create"), Term::operand("NAME"),
+                            Term::options("[--isolation LEVEL] [--max-participants N] [--max-duration TIME] "
+                                          "[--min-score SCORE] [--workspace DIR]")}},
+                          {{Term::verb("list")}},
+                          {{Term::verb("show"), Term::operand("NAME")},
+                           "its agents, locks, and commits in causal order"},
+                          {{Term::verb("diff"), Term::operand("NAME"), Term::options("--agent-id ID")},
+                           "the agent's uncommitted writes, as a patch"},
+                          {{Term::verb("commit"), Term::operand("NAME"),
+                            Term::options("--agent-id ID [--resolve mine|theirs]")}},
+                          {{Term::verb("discard"), Term::operand("NAME"), Term::options("--agent-id ID")}},
+                          {{Term::verb("lock"), Term::operand("NAME"),
+                            Term::operand("PATH", ValueHints::Names::file),
+                            Term::options(
+                                "--agent-id ID [--mode read|write|exclusive] [--ttl TIME] [--wait TIME]")}},
+                          {{Term::verb("unlock"), Term::operand("NAME"),
+                            Term::optional("PATH", ValueHints::Names::file), Term::options("--agent-id ID")}},
+                          {{Term::verb("close"), Term::operand("NAME"), Term::options("[--apply]")},
+                           "what is not applied is kept as a stage"}},
+                .notes = "`agtsbx --session NAME --agent-id ID -- COMMAND` runs in one. A conflict or a "
+                         "refused lock exits with 1.\n",
+                .purpose_gap = 8};
+    }
+
+    std::vector<Option> own_options() override { return options_for(choices); }
+
+    int work(Console& console) override {
         const Strings& operands = console.operands();
         if (operands == Strings{"list"} && choices.given.empty()) {
             return list_sessions(console);
@@ -310,7 +339,12 @@ int session_command(const Strings& arguments) {
             std::ignore = console.state();
         }
         return (SessionCall(console, choices).*form->act)();
-    });
-}
+    }
+};
+
+} // namespace
+
+constexpr Subcommand session_subcommand = {"session", "a workspace that several agents share",
+                                           make_command<SessionCommand>};
 
 } // namespace agtsbx

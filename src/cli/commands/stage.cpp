@@ -9,15 +9,6 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view stage_usage = R"(Usage:
-  agtsbx stage list
-  agtsbx stage diff NAME      a patch that `git apply` takes
-  agtsbx stage commit NAME    applies the writes; exits with 1, and changes nothing, if a file has also changed outside
-  agtsbx stage discard NAME
-
-`agtsbx --stage NAME -- COMMAND` makes a stage, or goes on with it.
-)";
-
 int list_stages(Console& console) {
     const std::string folder = state_folder(console.host());
     Json objects = Json::array();
@@ -120,17 +111,28 @@ int act_on_stage(Console& console, const std::string& action, const std::string&
     return report_commit(console, report);
 }
 
+struct StageCommand : ConsoleCommand {
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::verb("list")}},
+                          {{Term::verb("diff"), Term::operand("NAME")}, "a patch that `git apply` takes"},
+                          {{Term::verb("commit"), Term::operand("NAME")},
+                           "applies the writes; exits with 1, and changes nothing, if a file has also "
+                           "changed outside"},
+                          {{Term::verb("discard"), Term::operand("NAME")}}},
+                .notes = "`agtsbx --stage NAME -- COMMAND` makes a stage, or goes on with it.\n",
+                .purpose_gap = 4};
+    }
+
+    int work(Console& console) override {
+        const std::string& verb = console.verb();
+        return verb == "list" ? list_stages(console)
+                              : act_on_stage(console, verb, parse_name(console.operands()[1]));
+    }
+};
+
 } // namespace
 
-int stage_command(const Strings& arguments) {
-    return at_console(arguments, stage_usage, {}, [](Console& console) {
-        const Strings& operands = console.operands();
-        if (operands == Strings{"list"}) {
-            return list_stages(console);
-        }
-        console.expect(operands.size() == 2 && contains(split("diff commit discard"), operands[0]));
-        return act_on_stage(console, operands[0], parse_name(operands[1]));
-    });
-}
+constexpr Subcommand stage_subcommand = {"stage", "lists, shows, commits and discards writes that wait",
+                                         make_command<StageCommand>};
 
 } // namespace agtsbx

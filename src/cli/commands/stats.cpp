@@ -8,10 +8,6 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view stats_usage = R"(Usage:
-  agtsbx stats [ID] [--since TIME]  what each agent's runs cost, and why its score moved
-)";
-
 double rate_of(std::int64_t part, std::int64_t whole) {
     return whole == 0 ? 0
                       : std::round(1000.0 * static_cast<double>(part) / static_cast<double>(whole)) / 1000;
@@ -71,13 +67,20 @@ void add_to_page(Page& page, const std::string& id, const AgentStats& stats,
     }
 }
 
-} // namespace
-
-int stats_command(const Strings& arguments) {
+struct StatsCommand : ConsoleCommand {
     std::int64_t period = day_ms;
-    const Option option{"since", 0, "TIME", "how far back (default: 1d)",
-                        [&](Text text) { period = parse_period(text); }};
-    return at_console(arguments, stats_usage, {option}, [&](Console& console) {
+
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::optional("ID"), Term::options("[--since TIME]")},
+                           "what each agent's runs cost, and why its score moved"}}};
+    }
+
+    std::vector<Option> own_options() override {
+        return {{"since", 0, "TIME", "how far back (default: 1d)",
+                 [&](Text text) { period = parse_period(text); }}};
+    }
+
+    int work(Console& console) override {
         console.expect(console.operands().size() <= 1);
         const std::string chosen = console.operands().empty() ? "" : console.operand();
         const State& state = console.state();
@@ -108,7 +111,12 @@ int stats_command(const Strings& arguments) {
                         {"agents", agents}},
                        page.text());
         return 0;
-    });
-}
+    }
+};
+
+} // namespace
+
+constexpr Subcommand stats_subcommand = {"stats", "what each agent cost, and why its score moved",
+                                         make_command<StatsCommand>};
 
 } // namespace agtsbx

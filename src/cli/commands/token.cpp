@@ -6,15 +6,6 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view token_usage =
-    R"(Usage:
-  agtsbx token create ID [--admin]  prints a new token for `agtsbx serve`, bound to that agent
-  agtsbx token list
-  agtsbx token revoke NAME          a token, its id, or an agent's id for all of its tokens
-
-A token is shown once. Only its hash is stored.
-)";
-
 void list_tokens(Console& console) {
     Json objects = Json::array();
     std::vector<Strings> rows;
@@ -26,21 +17,31 @@ void list_tokens(Console& console) {
     console.answer(objects, table_of({"TOKEN", "AGENT", "ROLE", "CREATED"}, rows, "There is no token."));
 }
 
-} // namespace
-
-int token_command(const Strings& arguments) {
+struct TokenCommand : ConsoleCommand {
     bool is_admin = false;
-    const Option option{"admin", 0, "", "an operator's: it sees all agents, approves, kills and releases",
-                        turn_on(is_admin)};
-    return at_console(arguments, token_usage, {option}, [&](Console& console) {
+
+    [[nodiscard]] CommandUsage usage() const override {
+        return {.forms = {{{Term::verb("create"), Term::operand("ID"), Term::options("[--admin]")},
+                           "prints a new token for `agtsbx serve`, bound to that agent"},
+                          {{Term::verb("list")}},
+                          {{Term::verb("revoke"), Term::operand("NAME")},
+                           "a token, its id, or an agent's id for all of its tokens"}},
+                .notes = "A token is shown once. Only its hash is stored.\n"};
+    }
+
+    std::vector<Option> own_options() override {
+        return {{"admin", 0, "", "an operator's: it sees all agents, approves, kills and releases",
+                 turn_on(is_admin)}};
+    }
+
+    int work(Console& console) override {
         const Strings& operands = console.operands();
-        const std::string form =
-            fmt::format("{} {}", operands.empty() ? "" : operands.front(), operands.size());
-        console.expect(form == "create 2" || (!is_admin && (form == "list 1" || form == "revoke 2")));
+        const std::string& verb = console.verb();
+        console.expect(verb == "create" || !is_admin);
         State& state = console.state();
-        if (form == "list 1") {
+        if (verb == "list") {
             list_tokens(console);
-        } else if (form == "create 2") {
+        } else if (verb == "create") {
             const std::string agent = parse_agent_id(operands[1]);
             std::string token;
             state.change([&] { token = create_token(state, agent, is_admin); });
@@ -59,7 +60,12 @@ int token_command(const Strings& arguments) {
             console.answer({{"ok", true}, {"revoked", ids}}, "Revoked " + join(ids, "\nRevoked ") + "\n");
         }
         return 0;
-    });
-}
+    }
+};
+
+} // namespace
+
+constexpr Subcommand token_subcommand = {"token", "makes, lists and revokes tokens for it",
+                                         make_command<TokenCommand>};
 
 } // namespace agtsbx

@@ -8,14 +8,6 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::string_view why_usage = R"(Usage: agtsbx why [OPTIONS] read|write PATH
-       agtsbx why [OPTIONS] exec COMMAND [ARG...]
-       agtsbx why [OPTIONS] connect HOST:PORT
-
-Says whether a run with those options could do that, by which rule, and which option changes it.
-Exits with 0 if it is allowed, and 1 if not. Nothing is run.
-)";
-
 Destination parse_destination(const std::string& text) {
     const NetworkRule rule = parse_network_rule(text, "");
     if (rule.kind != NetworkRule::Kind::name &&
@@ -59,54 +51,74 @@ std::string why_page(const Act& act, const std::string& subject, const Ruling& r
     return join(lines, "\n") + "\n";
 }
 
+struct WhyCommand : CliCommand {
+    Request request;
+    bool json = false;
+
+    [[nodiscard]] CommandUsage usage() const override {
+        return {
+            .forms = {{{Term::options("[OPTIONS]"), Term::verb("read write"),
+                        Term::operand("PATH", ValueHints::Names::file)}},
+                      {{Term::options("[OPTIONS]"), Term::verb("exec"), Term::command("COMMAND [ARG...]")}},
+                      {{Term::options("[OPTIONS]"), Term::verb("connect"), Term::operand("HOST:PORT")}}},
+            .notes = "Says whether a run with those options could do that, by which rule, and which option "
+                     "changes it.\n"
+                     "Exits with 0 if it is allowed, and 1 if not. Nothing is run.\n",
+            .starts_beside_title = true};
+    }
+
+    std::vector<OptionGroup> options() override {
+        std::vector<OptionGroup> groups = sandbox_options(request);
+        groups.push_back({"Reporting", {{"json", 0, "", "prints JSON", turn_on(json)}, help_option()}});
+        return groups;
+    }
+
+    int run(std::string_view name, const Strings& arguments) override {
+        ParsedArguments parsed = parse_arguments(arguments, options(), true);
+        // What follows a command is its own, but options may follow a path or a host.
+        if (!parsed.complaint && !parsed.operands.empty() && parsed.operands.front() != "exec") {
+            parsed = parse_arguments(Strings(parsed.operands), options(), false);
+        }
+        if (parsed.complaint) {
+            throw Error(*parsed.complaint);
+        }
+        if (wants_help()) {
+            print_help(name);
+            return 0;
+        }
+        append(parsed.operands, parsed.after_dashes);
+        Act act = parse_act(parsed.operands);
+        parsed = {{}, act.kind == Act::Kind::exec ? act.command : Strings{"true"}, {}};
+        complete_request(request, parsed);
+
+        PlanSources sources;
+        const Preview preview = preview_request(request, {}, &sources);
+        act.path = join_path(request.workdir ? preview.plan.places.start : sources.host.current_folder,
+                             act.command.front());
+        const PlannedRun planned{preview.policy, preview.plan, sources.host};
+        const std::optional<Ending>& obstacle = preview.plan.obstacle;
+        const bool is_barred = obstacle && obstacle->exit_code == exit_status::not_run;
+        const Ruling ruling =
+            is_barred ? Ruling{false, obstacle->message, "", "", false} : rule_on(act, planned);
+        const std::string hint = option_that_changes(act, ruling, planned, sources);
+        const std::string subject = act.kind == Act::Kind::exec      ? command_line(act.command)
+                                    : act.kind == Act::Kind::connect ? act.destination.text()
+                                                                     : normalise(act.path);
+        print(json ? to_line({{"allowed", ruling.allowed},
+                              {"act", word_for(act.kind)},
+                              {"subject", subject},
+                              {"rule", ruling.rule},
+                              {"origin", text_or_null(ruling.origin)},
+                              {"note", text_or_null(ruling.remark)},
+                              {"hint", text_or_null(hint)}})
+                   : why_page(act, subject, ruling, hint));
+        return ruling.allowed ? 0 : exit_status::negative_answer;
+    }
+};
+
 } // namespace
 
-int why_command(const Strings& arguments) {
-    Request request;
-    bool help = false;
-    bool json = false;
-    std::vector<OptionGroup> options = sandbox_options(request);
-    options.push_back({"Reporting",
-                       {{"json", 0, "", "prints JSON", turn_on(json)},
-                        {"help", 'h', "", "prints this text", turn_on(help)}}});
-    ParsedArguments parsed = parse_arguments(arguments, options, true);
-    // What follows a command is its own, but options may follow a path or a host.
-    if (!parsed.complaint && !parsed.operands.empty() && parsed.operands.front() != "exec") {
-        parsed = parse_arguments(Strings(parsed.operands), options, false);
-    }
-    if (parsed.complaint) {
-        throw Error(*parsed.complaint);
-    }
-    if (help) {
-        print(std::string(why_usage) + describe_options(options));
-        return 0;
-    }
-    append(parsed.operands, parsed.after_dashes);
-    Act act = parse_act(parsed.operands);
-    parsed = {{}, act.kind == Act::Kind::exec ? act.command : Strings{"true"}, {}};
-    complete_request(request, parsed);
-
-    PlanSources sources;
-    const Preview preview = preview_request(request, {}, &sources);
-    act.path = join_path(request.workdir ? preview.plan.places.start : sources.host.current_folder,
-                         act.command.front());
-    const PlannedRun run{preview.policy, preview.plan, sources.host};
-    const std::optional<Ending>& obstacle = preview.plan.obstacle;
-    const bool is_barred = obstacle && obstacle->exit_code == exit_status::not_run;
-    const Ruling ruling = is_barred ? Ruling{false, obstacle->message, "", "", false} : rule_on(act, run);
-    const std::string hint = option_that_changes(act, ruling, run, sources);
-    const std::string subject = act.kind == Act::Kind::exec      ? command_line(act.command)
-                                : act.kind == Act::Kind::connect ? act.destination.text()
-                                                                 : normalise(act.path);
-    print(json ? to_line({{"allowed", ruling.allowed},
-                          {"act", word_for(act.kind)},
-                          {"subject", subject},
-                          {"rule", ruling.rule},
-                          {"origin", text_or_null(ruling.origin)},
-                          {"note", text_or_null(ruling.remark)},
-                          {"hint", text_or_null(hint)}})
-               : why_page(act, subject, ruling, hint));
-    return ruling.allowed ? 0 : exit_status::negative_answer;
-}
+constexpr Subcommand why_subcommand = {
+    "why", "says whether a path, command or host is allowed, and by which rule", make_command<WhyCommand>};
 
 } // namespace agtsbx

@@ -45,28 +45,16 @@ struct ParsedArguments {
     std::optional<Error> complaint;
 };
 
+/// Options are taken in the order written, and their values unchanged. An abbreviation is refused.
 /// With `stop_at_operand`, all that follows the first operand is an operand too.
 [[nodiscard]] ParsedArguments parse_arguments(const Strings& arguments,
                                               const std::vector<OptionGroup>& groups, bool stop_at_operand);
 
+/// With their dashes, and the letter first.
+[[nodiscard]] Strings spellings_of(const Option& option);
 [[nodiscard]] std::string describe_options(const std::vector<OptionGroup>& groups);
 
 /// Writes to standard output, or throws.
 void print(std::string_view text);
-
-/// What a subcommand's --help says.
-struct Help {
-    struct Entry {
-        Strings spellings;
-        std::string placeholder;
-        std::string purpose;
-        Strings choices; ///< Empty unless the option takes only certain words.
-    };
-    std::string text;
-    std::vector<Entry> options;
-};
-
-/// Keeps what `show_help` describes and prints, so that nothing is written.
-[[nodiscard]] Help record_help(const std::function<void()>& show_help);
 
 } // namespace agtsbx

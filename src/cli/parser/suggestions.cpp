@@ -9,77 +9,15 @@ namespace {
 
 using More = Suggestions::More;
 
-/// One line of a usage text, without its options.
-struct UsageForm {
-    Strings operands; ///< Verbs are in lower case, and placeholders in upper case.
-    bool ends_in_command = false;
-    std::string purpose;
-};
-
-bool is_literal(std::string_view word) {
-    return is_word(word, "-") && word == lowercase(word);
-}
-
-const Help::Entry* entry_spelled(const Help& help, std::string_view spelling) {
-    const auto found = std::ranges::find_if(
-        help.options, [&](const Help::Entry& entry) { return contains(entry.spellings, spelling); });
-    return found == help.options.end() ? nullptr : &*found;
-}
-
-bool awaits_value(const Help& help, std::string_view word) {
-    const Help::Entry* entry = entry_spelled(help, word);
-    return entry != nullptr && !entry->placeholder.empty();
-}
-
-std::vector<UsageForm> usage_forms(const Help& help, const std::string& subcommand) {
-    constexpr std::string_view title = "Usage:";
-    const std::string lead = "agtsbx " + subcommand + " ";
-    std::vector<UsageForm> found;
-    for (const std::string& whole : split(help.text, "\n")) {
-        const std::string_view line =
-            trim(std::string_view(whole).substr(whole.starts_with(title) ? title.size() : 0));
-        if (!line.starts_with(lead)) {
-            continue;
-        }
-        const std::size_t gap = std::min(line.find("  "), line.size());
-        UsageForm& form = found.emplace_back();
-        form.purpose = trim(line.substr(gap));
-        const Strings words = split(line.substr(0, gap), " []");
-        for (std::size_t at = 2; at < words.size() && !form.ends_in_command; ++at) {
-            if (words[at] == "--") {
-                form.ends_in_command = true;
-            } else if (words[at].starts_with('-')) {
-                at += awaits_value(help, words[at]) ? 1 : 0;
-            } else if (words[at] != "OPTIONS" && words[at] != "FILTERS") {
-                form.operands.push_back(words[at]);
-            }
-        }
+void add_suggestions(Suggestions& next, const ValueHints& hints, std::string_view purpose,
+                     const std::string& earlier_items) {
+    for (const std::string& choice : hints.choices) {
+        next.words.push_back({earlier_items + choice, std::string(purpose)});
     }
-    return found;
-}
-
-/// Whether each operand so far is the form's verb, where the form has one.
-bool fits_form(const UsageForm& form, const Strings& operands) {
-    for (std::size_t at = 0; at < std::min(operands.size(), form.operands.size()); ++at) {
-        const Strings verbs = split(form.operands[at], "|");
-        if (is_literal(verbs.front()) && !contains(verbs, operands[at])) {
-            return false;
-        }
+    if (hints.names != ValueHints::Names::nothing) {
+        next.more = hints.names == ValueHints::Names::folder ? More::folders : More::files;
     }
-    return true;
-}
-
-void suggest_for_placeholder(Suggestions& next, const std::string& placeholder, const std::string& purpose) {
-    for (const std::string& part : split(placeholder.substr(0, placeholder.find('[')), "|")) {
-        if (is_literal(part)) {
-            next.words.push_back({part, purpose});
-        } else if (part == "FILE" || part == "PATH" || part == "GLOB" || part == "HOST:DEST") {
-            next.more = More::files;
-        } else if (part == "DIR") {
-            next.more = More::folders;
-        }
-    }
-    if (placeholder == "NAME|FILE") {
+    if (hints.names == ValueHints::Names::profile) {
         for (const std::string& name : profile_names(inspect_host().profile_search)) {
             // These are files' names, and a shell would insert them unquoted.
             if (is_word(name, "._-")) {
@@ -89,51 +27,43 @@ void suggest_for_placeholder(Suggestions& next, const std::string& placeholder, 
     }
 }
 
-Suggestions suggest_value(const Help::Entry& entry, const std::string& unfinished) {
+Suggestions suggest_value(const Option& option, const std::string& unfinished) {
     Suggestions next;
-    const std::string earlier_items =
-        entry.placeholder.ends_with(",...") ? unfinished.substr(0, unfinished.rfind(',') + 1) : "";
-    // A placeholder that lists its words may allow fewer than the parser does.
-    suggest_for_placeholder(next, entry.placeholder, "");
-    if (next.words.empty()) {
-        for (const std::string& choice : entry.choices) {
-            next.words.push_back({earlier_items + choice, ""});
-        }
-    }
+    add_suggestions(next, option.hints, "",
+                    option.hints.is_list ? unfinished.substr(0, unfinished.rfind(',') + 1) : "");
     return next;
-}
-
-std::vector<UsageForm> run_forms() {
-    return {{{}, true, ""}};
 }
 
 /// The words of one subcommand, taken in one at a time.
 class TypedLine {
 public:
-    explicit TypedLine(const std::string& subcommand)
-        : is_run_(find_subcommand(subcommand) == nullptr),
-          help_(record_help([&] { (is_run_ ? run_command : find_subcommand(subcommand))({"--help"}); })),
-          forms_(is_run_ ? run_forms() : usage_forms(help_, subcommand)) {}
+    explicit TypedLine(const Subcommand& subcommand)
+        : command_(subcommand.make()), forms_(command_->usage().forms) {
+        for (const OptionGroup& group : command_->options()) {
+            append(options_, group.options);
+        }
+    }
 
     void take(const std::string& word) {
         if (awaiting_ != nullptr) {
             awaiting_ = nullptr;
         } else if (past_dashes_ || !word.starts_with('-') || word == "-") {
             operands_.push_back(word);
-            std::erase_if(forms_, [&](const UsageForm& form) { return !fits_form(form, operands_); });
+            std::erase_if(forms_, [&](const UsageForm& form) { return !form.can_start_with(operands_); });
         } else {
             past_dashes_ = word == "--";
             has_program_ = has_program_ || word == "-c" || word == "--code" || word.starts_with("--code=");
-            awaiting_ = awaits_value(help_, word) ? entry_spelled(help_, word) : nullptr;
+            const Option* option = option_spelled(word);
+            awaiting_ = option != nullptr && !option->placeholder.empty() ? option : nullptr;
         }
     }
 
     [[nodiscard]] bool command_is_next() const {
         return awaiting_ == nullptr && !has_program_ &&
                std::ranges::any_of(forms_, [&](const UsageForm& form) {
-                   return operands_.size() < form.operands.size()
-                              ? form.operands[operands_.size()] == "COMMAND"
-                              : form.ends_in_command && past_dashes_;
+                   const Term* term = form.operand_at(operands_.size());
+                   return term != nullptr ? term->kind == Term::Kind::command
+                                          : form.has_command_after_dashes() && past_dashes_;
                });
     }
 
@@ -146,56 +76,62 @@ public:
             return for_operand();
         }
         if (const std::size_t equals = unfinished.find('='); equals != std::string::npos) {
-            const Help::Entry* entry = entry_spelled(help_, unfinished.substr(0, equals));
+            const Option* option = option_spelled(unfinished.substr(0, equals));
             unfinished.erase(0, equals + 1);
-            return entry == nullptr ? Suggestions() : suggest_value(*entry, unfinished);
+            return option == nullptr ? Suggestions() : suggest_value(*option, unfinished);
         }
         Suggestions next;
-        for (const Help::Entry& entry : help_.options) {
-            for (const std::string& spelling : entry.spellings) {
-                next.words.push_back({spelling, entry.purpose});
+        for (const Option& option : options_) {
+            for (const std::string& spelling : spellings_of(option)) {
+                next.words.push_back({spelling, option.help});
             }
         }
         return next;
     }
 
 private:
+    [[nodiscard]] const Option* option_spelled(std::string_view spelling) const {
+        const auto found = std::ranges::find_if(
+            options_, [&](const Option& option) { return contains(spellings_of(option), spelling); });
+        return found == options_.end() ? nullptr : &*found;
+    }
+
     [[nodiscard]] Suggestions for_operand() const {
         Suggestions next;
         for (const UsageForm& form : forms_) {
-            if (operands_.size() < form.operands.size()) {
-                suggest_for_placeholder(next, form.operands[operands_.size()], form.purpose);
-            } else if (form.ends_in_command && past_dashes_) {
+            if (const Term* term = form.operand_at(operands_.size())) {
+                add_suggestions(next, term->hints, form.purpose, "");
+            } else if (form.has_command_after_dashes() && past_dashes_) {
                 next.more = More::files;
-            } else if (form.ends_in_command) {
+            } else if (form.has_command_after_dashes()) {
                 next.words.push_back({"--", "the command follows"});
             }
         }
         return next;
     }
 
-    bool is_run_;
-    Help help_;
+    std::unique_ptr<CliCommand> command_; ///< The options are bound to it.
+    std::vector<Option> options_;
     std::vector<UsageForm> forms_; ///< Those that still fit.
     Strings operands_;
-    const Help::Entry* awaiting_ = nullptr;
+    const Option* awaiting_ = nullptr;
     bool past_dashes_ = false;
     bool has_program_ = false; ///< Then what follows the dashes is its arguments.
 };
 
 void suggest_first_words(Suggestions& next) {
-    next.words.push_back({"run", "runs a command in a sandbox"});
-    for (const Subcommand& subcommand : all_subcommands()) {
-        next.words.push_back({std::string(subcommand.name), std::string(subcommand.purpose)});
+    next.words.push_back({std::string(run_subcommand.name), std::string(run_subcommand.summary)});
+    for (const Subcommand* subcommand : all_subcommands()) {
+        next.words.push_back({std::string(subcommand->name), std::string(subcommand->summary)});
     }
 }
 
 } // namespace
 
 Suggestions suggest(const Strings& typed) {
-    const bool is_named = typed.size() > 1 && (typed[0] == "run" || find_subcommand(typed[0]) != nullptr);
-    TypedLine line(is_named ? typed[0] : "run");
-    for (std::size_t at = is_named ? 1 : 0; at < typed.size(); ++at) {
+    const Subcommand* named = typed.size() > 1 ? find_subcommand(typed[0]) : nullptr;
+    TypedLine line(named != nullptr ? *named : run_subcommand);
+    for (std::size_t at = named != nullptr ? 1 : 0; at < typed.size(); ++at) {
         if (line.command_is_next()) {
             return {{}, More::command, at + 1};
         }

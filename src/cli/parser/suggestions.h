@@ -1,6 +1,6 @@
 #pragma once
 
-// What can come next on a command line. All of it is read from the subcommands' help.
+// What can come next on a command line. All of it comes from the subcommands' forms and options.
 
 #include "base/text.h"
 
