@@ -48,12 +48,8 @@ void Console::send_alerts() {
 
 std::vector<OptionGroup> ConsoleCommand::options() {
     std::vector<Option> own = own_options();
-    own.push_back({"config",
-                   0,
-                   "FILE",
-                   "the configuration (also $AGTSBX_CONFIG)",
-                   set(config_file_),
-                   {.names = ValueHints::Names::file}});
+    own.push_back({"config", 0, "FILE", "the configuration (also $AGTSBX_CONFIG)", set(config_file_),
+                   value_is::file()});
     return with_common_options(std::move(own));
 }
 

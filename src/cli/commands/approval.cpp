@@ -5,14 +5,17 @@
 namespace agtsbx {
 namespace {
 
+constexpr std::string_view verdict_notes =
+    R"(ID is that of a run in `agtsbx approvals`. Exits with 1 if it is no longer waiting.
+)";
+
 template <Verdict verdict>
 struct VerdictCommand : ConsoleCommand {
     std::string reason;
 
     [[nodiscard]] CommandUsage usage() const override {
         return {.forms = {{{Term::operand("ID"), Term::options("[--reason TEXT]")}}},
-                .notes =
-                    "ID is that of a run in `agtsbx approvals`. Exits with 1 if it is no longer waiting.\n",
+                .notes = verdict_notes,
                 .shown_names = {"approve", "reject"}};
     }
 

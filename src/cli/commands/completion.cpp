@@ -108,12 +108,16 @@ std::string answer_for_shell(const Suggestions& next) {
     return text;
 }
 
+constexpr std::string_view completion_notes =
+    R"(Prints the script that completes agtsbx's command lines in that shell.
+)";
+
 struct CompletionCommand : CliCommand {
     bool wants_suggestions = false;
 
     [[nodiscard]] CommandUsage usage() const override {
         return {.forms = {{{Term::verb("bash zsh fish")}}},
-                .notes = "Prints the script that completes agtsbx's command lines in that shell.\n",
+                .notes = completion_notes,
                 .starts_beside_title = true};
     }
 

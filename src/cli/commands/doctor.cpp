@@ -7,12 +7,14 @@
 namespace agtsbx {
 namespace {
 
+constexpr std::string_view doctor_notes =
+    R"(Tries each layer on this host, and says how to get those that are missing.
+Exits with 1 if a run would be refused here.
+)";
+
 struct DoctorCommand : SimpleCommand {
     [[nodiscard]] CommandUsage usage() const override {
-        return {.forms = {{{}}},
-                .notes = "Tries each layer on this host, and says how to get those that are missing.\n"
-                         "Exits with 1 if a run would be refused here.\n",
-                .starts_beside_title = true};
+        return {.forms = {{{}}}, .notes = doctor_notes, .starts_beside_title = true};
     }
 
     int act(const SubcommandArguments& arguments) override {

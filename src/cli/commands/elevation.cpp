@@ -18,6 +18,11 @@ int revoke(Console& console, const std::string& id) {
     return 0;
 }
 
+constexpr std::string_view elevate_notes =
+    R"(Gives an agent a wider ring for a while. A run ends when the elevation that it rests on does.
+Exits with 1 if the request is refused.
+)";
+
 struct ElevateCommand : ConsoleCommand {
     ElevationRequest request;
     std::optional<int> ring;
@@ -27,28 +32,20 @@ struct ElevateCommand : ConsoleCommand {
         return {.forms = {{{Term::operand("ID"),
                             Term::options("--ring N --reason TEXT [--ttl TIME] [--attestation FILE]")}},
                           {{Term::operand("ID"), Term::options("--revoke")}}},
-                .notes = "Gives an agent a wider ring for a while. A run ends when the elevation that it "
-                         "rests on does.\n"
-                         "Exits with 1 if the request is refused.\n"};
+                .notes = elevate_notes};
     }
 
     std::vector<Option> own_options() override {
-        return {{"ring",
-                 0,
-                 "1|2",
-                 "the ring; 1 needs an attestation",
+        return {{"ring", 0, "1|2", "the ring; 1 needs an attestation",
                  [&](Text text) { ring = static_cast<int>(parse_choice(text, "0 1 2")); },
-                 {.choices = {"1", "2"}}},
+                 value_is::one_of("1 2")},
                 {"reason", 0, "TEXT", "why, for the record",
                  [&](Text text) { request.reason = parse_remark(text); }},
                 {"ttl", 0, "TIME", "for how long (elevation.ttl, 5m)",
                  [&](Text text) { request.duration_ms = parse_period(text); }},
-                {"attestation",
-                 0,
-                 "FILE",
-                 "what `agtsbx attest` printed",
+                {"attestation", 0, "FILE", "what `agtsbx attest` printed",
                  [&](Text file) { request.attestation = read_named_file(file, "the file", 64 * kib); },
-                 {.names = ValueHints::Names::file}},
+                 value_is::file()},
                 {"revoke", 0, "", "ends the elevation now", turn_on(revokes)}};
     }
 
@@ -82,17 +79,13 @@ struct AttestCommand : ConsoleCommand {
     }
 
     std::vector<Option> own_options() override {
-        return {
-            {"key", 0, "FILE", "the private key", set(key), {.names = ValueHints::Names::file}},
-            {"ring",
-             0,
-             "1|2",
-             "the ring (default: 1)",
-             [&](Text text) { ring = static_cast<int>(parse_choice(text, "1 2") + 1); },
-             {.choices = {"1", "2"}}},
-            {"ttl", 0, "TIME", "when it expires, and any elevation with it (elevation.max_ttl, 1h)",
-             [&](Text text) { duration = parse_period(text); }},
-            {"new-key", 0, "FILE", "makes an Ed25519 key", set(new_key), {.names = ValueHints::Names::file}}};
+        return {{"key", 0, "FILE", "the private key", set(key), value_is::file()},
+                {"ring", 0, "1|2", "the ring (default: 1)",
+                 [&](Text text) { ring = static_cast<int>(parse_choice(text, "1 2") + 1); },
+                 value_is::one_of("1 2")},
+                {"ttl", 0, "TIME", "when it expires, and any elevation with it (elevation.max_ttl, 1h)",
+                 [&](Text text) { duration = parse_period(text); }},
+                {"new-key", 0, "FILE", "makes an Ed25519 key", set(new_key), value_is::file()}};
     }
 
     int work(Console& console) override {

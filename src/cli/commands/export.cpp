@@ -35,6 +35,10 @@ Export export_of(const Preview& preview, ExportFormat format) {
     return export_kubernetes(preview.policy, preview.plan);
 }
 
+constexpr std::string_view export_notes =
+    R"(Prints the plan for another engine, and on standard error what that engine will not hold.
+)";
+
 struct ExportCommand : CliCommand {
     Request request;
     LogLevel log_level = LogLevel::warning;
@@ -47,8 +51,7 @@ struct ExportCommand : CliCommand {
                        "a NetworkPolicy and a Job; --runtime is its RuntimeClass"},
                       {{Term::verb("seccomp"), Term::options("[OPTIONS]")}, "the filter, in Docker's format"},
                       {{Term::verb("apparmor"), Term::options("[OPTIONS]")}, "the denylist, as a profile"}},
-            .notes =
-                "Prints the plan for another engine, and on standard error what that engine will not hold.\n",
+            .notes = export_notes,
             .starts_beside_title = true,
             .purpose_gap = 3};
     }

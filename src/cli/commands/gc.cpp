@@ -5,24 +5,22 @@
 namespace agtsbx {
 namespace {
 
+constexpr std::string_view gc_notes =
+    R"(Removes the logs, artifacts and kept homes that are older than `retention` (30d). It keeps those of a
+quarantined agent, and the whole audit chain.
+)";
+
 struct GcCommand : ConsoleCommand {
     std::optional<std::string> log_folder;
     bool dry_run = false;
 
     [[nodiscard]] CommandUsage usage() const override {
-        return {.forms = {{{Term::options("[--log-dir DIR] [--dry-run]")}}},
-                .notes = "Removes the logs, artifacts and kept homes that are older than `retention` (30d). "
-                         "It keeps those of a\n"
-                         "quarantined agent, and the whole audit chain.\n"};
+        return {.forms = {{{Term::options("[--log-dir DIR] [--dry-run]")}}}, .notes = gc_notes};
     }
 
     std::vector<Option> own_options() override {
-        return {{"log-dir",
-                 0,
-                 "DIR",
-                 "where the summaries are (also $AGTSBX_LOG_DIR)",
-                 set(log_folder),
-                 {.names = ValueHints::Names::folder}},
+        return {{"log-dir", 0, "DIR", "where the summaries are (also $AGTSBX_LOG_DIR)", set(log_folder),
+                 value_is::folder()},
                 {"dry-run", 0, "", "only says what it would remove", turn_on(dry_run)}};
     }
 

@@ -70,6 +70,10 @@ struct PsCommand : ConsoleCommand {
     }
 };
 
+constexpr std::string_view kill_notes =
+    R"(Exits with 1 if there is no such run.
+)";
+
 struct KillCommand : ConsoleCommand {
     std::optional<KillReason> reason;
     bool history = false;
@@ -78,16 +82,14 @@ struct KillCommand : ConsoleCommand {
         return {.forms = {{{Term::operand("ID"), Term::options("[--reason REASON]")},
                            "ends an agent's runs, or the run with that id"},
                           {{Term::options("--history"), Term::optional("AGENT")}, "earlier kills"}},
-                .notes = "Exits with 1 if there is no such run.\n"};
+                .notes = kill_notes};
     }
 
     std::vector<Option> own_options() override {
-        return {{"reason",
-                 0,
-                 "REASON",
+        return {{"reason", 0, "REASON",
                  join(split(operators_kill_reasons), ", ") + "; the first three are violations",
                  [&](Text text) { reason = parse_kill_reason(text); },
-                 {.choices = split(operators_kill_reasons)}},
+                 value_is::one_of(operators_kill_reasons)},
                 {"history", 0, "", "lists earlier kills", turn_on(history)}};
     }
 

@@ -104,6 +104,11 @@ struct RunCommand : CliCommand {
     }
 };
 
+constexpr std::string_view learn_notes =
+    R"(Runs the command in a sandbox under those options, and writes the tightest profile under which it works.
+If the file is there, the two are merged. What was denied is only suggested, in comments.
+)";
+
 struct LearnCommand : CliCommand {
     RunArguments given;
     std::optional<std::string> output;
@@ -111,10 +116,7 @@ struct LearnCommand : CliCommand {
     [[nodiscard]] CommandUsage usage() const override {
         return {
             .forms = {{{Term::options("[OPTIONS] -o FILE"), Term::command_after_dashes("COMMAND [ARG...]")}}},
-            .notes =
-                "Runs the command in a sandbox under those options, and writes the tightest profile under "
-                "which it works.\n"
-                "If the file is there, the two are merged. What was denied is only suggested, in comments.\n",
+            .notes = learn_notes,
             .starts_beside_title = true};
     }
 
@@ -124,12 +126,8 @@ struct LearnCommand : CliCommand {
             std::erase_if(group.options, [](const Option& option) { return option.name == "dry-run"; });
         }
         groups.insert(groups.begin(), {"Learning",
-                                       {{"output",
-                                         'o',
-                                         "FILE",
-                                         "the profile to write, or to merge with",
-                                         set(output),
-                                         {.names = ValueHints::Names::file}}}});
+                                       {{"output", 'o', "FILE", "the profile to write, or to merge with",
+                                         set(output), value_is::file()}}});
         return groups;
     }
 

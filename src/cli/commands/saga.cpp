@@ -131,20 +131,23 @@ int resume_saga(Console& console) {
                    journal, "saga_resumed");
 }
 
+constexpr std::string_view saga_notes =
+    R"(ID is a saga's id, which means its latest run, or an instance. Exits with 1 unless the saga completes.
+)";
+
 struct SagaCommand : ConsoleCommand {
     SagaSetting setting;
 
     [[nodiscard]] CommandUsage usage() const override {
-        return {.forms = {{{Term::verb("check"), Term::operand("FILE", ValueHints::Names::file)},
+        return {.forms = {{{Term::verb("check"), Term::operand("FILE", value_is::file())},
                            "whether it is valid, and the order of its steps"},
-                          {{Term::verb("run"), Term::operand("FILE", ValueHints::Names::file),
+                          {{Term::verb("run"), Term::operand("FILE", value_is::file()),
                             Term::options("[--base-url URL] [--stage NAME] [--log-dir DIR]")}},
                           {{Term::verb("resume"), Term::operand("ID")},
                            "goes on after a crash, or tries the failed undos again"},
                           {{Term::verb("show"), Term::operand("ID")}},
                           {{Term::verb("list")}}},
-                .notes = "ID is a saga's id, which means its latest run, or an instance. Exits with 1 unless "
-                         "the saga completes.\n",
+                .notes = saga_notes,
                 .purpose_gap = 6};
     }
 
@@ -153,12 +156,8 @@ struct SagaCommand : ConsoleCommand {
                  [&](Text text) { setting.base_url = parse_base_url(text); }},
                 {"stage", 0, "NAME", "the steps' writes wait in this stage",
                  [&](Text text) { setting.stage = parse_name(text); }},
-                {"log-dir",
-                 0,
-                 "DIR",
-                 "where the steps' summaries go",
-                 set(setting.log_folder),
-                 {.names = ValueHints::Names::folder}}};
+                {"log-dir", 0, "DIR", "where the steps' summaries go", set(setting.log_folder),
+                 value_is::folder()}};
     }
 
     int work(Console& console) override {

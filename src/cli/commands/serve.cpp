@@ -32,12 +32,8 @@ OptionGroup listening_options(ServerArguments& server) {
                   server.address.port = text == "0" ? 0 : parse_port(text);
                   server.has_tcp_option = true;
               }},
-             {"socket",
-              0,
-              "PATH",
-              "a Unix socket in their place",
-              set(server.address.socket_path),
-              {.names = ValueHints::Names::file}},
+             {"socket", 0, "PATH", "a Unix socket in their place", set(server.address.socket_path),
+              value_is::file()},
              {"drain-timeout", 0, "TIME", "how long runs get to end after SIGTERM (default: 25)",
               [&](Text text) { server.grace = Milliseconds(parse_period(text)); }}}};
 }
@@ -49,12 +45,8 @@ struct ServerCommand : CliCommand {
     std::vector<OptionGroup> options() override {
         std::vector<OptionGroup> groups = sandbox_options(server.ceiling);
         groups.push_back({"Reporting",
-                          {{"log-dir",
-                            0,
-                            "DIR",
-                            "where the summaries go (also $AGTSBX_LOG_DIR)",
-                            set(server.reporting.log_folder),
-                            {.names = ValueHints::Names::folder}},
+                          {{"log-dir", 0, "DIR", "where the summaries go (also $AGTSBX_LOG_DIR)",
+                            set(server.reporting.log_folder), value_is::folder()},
                            quiet_option(server.log_level),
                            log_level_option(server.log_level),
                            help_option()}});
@@ -96,13 +88,14 @@ ServerSetup prepare_server(const std::string& name, const Strings& arguments, co
     return setup;
 }
 
+constexpr std::string_view serve_notes =
+    R"(Serves the REST API, the audit page and /metrics. Clients need a token from `agtsbx token create`.
+The options are those of each run, and a request can only narrow them.
+)";
+
 struct ServeCommand : ServerCommand {
     [[nodiscard]] CommandUsage usage() const override {
-        return {.forms = {{{Term::options("[OPTIONS]")}}},
-                .notes = "Serves the REST API, the audit page and /metrics. Clients need a token from "
-                         "`agtsbx token create`.\n"
-                         "The options are those of each run, and a request can only narrow them.\n",
-                .starts_beside_title = true};
+        return {.forms = {{{Term::options("[OPTIONS]")}}}, .notes = serve_notes, .starts_beside_title = true};
     }
 
     std::vector<OptionGroup> options() override {
@@ -143,13 +136,14 @@ struct ServeCommand : ServerCommand {
     }
 };
 
+constexpr std::string_view mcp_notes =
+    R"(Serves the tools run_command and run_code by the Model Context Protocol, on standard input and output.
+The options are those of each run, and a request can only narrow them.
+)";
+
 struct McpCommand : ServerCommand {
     [[nodiscard]] CommandUsage usage() const override {
-        return {.forms = {{{Term::options("[OPTIONS]")}}},
-                .notes = "Serves the tools run_command and run_code by the Model Context Protocol, on "
-                         "standard input and output.\n"
-                         "The options are those of each run, and a request can only narrow them.\n",
-                .starts_beside_title = true};
+        return {.forms = {{{Term::options("[OPTIONS]")}}}, .notes = mcp_notes, .starts_beside_title = true};
     }
 
     int run(std::string_view name, const Strings& arguments) override {

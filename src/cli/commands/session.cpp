@@ -25,12 +25,9 @@ struct Choices {
 
 std::vector<Option> options_for(Choices& c) {
     std::vector<Option> options = {
-        {"isolation",
-         0,
-         "LEVEL",
-         "snapshot (the default), read-committed or serializable",
+        {"isolation", 0, "LEVEL", "snapshot (the default), read-committed or serializable",
          [&](Text t) { c.rules.isolation = parse_enum<Isolation>(t); },
-         {.choices = split(enum_words<Isolation>)}},
+         value_is::one_of(enum_words<Isolation>)},
         {"max-participants", 0, "N", "how many agents (10)",
          [&](Text t) {
              c.rules.most_participants =
@@ -40,25 +37,14 @@ std::vector<Option> options_for(Choices& c) {
          [&](Text t) { c.rules.duration_ms = parse_period(t); }},
         {"min-score", 0, "0..1", "the stored score that an agent needs (0.6)",
          [&](Text t) { c.rules.least_score = parse_score(t).thousandths; }},
-        {"workspace",
-         0,
-         "DIR",
-         "the shared folder (default: the current one)",
-         set(c.place.workspace),
-         {.names = ValueHints::Names::folder}},
+        {"workspace", 0, "DIR", "the shared folder (default: the current one)", set(c.place.workspace),
+         value_is::folder()},
         {"agent-id", 0, "ID", "whose writes or lock", [&](Text t) { c.agent_id = parse_agent_id(t); }},
-        {"resolve",
-         0,
-         "mine|theirs",
-         "whose version of each conflicting path stays",
+        {"resolve", 0, "mine|theirs", "whose version of each conflicting path stays",
          [&](Text t) { c.preference = static_cast<Preference>(parse_choice(t, "mine theirs") + 1); },
-         {.choices = {"mine", "theirs"}}},
-        {"mode",
-         0,
-         "MODE",
-         "read, write (the default) or exclusive",
-         [&](Text t) { c.mode = parse_enum<LockMode>(t); },
-         {.choices = split(enum_words<LockMode>)}},
+         value_is::one_of("mine theirs")},
+        {"mode", 0, "MODE", "read, write (the default) or exclusive",
+         [&](Text t) { c.mode = parse_enum<LockMode>(t); }, value_is::one_of(enum_words<LockMode>)},
         {"ttl", 0, "TIME", "when the lock lapses (5m)", [&](Text t) { c.lock_ms = parse_period(t); }},
         {"wait", 0, "TIME", "how long to wait for it (default: not at all)",
          [&](Text t) { c.wait_ms = parse_period(t); }},
@@ -254,23 +240,21 @@ private:
     std::string folder_;
 };
 
-struct Form {
-    std::string_view action;
+struct SessionAction {
+    std::string_view verb;
     int (SessionCall::*act)();
-    std::size_t fewest_operands;
-    std::size_t most_operands;
     std::string_view options;
 };
 
-constexpr auto forms = std::to_array<Form>({
-    {"create", &SessionCall::create, 2, 2, "isolation max-participants max-duration min-score workspace"},
-    {"show", &SessionCall::show, 2, 2, ""},
-    {"diff", &SessionCall::diff, 2, 2, "agent-id"},
-    {"commit", &SessionCall::commit, 2, 2, "agent-id resolve"},
-    {"discard", &SessionCall::discard, 2, 2, "agent-id"},
-    {"lock", &SessionCall::lock, 3, 3, "agent-id mode ttl wait"},
-    {"unlock", &SessionCall::unlock, 2, 3, "agent-id"},
-    {"close", &SessionCall::close, 2, 2, "apply"},
+constexpr auto session_actions = std::to_array<SessionAction>({
+    {"create", &SessionCall::create, "isolation max-participants max-duration min-score workspace"},
+    {"show", &SessionCall::show, ""},
+    {"diff", &SessionCall::diff, "agent-id"},
+    {"commit", &SessionCall::commit, "agent-id resolve"},
+    {"discard", &SessionCall::discard, "agent-id"},
+    {"lock", &SessionCall::lock, "agent-id mode ttl wait"},
+    {"unlock", &SessionCall::unlock, "agent-id"},
+    {"close", &SessionCall::close, "apply"},
 });
 
 int list_sessions(Console& console) {
@@ -287,58 +271,61 @@ int list_sessions(Console& console) {
     return status;
 }
 
+constexpr std::string_view session_notes =
+    R"(`agtsbx --session NAME --agent-id ID -- COMMAND` runs in one. A conflict or a refused lock exits with 1.
+)";
+
 struct SessionCommand : ConsoleCommand {
     Choices choices;
 
     [[nodiscard]] CommandUsage usage() const override {
-        return {.forms = {{{Term::verb("create"), Term::operand("NAME"),
-                            Term::options("[--isolation LEVEL] [--max-participants N] [--max-duration TIME] "
-                                          "[--min-score SCORE] [--workspace DIR]")}},
-                          {{Term::verb("list")}},
-                          {{Term::verb("show"), Term::operand("NAME")},
-                           "its agents, locks, and commits in causal order"},
-                          {{Term::verb("diff"), Term::operand("NAME"), Term::options("--agent-id ID")},
-                           "the agent's uncommitted writes, as a patch"},
-                          {{Term::verb("commit"), Term::operand("NAME"),
-                            Term::options("--agent-id ID [--resolve mine|theirs]")}},
-                          {{Term::verb("discard"), Term::operand("NAME"), Term::options("--agent-id ID")}},
-                          {{Term::verb("lock"), Term::operand("NAME"),
-                            Term::operand("PATH", ValueHints::Names::file),
-                            Term::options(
-                                "--agent-id ID [--mode read|write|exclusive] [--ttl TIME] [--wait TIME]")}},
-                          {{Term::verb("unlock"), Term::operand("NAME"),
-                            Term::optional("PATH", ValueHints::Names::file), Term::options("--agent-id ID")}},
-                          {{Term::verb("close"), Term::operand("NAME"), Term::options("[--apply]")},
-                           "what is not applied is kept as a stage"}},
-                .notes = "`agtsbx --session NAME --agent-id ID -- COMMAND` runs in one. A conflict or a "
-                         "refused lock exits with 1.\n",
-                .purpose_gap = 8};
+        return {
+            .forms = {{{Term::verb("create"), Term::operand("NAME"),
+                        Term::options("[--isolation LEVEL] [--max-participants N] [--max-duration TIME] "
+                                      "[--min-score SCORE] [--workspace DIR]")}},
+                      {{Term::verb("list")}},
+                      {{Term::verb("show"), Term::operand("NAME")},
+                       "its agents, locks, and commits in causal order"},
+                      {{Term::verb("diff"), Term::operand("NAME"), Term::options("--agent-id ID")},
+                       "the agent's uncommitted writes, as a patch"},
+                      {{Term::verb("commit"), Term::operand("NAME"),
+                        Term::options("--agent-id ID [--resolve mine|theirs]")}},
+                      {{Term::verb("discard"), Term::operand("NAME"), Term::options("--agent-id ID")}},
+                      {{Term::verb("lock"), Term::operand("NAME"), Term::operand("PATH", value_is::file()),
+                        Term::options(
+                            "--agent-id ID [--mode read|write|exclusive] [--ttl TIME] [--wait TIME]")}},
+                      {{Term::verb("unlock"), Term::operand("NAME"), Term::optional("PATH", value_is::file()),
+                        Term::options("--agent-id ID")}},
+                      {{Term::verb("close"), Term::operand("NAME"), Term::options("[--apply]")},
+                       "what is not applied is kept as a stage"}},
+            .notes = session_notes,
+            .purpose_gap = 8};
     }
 
     std::vector<Option> own_options() override { return options_for(choices); }
 
     int work(Console& console) override {
-        const Strings& operands = console.operands();
-        if (operands == Strings{"list"} && choices.given.empty()) {
+        const std::string& verb = console.verb();
+        if (verb == "list") {
+            console.expect(choices.given.empty());
             return list_sessions(console);
         }
-        const auto* form = std::ranges::find(forms, operands.empty() ? "" : operands.front(), &Form::action);
-        console.expect(form != forms.end() && operands.size() >= form->fewest_operands &&
-                       operands.size() <= form->most_operands);
-        const Strings allowed = split(form->options);
+        const auto* action = std::ranges::find(session_actions, verb, &SessionAction::verb);
+        console.expect(action != session_actions.end());
+        const Strings allowed = split(action->options);
         for (const std::string& option : choices.given) {
             if (!contains(allowed, option)) {
-                throw InputError("session {} takes no --{}", form->action, option);
+                throw InputError("session {} takes no --{}", verb, option);
             }
         }
         if (contains(allowed, "agent-id") && choices.agent_id.empty()) {
-            throw InputError("session {} needs --agent-id", form->action);
+            throw InputError("session {} needs --agent-id", verb);
         }
         // What could not be recorded is not begun. A discard may have to make room for its record first.
-        if (form->action != "discard") {
+        if (verb != "discard") {
             std::ignore = console.state();
         }
-        return (SessionCall(console, choices).*form->act)();
+        return (SessionCall(console, choices).*action->act)();
     }
 };
 

@@ -111,6 +111,10 @@ int act_on_stage(Console& console, const std::string& action, const std::string&
     return report_commit(console, report);
 }
 
+constexpr std::string_view stage_notes =
+    R"(`agtsbx --stage NAME -- COMMAND` makes a stage, or goes on with it.
+)";
+
 struct StageCommand : ConsoleCommand {
     [[nodiscard]] CommandUsage usage() const override {
         return {.forms = {{{Term::verb("list")}},
@@ -119,7 +123,7 @@ struct StageCommand : ConsoleCommand {
                            "applies the writes; exits with 1, and changes nothing, if a file has also "
                            "changed outside"},
                           {{Term::verb("discard"), Term::operand("NAME")}}},
-                .notes = "`agtsbx --stage NAME -- COMMAND` makes a stage, or goes on with it.\n",
+                .notes = stage_notes,
                 .purpose_gap = 4};
     }
 

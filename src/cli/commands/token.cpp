@@ -17,6 +17,10 @@ void list_tokens(Console& console) {
     console.answer(objects, table_of({"TOKEN", "AGENT", "ROLE", "CREATED"}, rows, "There is no token."));
 }
 
+constexpr std::string_view token_notes =
+    R"(A token is shown once. Only its hash is stored.
+)";
+
 struct TokenCommand : ConsoleCommand {
     bool is_admin = false;
 
@@ -26,7 +30,7 @@ struct TokenCommand : ConsoleCommand {
                           {{Term::verb("list")}},
                           {{Term::verb("revoke"), Term::operand("NAME")},
                            "a token, its id, or an agent's id for all of its tokens"}},
-                .notes = "A token is shown once. Only its hash is stored.\n"};
+                .notes = token_notes};
     }
 
     std::vector<Option> own_options() override {

@@ -68,14 +68,17 @@ struct TrustCommand : ConsoleCommand {
     }
 };
 
+constexpr std::string_view quarantine_notes =
+    R"(Refuses the agent's runs until `agtsbx release`. What is running is killed after quarantine.grace.
+)";
+
 struct QuarantineCommand : ConsoleCommand {
     std::string reason = "by an operator";
     bool now = false;
 
     [[nodiscard]] CommandUsage usage() const override {
         return {.forms = {{{Term::operand("ID"), Term::options("[--reason TEXT] [--now]")}}},
-                .notes = "Refuses the agent's runs until `agtsbx release`. What is running is killed after "
-                         "quarantine.grace.\n"};
+                .notes = quarantine_notes};
     }
 
     std::vector<Option> own_options() override {
@@ -96,11 +99,13 @@ struct QuarantineCommand : ConsoleCommand {
     }
 };
 
+constexpr std::string_view release_notes =
+    R"(Ends the agent's quarantine, forgets its violations and resets its quotas. Its score stays.
+)";
+
 struct ReleaseCommand : ConsoleCommand {
     [[nodiscard]] CommandUsage usage() const override {
-        return {.forms = {{{Term::operand("ID")}}},
-                .notes = "Ends the agent's quarantine, forgets its violations and resets its quotas. Its "
-                         "score stays.\n"};
+        return {.forms = {{{Term::operand("ID")}}}, .notes = release_notes};
     }
 
     int work(Console& console) override {

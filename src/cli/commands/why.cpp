@@ -51,6 +51,11 @@ std::string why_page(const Act& act, const std::string& subject, const Ruling& r
     return join(lines, "\n") + "\n";
 }
 
+constexpr std::string_view why_notes =
+    R"(Says whether a run with those options could do that, by which rule, and which option changes it.
+Exits with 0 if it is allowed, and 1 if not. Nothing is run.
+)";
+
 struct WhyCommand : CliCommand {
     Request request;
     bool json = false;
@@ -58,12 +63,10 @@ struct WhyCommand : CliCommand {
     [[nodiscard]] CommandUsage usage() const override {
         return {
             .forms = {{{Term::options("[OPTIONS]"), Term::verb("read write"),
-                        Term::operand("PATH", ValueHints::Names::file)}},
+                        Term::operand("PATH", value_is::file())}},
                       {{Term::options("[OPTIONS]"), Term::verb("exec"), Term::command("COMMAND [ARG...]")}},
                       {{Term::options("[OPTIONS]"), Term::verb("connect"), Term::operand("HOST:PORT")}}},
-            .notes = "Says whether a run with those options could do that, by which rule, and which option "
-                     "changes it.\n"
-                     "Exits with 0 if it is allowed, and 1 if not. Nothing is run.\n",
+            .notes = why_notes,
             .starts_beside_title = true};
     }
 

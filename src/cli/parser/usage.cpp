@@ -5,16 +5,15 @@
 namespace agtsbx {
 
 Term Term::verb(std::string_view words) {
-    const Strings choices = split(words);
-    return {Kind::operand, join(choices, "|"), {.choices = choices}};
+    return operand(join(split(words), "|"), value_is::one_of(words));
 }
 
-Term Term::operand(std::string name, ValueHints::Names names) {
-    return {Kind::operand, std::move(name), {.names = names}};
+Term Term::operand(std::string name, ValueHints value) {
+    return {Kind::operand, std::move(name), std::move(value)};
 }
 
-Term Term::optional(const std::string& name, ValueHints::Names names) {
-    return {Kind::optional_operand, "[" + name + "]", {.names = names}};
+Term Term::optional(const std::string& name, ValueHints value) {
+    return {Kind::optional_operand, "[" + name + "]", std::move(value)};
 }
 
 Term Term::options(std::string text) {

@@ -2,7 +2,7 @@
 
 // The ways to call a subcommand. Its --help, its usage error and its completion are all made from these.
 
-#include "model/value_hints.h"
+#include "cli/parser/hints.h"
 
 namespace agtsbx {
 
@@ -16,9 +16,8 @@ struct Term {
 
     /// One word, or several alternatives separated by spaces.
     [[nodiscard]] static Term verb(std::string_view words);
-    [[nodiscard]] static Term operand(std::string name, ValueHints::Names names = ValueHints::Names::nothing);
-    [[nodiscard]] static Term optional(const std::string& name,
-                                       ValueHints::Names names = ValueHints::Names::nothing);
+    [[nodiscard]] static Term operand(std::string name, ValueHints value = {});
+    [[nodiscard]] static Term optional(const std::string& name, ValueHints value = {});
     /// Reminds the reader of options, which can stand anywhere and are declared apart.
     [[nodiscard]] static Term options(std::string text);
     [[nodiscard]] static Term command(std::string text);
