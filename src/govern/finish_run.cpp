@@ -126,9 +126,9 @@ bool finish_run(State& state, const RunReport& report) {
     if (result.agent_id == anonymous_agent) {
         return false;
     }
-    if (report.account) {
-        charge_cpu(state.database(), *report.account, result.usage.cpu_seconds);
-        close_account(state.database(), *report.account, trust_outcome.failed);
+    if (report.usage_id) {
+        charge_cpu(state.database(), *report.usage_id, result.usage.cpu_seconds);
+        end_usage(state.database(), *report.usage_id, trust_outcome.failed);
         alert_on_use(state, subject, report.profile);
     }
     return !report.has_violation_on_record && move_score(state, subject, trust_outcome);

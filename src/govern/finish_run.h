@@ -11,8 +11,8 @@ struct RunReport {
     const Result& result;
     const Profile& profile;
     bool started = false;
-    std::optional<std::int64_t> account; ///< Set if it was charged to an agent's quotas.
-    std::optional<int> needed_ring;      ///< Set if it was refused for reaching above its ring.
+    std::optional<std::int64_t> usage_id; ///< Set if it was charged to an agent's quotas.
+    std::optional<int> needed_ring;       ///< Set if it was refused for reaching above its ring.
     bool has_violation_on_record = false;
 };
 

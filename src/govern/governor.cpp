@@ -38,7 +38,7 @@ bool can_prompt() {
 }
 
 /// Nothing if another reader took the line.
-std::optional<bool> read_consent() {
+std::optional<bool> read_yes_or_no() {
     std::array<char, 256> line{};
     const ssize_t size = read_briefly(STDIN_FILENO, line);
     const std::string answer =
@@ -94,7 +94,7 @@ void Governor::announce(RunState run_state) const {
     }
 }
 
-void Governor::check_barriers(const AgentTrust& agent_trust) {
+void Governor::check_admission(const AgentTrust& agent_trust) {
     if (is_anonymous()) {
         return;
     }
@@ -108,8 +108,8 @@ void Governor::check_barriers(const AgentTrust& agent_trust) {
 }
 
 void Governor::await_stage(const AgentTrust& agent_trust, const SignalWatcher& signals,
-                           const std::function<bool()>& take_it) {
-    if (!take_it()) {
+                           const std::function<bool()>& try_take_stage) {
+    if (!try_take_stage()) {
         tolerate_if_anonymous([&] {
             change([&] {
                 list_run(state(), subject_of(result_), RunState::awaiting_stage, agent_trust,
@@ -122,16 +122,16 @@ void Governor::await_stage(const AgentTrust& agent_trust, const SignalWatcher& s
         LockWait lock(result_.stage
                           ? stage_lock_path(folder, *result_.stage)
                           : session_agent_lock_path(folder, result_.session.value_or(""), result_.agent_id));
-        wait_until(take_it, signals, [&](PollSet& round) { lock.watch(round); });
+        wait_until(try_take_stage, signals, [&](PollSet& round) { lock.watch(round); });
     }
 }
 
 void Governor::await_approval(const Policy& policy, const std::string& page, const SignalWatcher& signals) {
     const ApprovalRules& rules = host_.config.approvals;
     const Subject subject = subject_of(result_);
-    change([&] { settle_lost_runs(state()); });
+    change([&] { record_lost_runs(state()); });
     change([&] {
-        check_barriers(policy.agent_trust);
+        check_admission(policy.agent_trust);
         list_run(state(), subject, RunState::awaiting_approval, policy.agent_trust, result_.command);
         request_approval(state(), subject, policy.approval_rule, page);
     });
@@ -163,7 +163,7 @@ Verdict Governor::await_verdict(Instant deadline, bool prompts, const SignalWatc
         change([&] { decide_approval(state(), subject_of(result_), verdict, by); });
     };
     const auto read_answer = [&] {
-        const std::optional<bool> consent = can_prompt() ? read_consent() : std::nullopt;
+        const std::optional<bool> consent = can_prompt() ? read_yes_or_no() : std::nullopt;
         if (consent && Clock::now() < deadline) {
             decide(*consent ? Verdict::approved : Verdict::rejected, "prompt");
         }
@@ -188,11 +188,11 @@ Verdict Governor::await_verdict(Instant deadline, bool prompts, const SignalWatc
 }
 
 void Governor::start(const AgentTrust& agent_trust) {
-    const std::optional<std::int64_t> account =
+    const std::optional<std::int64_t> usage_id =
         is_anonymous() ? std::nullopt : std::optional(charge_run(state().database(), agent_trust));
-    list_run(state(), subject_of(result_), RunState::running, agent_trust, result_.command, account);
+    list_run(state(), subject_of(result_), RunState::running, agent_trust, result_.command, usage_id);
     record_start(state(), result_);
-    account_ = account;
+    usage_id_ = usage_id;
 }
 
 bool Governor::admit(const Policy& policy, const SignalWatcher& signals) {
@@ -206,11 +206,11 @@ bool Governor::admit(const Policy& policy, const SignalWatcher& signals) {
     bool may_start = false;
     std::exception_ptr refusal;
     change([&] {
-        settle_lost_runs(state());
+        record_lost_runs(state());
         try {
-            check_barriers(agent_trust);
+            check_admission(agent_trust);
         } catch (const Refusal&) {
-            refusal = std::current_exception(); // What was settled above stands, and may be the cause.
+            refusal = std::current_exception(); // The lost runs stay recorded, and may be the cause.
             return;
         }
         may_start = position_in_queue(state(), result_.run_id).has_turn();
@@ -287,7 +287,7 @@ void Governor::forking_is_over() {
     if (const AgentTrust* agent_trust = std::exchange(unrecorded_start_, nullptr)) {
         tolerate_if_anonymous([&] {
             change([&] {
-                settle_lost_runs(state());
+                record_lost_runs(state());
                 start(*agent_trust);
             });
         });
@@ -331,8 +331,8 @@ void Governor::watch(PollSet& round, const RunControls& controls) {
 void Governor::report_progress(double cpu_seconds) {
     next_report_ = Clock::now() + report_interval;
     report_violation();
-    if (account_ && state_ && cpu_seconds - reported_cpu_seconds_ >= 1 &&
-        state_->change_if_free([&] { charge_cpu(state_->database(), *account_, cpu_seconds); })) {
+    if (usage_id_ && state_ && cpu_seconds - reported_cpu_seconds_ >= 1 &&
+        state_->change_if_free([&] { charge_cpu(state_->database(), *usage_id_, cpu_seconds); })) {
         reported_cpu_seconds_ = cpu_seconds;
     }
 }
@@ -344,8 +344,8 @@ void Governor::denied(const Denial& denial) {
     }
 }
 
-/// At once, so that the breaker counts it, and the launcher's death does not erase it. The supervisor
-/// cannot wait for the database, so this is repeated until it succeeds.
+/// At once, so that it counts towards a quarantine, and the launcher's death does not erase it. The
+/// supervisor cannot wait for the database, so this is repeated until it succeeds.
 void Governor::report_violation() {
     if (violation_ && state_ && !has_violation_on_record_) {
         bool quarantines = false;
@@ -365,7 +365,7 @@ void Governor::settle(const Profile& profile, std::optional<int> needed_ring) {
                 record_start(state(), result_);
             }
             has_quarantined_ |= finish_run(
-                state(), {result_, profile, started_, account_, needed_ring, has_violation_on_record_});
+                state(), {result_, profile, started_, usage_id_, needed_ring, has_violation_on_record_});
         });
         if (has_quarantined_) {
             log_.warning(fmt::format(

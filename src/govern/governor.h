@@ -20,9 +20,9 @@ public:
 
     /// Nothing for an anonymous run. Throws Refusal if the agent is quarantined.
     [[nodiscard]] std::optional<Agent> look_up_agent();
-    /// Returns once `take_it` succeeds, or throws Refusal or Cancelled.
+    /// Returns once `try_take_stage` succeeds, or throws Refusal or Cancelled.
     void await_stage(const AgentTrust& agent_trust, const SignalWatcher& signals,
-                     const std::function<bool()>& take_it);
+                     const std::function<bool()>& try_take_stage);
     /// Shows the page, and returns once a person has approved it. Else it throws Refusal or Cancelled.
     void await_approval(const Policy& policy, const std::string& page, const SignalWatcher& signals);
     /// Takes a slot and charges the quotas, or throws Refusal or Cancelled. Returns false if it had to wait
@@ -48,7 +48,8 @@ private:
     void tolerate_if_anonymous(const std::function<void()>& work);
 
     void announce(RunState run_state) const;
-    void check_barriers(const AgentTrust& agent_trust);
+    /// Throws Refusal for a quarantine, an elevation that has ended, or a quota.
+    void check_admission(const AgentTrust& agent_trust);
     void start(const AgentTrust& agent_trust);
     void await_slot(const AgentTrust& agent_trust, const SignalWatcher& signals);
     [[nodiscard]] Verdict await_verdict(Instant deadline, bool prompts, const SignalWatcher& signals);
@@ -69,7 +70,7 @@ private:
     std::optional<ControlFifo> control_fifo_;
     const AgentTrust* unrecorded_start_ = nullptr; ///< An anonymous run's, which waits for forking_is_over.
     std::map<KillReason, Instant> kill_times_;
-    std::optional<std::int64_t> account_;
+    std::optional<std::int64_t> usage_id_;
     Instant next_report_ = Instant::max();
     double reported_cpu_seconds_ = 0;
     std::optional<Violation> violation_;

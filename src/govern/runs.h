@@ -17,8 +17,8 @@ struct ListedRun {
     Timestamp since = 0;
     std::string level;
     std::int64_t ring = 0;
-    std::string command; ///< Quoted as for a shell.
-    std::optional<std::int64_t> account;
+    std::string command;                  ///< Quoted as for a shell.
+    std::optional<std::int64_t> usage_id; ///< From charge_run, once an agent's run has started.
 };
 
 /// The runs that are alive, with the queued ones in the order of their turns.
@@ -28,10 +28,10 @@ struct ListedRun {
 
 /// A run that is listed in that state already keeps its place.
 void list_run(State& state, const Subject& subject, RunState run_state, const AgentTrust& agent_trust,
-              const Strings& command, std::optional<std::int64_t> account = std::nullopt);
+              const Strings& command, std::optional<std::int64_t> usage_id = std::nullopt);
 void unlist_run(State& state, const std::string& run_id);
 
-/// Closes the books of runs whose launcher was killed, which frees their slots.
-void settle_lost_runs(State& state);
+/// Records the end of each run whose launcher was killed. One that had started counts as a failure.
+void record_lost_runs(State& state);
 
 } // namespace agtsbx

@@ -48,7 +48,7 @@ private:
                 tasks.emplace_back(context_, step, false);
             }
         }
-        see_through(tasks, [&] {
+        run_tasks(tasks, [&] {
             if (group.policy != GroupPolicy::best_effort &&
                 group.steps.size() - count(group, StepState::failed) < group.needed) {
                 std::ranges::for_each(tasks, &StepTask::cancel);
@@ -69,18 +69,18 @@ private:
             if (journal_.progress(*id).state != StepState::compensated) {
                 std::list<StepTask> task;
                 task.emplace_back(context_, *steps.at(*id), true);
-                see_through(task, [] {});
+                run_tasks(task, [] {});
             }
             is_clean = is_clean && journal_.progress(*id).state == StepState::compensated;
         }
         return is_clean;
     }
 
-    void see_through(std::list<StepTask>& tasks, const std::function<void()>& review) {
-        for (review(); !std::ranges::all_of(tasks, &StepTask::is_over); review()) {
+    void run_tasks(std::list<StepTask>& tasks, const std::function<void()>& after_each_round) {
+        for (after_each_round(); !std::ranges::all_of(tasks, &StepTask::is_over); after_each_round()) {
             PollSet round;
             // First, so that a step that the same Ctrl-C has ended is not taken for a failure.
-            round.on_ready(signals_.descriptor(), POLLIN, [&] { heed_signal(tasks); });
+            round.on_ready(signals_.descriptor(), POLLIN, [&] { handle_signal(tasks); });
             for (StepTask& task : tasks) {
                 task.watch(round);
             }
@@ -88,7 +88,7 @@ private:
         }
     }
 
-    void heed_signal(std::list<StepTask>& tasks) {
+    void handle_signal(std::list<StepTask>& tasks) {
         if (const std::optional<int> number = signals_.take_ending_signal()) {
             interruption_ = number;
             std::ranges::for_each(tasks, &StepTask::interrupt);

@@ -9,7 +9,7 @@
 namespace agtsbx {
 namespace {
 
-bool agent_is_lost(const Ending& ending) {
+bool was_agent_stopped(const Ending& ending) {
     return ending.reason == "quarantined" ||
            (ending.outcome == Outcome::killed && contains(split(enum_words<KillReason>), ending.reason));
 }
@@ -19,7 +19,7 @@ bool agent_is_lost(const Ending& ending) {
 StepTask::StepTask(SagaContext& context, const SagaStep& step, bool undoes)
     : context_(context), step_(step), progress_(context.journal.progress(step.id)),
       phase_(undoes                                                           ? Phase::undoing
-             : progress_.state == StepState::executing && step.check.exists() ? Phase::proving
+             : progress_.state == StepState::executing && step.check.exists() ? Phase::rechecking
                                                                               : Phase::running) {
     if (undoes && progress_.state != StepState::compensating) {
         progress_.failures = 0;
@@ -35,7 +35,7 @@ const StepCommand& StepTask::step_command() const {
 }
 
 /// In the worker's process.
-Result StepTask::carry_out() const {
+Result StepTask::run_step_command() const {
     const SagaSetting& setting = context_.journal.setting();
     check(chdir(setting.folder.c_str()), "enter {}", setting.folder);
     setenv("TRACEPARENT",
@@ -88,7 +88,7 @@ void StepTask::start() {
                   progress_.failures > 0 ? progress_.message : "");
         context_.journal.sync(); // With it goes the commit of the step before.
     }
-    worker_ = std::make_unique<Worker>([this] { return carry_out(); }, context_.quiet_output);
+    worker_ = std::make_unique<Worker>([this] { return run_step_command(); }, context_.quiet_output);
 }
 
 void StepTask::watch(PollSet& round) {
@@ -143,14 +143,14 @@ void StepTask::fail(const RunAnswer& answer) {
         progress_.attempts -=
             phase_ == Phase::running ? 1 : 0; // A quota is waited out, and costs no attempt.
         go_on_to(phase_, Milliseconds(*answer.retry_after_ms));
-    } else if (agent_is_lost(ending) && step_.substitute && !progress_.is_handed_over) {
+    } else if (was_agent_stopped(ending) && step_.substitute && !progress_.is_handed_over) {
         progress_.is_handed_over = true;
         set_state(progress_.state, fmt::format("handed to {}: {}", *step_.substitute, cause));
-        go_on_to(phase_ == Phase::checking ? Phase::proving : phase_);
-    } else if (phase_ == Phase::proving ||
+        go_on_to(phase_ == Phase::checking ? Phase::rechecking : phase_);
+    } else if (phase_ == Phase::rechecking ||
                (is_cancelled_ && phase_ == Phase::running && ending.outcome != Outcome::refused)) {
         go_on_to(Phase::running);
-    } else if (++progress_.failures <= step_.retries && !agent_is_lost(ending) &&
+    } else if (++progress_.failures <= step_.retries && !was_agent_stopped(ending) &&
                ending.outcome != Outcome::refused) {
         progress_.message = cause;
         go_on_to(again, Milliseconds(100) * progress_.failures);

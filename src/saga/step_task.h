@@ -26,14 +26,15 @@ public:
     void watch(PollSet& round);
     [[nodiscard]] bool is_over() const { return !worker_ && next_start_ == Instant::max(); }
 
-    /// Ends its command, and makes no further attempt. Work that may have taken effect is still seen through.
+    /// Ends its command, and makes no further attempt. Work that may have taken effect is still checked and
+    /// recorded.
     void cancel();
     /// The same, but the step stays where it is, to be resumed.
     void interrupt();
 
 private:
-    /// `proving` is the check of a step that was under way when the saga was killed.
-    enum class Phase { proving, running, checking, undoing };
+    /// `rechecking` is the check of a step that was under way when the saga was killed.
+    enum class Phase { rechecking, running, checking, undoing };
 
     void start();
     void take(const RunAnswer& answer);
@@ -41,7 +42,7 @@ private:
     void go_on_to(Phase phase, Milliseconds delay = {});
     void set_state(StepState state, const std::string& message = "");
     [[nodiscard]] const StepCommand& step_command() const;
-    [[nodiscard]] Result carry_out() const;
+    [[nodiscard]] Result run_step_command() const;
 
     SagaContext& context_;
     const SagaStep& step_;

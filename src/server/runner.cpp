@@ -63,12 +63,12 @@ Json outline_of(const Result& result) {
 
 } // namespace
 
-Runner::Runner(const ServerSetup& setup, const RunnerRequest& order)
-    : setup_(setup), run_id_(order.run_id), agent_id_(order.agent_id) {
+Runner::Runner(const ServerSetup& setup, const RunnerRequest& request)
+    : setup_(setup), run_id_(request.run_id), agent_id_(request.agent_id) {
     Strings arguments = {"agtsbx", std::string(runner_argument)};
     append(arguments, setup.arguments);
     const Fd input = memory_file(
-        Json::array({order.run_id, or_null(order.agent_id), order.body, order.trace_parent, getpid()})
+        Json::array({request.run_id, or_null(request.agent_id), request.body, request.trace_parent, getpid()})
             .dump(-1, ' ', false, Json::error_handler_t::replace));
     auto [answers, output] = make_pipe();
     answers_ = std::move(answers);
@@ -83,13 +83,14 @@ Runner::~Runner() {
 }
 
 void Runner::watch(PollSet& round) {
-    round.on_ready(long_result_ == LongResult::waiting ? -1 : answers_.get(), POLLIN, [this] { hear(); });
-    round.at(next_order_, [this] { send_cancellation(); });
+    round.on_ready(long_result_ == LongResult::waiting ? -1 : answers_.get(), POLLIN,
+                   [this] { read_answers(); });
+    round.at(next_cancellation_, [this] { send_cancellation(); });
 }
 
 void Runner::cancel() {
     if (!std::exchange(is_cancelled_, true)) {
-        next_order_ = Clock::now();
+        next_cancellation_ = Clock::now();
     }
 }
 
@@ -99,20 +100,20 @@ void Runner::send_cancellation() {
     for (const LiveRun& run : runs) {
         run.send({KillReason::cancelled, Milliseconds(0)});
     }
-    const bool has_ended = is_over() || heard_.starts_with('{');
-    next_order_ = runs.empty() && !has_ended ? Clock::now() + Milliseconds(50) : Instant::max();
+    const bool has_ended = is_over() || received_.starts_with('{');
+    next_cancellation_ = runs.empty() && !has_ended ? Clock::now() + Milliseconds(50) : Instant::max();
 }
 
 /// Each line is a state, but for the last two, which are the outline and the whole result.
-void Runner::hear() {
+void Runner::read_answers() {
     std::array<char, 64 * kib> buffer;
     const ssize_t count = read(answers_.get(), buffer.data(), buffer.size());
-    heard_.append(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-    while (!heard_.starts_with('{') && contains(heard_, '\n')) {
-        state_ = heard_.substr(0, heard_.find('\n'));
-        heard_.erase(0, state_.size() + 1);
+    received_.append(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    while (!received_.starts_with('{') && contains(received_, '\n')) {
+        state_ = received_.substr(0, received_.find('\n'));
+        received_.erase(0, state_.size() + 1);
     }
-    if (long_result_ == LongResult::none && heard_.size() > small_message_bytes) {
+    if (long_result_ == LongResult::none && received_.size() > small_message_bytes) {
         long_result_ = LongResult::waiting;
     }
     if (count == 0) {
@@ -122,11 +123,11 @@ void Runner::hear() {
 }
 
 RunnerAnswer Runner::take_answer() {
-    const std::size_t outline_end = heard_.find('\n');
-    Json outline = Json::parse(std::string_view(heard_).substr(0, outline_end), nullptr, false);
-    if (outline.is_object() && heard_.ends_with("}\n") && outline_end + 1 < heard_.size()) {
-        heard_.erase(0, outline_end + 1);
-        return {std::move(outline), std::move(heard_)};
+    const std::size_t outline_end = received_.find('\n');
+    Json outline = Json::parse(std::string_view(received_).substr(0, outline_end), nullptr, false);
+    if (outline.is_object() && received_.ends_with("}\n") && outline_end + 1 < received_.size()) {
+        received_.erase(0, outline_end + 1);
+        return {std::move(outline), std::move(received_)};
     }
     Result lost;
     lost.run_id = run_id_;
@@ -138,29 +139,29 @@ RunnerAnswer Runner::take_answer() {
 
 int act_as_runner(Request ceiling, Reporting reporting, const Log& log) {
     check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the run to its server");
-    const Json order = Json::parse(read_up_to(STDIN_FILENO, gib));
-    if (order.at(4) != getppid()) {
+    const Json request = Json::parse(read_up_to(STDIN_FILENO, gib));
+    if (request.at(4) != getppid()) {
         throw Error("host_error", "the server has gone");
     }
-    if (const std::string trace_parent = order.at(3); !trace_parent.empty()) {
+    if (const std::string trace_parent = request.at(3); !trace_parent.empty()) {
         setenv("TRACEPARENT", trace_parent.c_str(), 1);
     }
-    ceiling.agent_id = order.at(1).is_null() ? ceiling.agent_id : order.at(1).get<std::string>();
-    reporting.run_id = order.at(0);
+    ceiling.agent_id = request.at(1).is_null() ? ceiling.agent_id : request.at(1).get<std::string>();
+    reporting.run_id = request.at(0);
     reporting.capture_output = true;
     reporting.on_state = [](const std::string& state) {
         std::ignore = write_all(STDOUT_FILENO, state + "\n");
     };
 
-    const Submission submission = parse_submission(order.at(2));
+    const Submission submission = parse_submission(request.at(2));
     take_as_input(submission.job.input);
-    std::optional<Error> complaint;
+    std::optional<Error> request_error;
     try {
         ceiling = request_for(ceiling, submission);
     } catch (const Refusal& refusal) {
-        complaint = refusal;
+        request_error = refusal;
     }
-    const Result result = run_request(ceiling, reporting, log, complaint);
+    const Result result = run_request(ceiling, reporting, log, request_error);
     return write_all(STDOUT_FILENO, to_line(outline_of(result))) &&
                    write_all(STDOUT_FILENO, result_json(result, true))
                ? 0

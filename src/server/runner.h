@@ -41,7 +41,7 @@ public:
     /// once.
     enum class LongResult { none, waiting, being_read };
 
-    Runner(const ServerSetup& setup, const RunnerRequest& order);
+    Runner(const ServerSetup& setup, const RunnerRequest& request);
     Runner(const Runner&) = delete;
     Runner& operator=(const Runner&) = delete;
     ~Runner();
@@ -60,7 +60,7 @@ public:
     [[nodiscard]] RunnerAnswer take_answer();
 
 private:
-    void hear();
+    void read_answers();
     void send_cancellation();
 
     const ServerSetup& setup_;
@@ -68,14 +68,14 @@ private:
     std::optional<std::string> agent_id_;
     Fd answers_;
     pid_t pid_ = 0;
-    std::string heard_;
+    std::string received_;
     std::string state_;
     LongResult long_result_ = LongResult::none;
     bool is_cancelled_ = false;
-    Instant next_order_ = Instant::max();
+    Instant next_cancellation_ = Instant::max();
 };
 
-/// The runner's own side: reads the order from standard input, and answers on standard output.
+/// The runner's own side: reads the request from standard input, and answers on standard output.
 [[nodiscard]] int act_as_runner(Request ceiling, Reporting reporting, const Log& log);
 
 } // namespace agtsbx

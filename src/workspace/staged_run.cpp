@@ -155,7 +155,7 @@ void StagedRun::watch(PollSet& round, const RunControls& controls) {
 }
 
 void StagedRun::finish(Result& result) {
-    result.changes = changed_paths(without_redundant(layer_.settle()));
+    result.changes = changed_paths(without_redundant(layer_.note_writes()));
     const bool ended_by_itself =
         result.ending.outcome == Outcome::exited || result.ending.outcome == Outcome::signalled;
     if (ended_by_itself && limit_.value &&

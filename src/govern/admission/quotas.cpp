@@ -141,14 +141,14 @@ std::int64_t charge_run(Database& database, const AgentTrust& agent_trust) {
     return database.number("SELECT last_insert_rowid()").value_or(0);
 }
 
-void charge_cpu(Database& database, std::int64_t account, double seconds) {
+void charge_cpu(Database& database, std::int64_t usage_id, double seconds) {
     database.execute("UPDATE usage SET cpu = ? WHERE id = ?",
-                     {static_cast<std::int64_t>(seconds * second_ms), account});
+                     {static_cast<std::int64_t>(seconds * second_ms), usage_id});
 }
 
-void close_account(Database& database, std::int64_t account, bool failed) {
+void end_usage(Database& database, std::int64_t usage_id, bool failed) {
     database.execute("UPDATE usage SET ended = ?, failed = ? WHERE id = ?",
-                     {timestamp_now(), failed ? 1 : 0, account});
+                     {timestamp_now(), failed ? 1 : 0, usage_id});
 }
 
 HourlyUse hourly_use(const Database& database, const std::string& agent_id, RiskLevel level) {

@@ -19,10 +19,10 @@ private:
 /// the run is charged in the same transaction.
 void check_quotas(const Database& database, const Caps& caps, const AgentTrust& agent_trust);
 
-/// Counts a run that starts now. Returns the id of its account.
+/// Counts a run that starts now. Returns the id of its row in the table of usage.
 [[nodiscard]] std::int64_t charge_run(Database& database, const AgentTrust& agent_trust);
-void charge_cpu(Database& database, std::int64_t account, double seconds);
-void close_account(Database& database, std::int64_t account, bool failed);
+void charge_cpu(Database& database, std::int64_t usage_id, double seconds);
+void end_usage(Database& database, std::int64_t usage_id, bool failed);
 
 struct HourlyUse {
     std::int64_t runs = 0;

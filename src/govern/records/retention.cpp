@@ -77,7 +77,7 @@ Garbage find_garbage(const State& state, const std::string& log_folder, Timestam
 
 Strings remove_garbage(State& state, const Garbage& garbage, Timestamp cutoff) {
     state.change([&] {
-        settle_lost_runs(state);
+        record_lost_runs(state);
         state.record("gc", {},
                      {{"before", iso_time(cutoff)},
                       {"logs", garbage.logs.size()},

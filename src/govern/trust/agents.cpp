@@ -16,9 +16,9 @@ void change_score(State& state, const Subject& subject, const Agent& agent, Scor
                   {"consensus", agent.consensus}});
 }
 
-void send_to_runs(const State& state, const std::string& id, const KillRequest& order) {
+void send_to_runs(const State& state, const std::string& id, const KillRequest& request) {
     for (const LiveRun& run : LiveRun::list(state.folder(), id)) {
-        run.send(order);
+        run.send(request);
     }
 }
 
@@ -152,14 +152,14 @@ bool record_violation(State& state, const Subject& subject, const Violation& vio
     penalise(state, subject, "violation");
 
     const auto count = static_cast<std::uint64_t>(count_violations(state, subject.agent_id));
-    const bool is_grave = violation.severity != Severity::warning;
-    if (!is_grave && count < rules.violations.value_or(UINT64_MAX)) {
+    const bool is_serious = violation.severity != Severity::warning;
+    if (!is_serious && count < rules.violations.value_or(UINT64_MAX)) {
         return false;
     }
     const bool was_free = !read_agent(state, subject.agent_id).quarantine;
     quarantine(state, subject,
-               is_grave ? fmt::format("a {} breach of its ring", word_for(violation.severity))
-                        : fmt::format("{} violations within {}", count, format_duration(rules.window_ms)),
+               is_serious ? fmt::format("a {} breach of its ring", word_for(violation.severity))
+                          : fmt::format("{} violations within {}", count, format_duration(rules.window_ms)),
                Milliseconds(violation.severity == Severity::critical ? 0 : rules.grace_ms));
     return was_free;
 }

@@ -43,7 +43,8 @@ struct Violation {
     Severity severity = Severity::warning;
 };
 
-/// Lowers the score, and trips the breaker if it is time. Returns whether it quarantined the agent.
+/// Lowers the score, and quarantines the agent for a high or critical breach, or for too many violations.
+/// Returns whether that began a quarantine.
 bool record_violation(State& state, const Subject& subject, const Violation& violation);
 
 /// Also ends the runs that rest on it. Returns whether there was one.

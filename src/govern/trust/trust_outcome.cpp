@@ -9,7 +9,7 @@ namespace agtsbx {
 namespace {
 
 /// It ran out of time while computing for most of what its share allowed.
-bool burned_cpu(const Result& result, const Limits& limits) {
+bool used_most_of_cpu_share(const Result& result, const Limits& limits) {
     const double share =
         std::min(static_cast<double>(limits.cpu_thousandths.value.value_or(1000)) / 1000, 1.0);
     return result.ending.outcome == Outcome::timeout &&
@@ -27,7 +27,8 @@ std::optional<std::string> kill_switch_of(const Result& result, const Profile& p
         if (reason == word_for(kill_switch) ||
             (kill_switch == KillSwitch::fork_bomb_detection && reason == "process_limit") ||
             (kill_switch == KillSwitch::excessive_memory_usage && reason == "memory_limit") ||
-            (kill_switch == KillSwitch::excessive_cpu_usage && burned_cpu(result, profile.limits))) {
+            (kill_switch == KillSwitch::excessive_cpu_usage &&
+             used_most_of_cpu_share(result, profile.limits))) {
             return word_for(kill_switch);
         }
     }
@@ -66,10 +67,10 @@ std::optional<Violation> violation_by(const Denial& denial) {
 TrustOutcome trust_outcome_of(const Result& result, const Profile& profile, std::optional<int> needed_ring) {
     const Ending& ending = result.ending;
     TrustOutcome trust_outcome{.violation = violation_in(result, profile, needed_ring)};
-    const bool is_not_its_doing = ending.outcome == Outcome::refused || ending.reason == "host_error" ||
-                                  ending.reason == "output_lost" || ending.reason == "protection_lost" ||
-                                  ending.signal == SIGPIPE;
-    trust_outcome.failed = trust_outcome.violation || (ending.exit_code != 0 && !is_not_its_doing);
+    const bool has_outside_cause = ending.outcome == Outcome::refused || ending.reason == "host_error" ||
+                                   ending.reason == "output_lost" || ending.reason == "protection_lost" ||
+                                   ending.signal == SIGPIPE;
+    trust_outcome.failed = trust_outcome.violation || (ending.exit_code != 0 && !has_outside_cause);
     trust_outcome.clean = ending.outcome == Outcome::exited && ending.exit_code == 0 &&
                           result.denials.empty() && result.threats.empty();
     return trust_outcome;

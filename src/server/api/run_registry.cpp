@@ -43,10 +43,10 @@ Json RunRegistry::Live::progress() const {
             {"state", runner.state().empty() ? "starting" : runner.state()}};
 }
 
-void RunRegistry::start(const RunnerRequest& order, std::size_t request_bytes, bool waits,
+void RunRegistry::start(const RunnerRequest& request, std::size_t request_bytes, bool waits,
                         const Reply& reply) {
-    check_bounds(order.agent_id.value_or(""), request_bytes);
-    live_.emplace_back(setup_, order, request_bytes, waits, reply);
+    check_bounds(request.agent_id.value_or(""), request_bytes);
+    live_.emplace_back(setup_, request, request_bytes, waits, reply);
 }
 
 void RunRegistry::check_bounds(const std::string& agent_id, std::size_t request_bytes) const {
@@ -91,7 +91,7 @@ void RunRegistry::settle() {
     for (Live& run : live_) {
         const std::string& state = run.runner.state();
         if (run.runner.is_over()) {
-            conclude(run);
+            finish(run);
         } else if (run.reply && !run.reply->is_awaited()) {
             run.reply.reset();
             run.runner.cancel();
@@ -106,7 +106,7 @@ void RunRegistry::settle() {
     live_.remove_if([](const Live& run) { return run.runner.is_over(); });
 }
 
-void RunRegistry::conclude(Live& run) {
+void RunRegistry::finish(Live& run) {
     RunnerAnswer answer = run.runner.take_answer();
     const Json& outline = answer.outline;
     log_unless_stuck(log_, LogLevel::info,

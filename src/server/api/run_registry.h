@@ -15,7 +15,7 @@ public:
     /// Answers with the result. If the client does not wait, or a person has to approve, it answers with 202
     /// once the run is admitted. Until then, the run ends when the client goes. Throws HttpError if the
     /// agent is at one of its bounds.
-    void start(const RunnerRequest& order, std::size_t request_bytes, bool waits, const Reply& reply);
+    void start(const RunnerRequest& request, std::size_t request_bytes, bool waits, const Reply& reply);
 
     void watch(PollSet& round);
     /// After each round: sends the answers that are due.
@@ -32,10 +32,10 @@ public:
 
 private:
     struct Live {
-        Live(const ServerSetup& setup, const RunnerRequest& order, std::size_t bytes, bool client_waits,
+        Live(const ServerSetup& setup, const RunnerRequest& request, std::size_t bytes, bool client_waits,
              Reply client)
-            : run_id(order.run_id), agent_id(order.agent_id.value_or("")), request_bytes(bytes),
-              waits(client_waits), reply(std::move(client)), runner(setup, order) {}
+            : run_id(request.run_id), agent_id(request.agent_id.value_or("")), request_bytes(bytes),
+              waits(client_waits), reply(std::move(client)), runner(setup, request) {}
 
         [[nodiscard]] Json progress() const;
 
@@ -48,7 +48,7 @@ private:
     };
 
     void check_bounds(const std::string& agent_id, std::size_t request_bytes) const;
-    void conclude(Live& run);
+    void finish(Live& run);
 
     const ServerSetup& setup_;
     const Log& log_;

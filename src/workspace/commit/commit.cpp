@@ -9,7 +9,7 @@
 namespace agtsbx {
 namespace {
 
-bool is_gits_own(const Change& change) {
+bool configures_git(const Change& change) {
     const Strings names = split(change.path, "/");
     const auto git =
         std::ranges::find_if(names, [](const std::string& name) { return lowercase(name) == ".git"; });
@@ -19,15 +19,15 @@ bool is_gits_own(const Change& change) {
     if (git + 1 == names.end() || S_ISLNK(change.after->status.st_mode)) {
         return !change.is_folder(); // It would lead git to another folder.
     }
-    const auto is_obeyed = [](const std::string& name) {
+    const auto is_read_by_git = [](const std::string& name) {
         return contains(split("hooks config commondir config.worktree"), lowercase(name));
     };
     return contains(split("modules worktrees"), lowercase(git[1]))
-               ? std::any_of(git + 2, names.end(), is_obeyed)
-               : is_obeyed(git[1]);
+               ? std::any_of(git + 2, names.end(), is_read_by_git)
+               : is_read_by_git(git[1]);
 }
 
-/// A repository that the runs have made is taken, as far as is_gits_own lets it be. One that they have
+/// A repository that the runs have made is taken, as far as configures_git lets it be. One that they have
 /// removed has no hooks left to protect. But it may have been moved, and its new place gets no hooks or
 /// configuration.
 std::set<std::string> paths_to_protect(const Changes& changes, const WorkLayer& layer) {
@@ -35,7 +35,7 @@ std::set<std::string> paths_to_protect(const Changes& changes, const WorkLayer& 
     std::erase_if(paths, [&](const std::string& path) {
         return name_of(path) == ".git" && !link_status_of(join_path(layer.workspace(), path));
     });
-    if (std::ranges::any_of(changes, is_gits_own)) {
+    if (std::ranges::any_of(changes, configures_git)) {
         return paths;
     }
     for (const Change& change : changes) {
@@ -161,7 +161,7 @@ Strings take_out_protected(Changes& changes, const WorkLayer& layer) {
         }
         // Nor may the folder around one be removed or replaced.
         const auto [first, last] = entries_beneath(paths, change.path);
-        return is_gits_own(change) ||
+        return configures_git(change) ||
                (!change.is_folder() && std::any_of(first, last, [&](const std::string& inner) {
                    return change.after || link_status_of(join_path(layer.workspace(), inner));
                }));

@@ -39,7 +39,7 @@ public:
         std::optional<Moment> masked_at; ///< Set if the layer hides all that is below here.
         int levels_left = deepest_folder;
         /// What is below may have arrived since it was written, whatever its own times say.
-        bool is_doubtful = false;
+        bool may_be_newer_below = false;
         bool has_changed_below = false; ///< An entry was made or removed there since the run's start.
     };
 
@@ -117,7 +117,7 @@ private:
                 place.below.enter(name_of(change.path)),
                 note.masks ? std::optional(note.moment) : std::nullopt,
                 place.levels_left - 1,
-                place.is_doubtful || had_masked || was_moved,
+                place.may_be_newer_below || had_masked || was_moved,
                 is_after(below.st_mtim, moment)};
     }
 
@@ -137,7 +137,7 @@ private:
             const bool keeps_mode = change.after && change.is_folder() &&
                                     plain_mode(change.after->status) == plain_mode(change.before->status);
             is_unknown =
-                !keeps_mode && (place.is_doubtful || is_after(change.before->status.st_ctim, moment));
+                !keeps_mode && (place.may_be_newer_below || is_after(change.before->status.st_ctim, moment));
         }
         return {is_unknown ? Version::lost() : Version::of(change.before), moment, masks};
     }

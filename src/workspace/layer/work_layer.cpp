@@ -12,7 +12,7 @@ WorkLayer::WorkLayer(std::string folder, Strings below)
     const Json record = load_record(folder_ + "/notes");
     if (!record.is_null()) {
         last_run_ = {record.at("started"), record.at("commits_seen")};
-        is_settled_ = record.at("settled");
+        are_writes_noted_ = record.at("settled");
         protected_paths_ = record.at("protected").get<std::set<std::string>>();
         for (const Json& note : record.at("notes")) {
             notes_[note.at(0)] = {note.at(1).get<Version>(), {note.at(2), note.at(3)}, note.at(4)};
@@ -46,7 +46,7 @@ void WorkLayer::save() const {
     save_record(folder_ + "/notes",
                 {{"started", last_run_.time_ns},
                  {"commits_seen", last_run_.commits_seen},
-                 {"settled", is_settled_},
+                 {"settled", are_writes_noted_},
                  {"protected", protected_paths_},
                  {"notes", std::move(notes)}},
                 Durability::crash);
@@ -55,7 +55,7 @@ void WorkLayer::save() const {
 void WorkLayer::begin_run(std::int64_t commits_seen) {
     with_owner_rights([&] { absorb_working_copy(files_in(folder_), roots()); });
     // What a killed run wrote has no notes yet, and must keep its own, earlier moment.
-    if (std::exchange(is_settled_, false)) {
+    if (std::exchange(are_writes_noted_, false)) {
         last_run_ = {std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count(),
                      commits_seen};
     }
@@ -81,7 +81,7 @@ Changes WorkLayer::changes() const {
     return changes;
 }
 
-Changes WorkLayer::settle() {
+Changes WorkLayer::note_writes() {
     LayerContents contents;
     with_owner_rights([&] {
         contents = compare();
@@ -95,7 +95,7 @@ Changes WorkLayer::settle() {
         }
     });
     notes_ = std::move(contents.notes);
-    is_settled_ = true;
+    are_writes_noted_ = true;
     save();
     return std::move(contents.changes);
 }

@@ -30,7 +30,7 @@ public:
     [[nodiscard]] Changes changes() const;
     /// As `changes`, but it also notes what the last run's writes were based on, even if its launcher was
     /// killed. What that run left unchanged is dropped, so that it hides no later change below.
-    [[nodiscard]] Changes settle();
+    [[nodiscard]] Changes note_writes();
     /// After a commit has moved the workspace's files away and back, which gave them new stamps.
     void restamp(const Changes& changes);
 
@@ -55,7 +55,7 @@ private:
     Notes notes_;
     std::set<std::string> protected_paths_;
     Moment last_run_;
-    bool is_settled_ = true;
+    bool are_writes_noted_ = true;
 };
 
 } // namespace agtsbx

@@ -93,7 +93,7 @@ SessionCommitReport Session::commit(const Agent& agent, Preference preference) {
     }
     report.applied = changed_paths(changes);
     report.is_made = true;
-    start_afresh(metadata_.participants.at(agent.id));
+    reset_participant(metadata_.participants.at(agent.id));
     return report;
 }
 

@@ -24,7 +24,8 @@ std::vector<IntentLock> live_locks(const Json& list) {
     return locks;
 }
 
-bool leads_back(const SessionMetadata& metadata, const IntentLock& wanted, Strings& chain, Strings& visited) {
+bool finds_wait_cycle(const SessionMetadata& metadata, const IntentLock& wanted, Strings& chain,
+                      Strings& visited) {
     for (const IntentLock& held : metadata.locks_against(wanted)) {
         chain.push_back(held.agent);
         if (held.agent == chain.front()) {
@@ -33,7 +34,7 @@ bool leads_back(const SessionMetadata& metadata, const IntentLock& wanted, Strin
         if (!contains(visited, held.agent)) {
             visited.push_back(held.agent);
             if (std::ranges::any_of(metadata.waits, [&](const IntentLock& wait) {
-                    return wait.agent == held.agent && leads_back(metadata, wait, chain, visited);
+                    return wait.agent == held.agent && finds_wait_cycle(metadata, wait, chain, visited);
                 })) {
                 return true;
             }
@@ -71,7 +72,7 @@ std::vector<IntentLock> SessionMetadata::locks_against(const IntentLock& wanted)
 Strings SessionMetadata::deadlock_for(const IntentLock& wanted) const {
     Strings chain = {wanted.agent};
     Strings visited;
-    return leads_back(*this, wanted, chain, visited) ? chain : Strings();
+    return finds_wait_cycle(*this, wanted, chain, visited) ? chain : Strings();
 }
 
 Json record_of(const SessionMetadata& metadata) {

@@ -83,7 +83,7 @@ void Session::save() {
     }
 }
 
-void Session::check_admission(const Agent& agent, bool wants_time) const {
+void Session::check_admission(const Agent& agent, bool needs_time_left) const {
     const SessionRules& rules = metadata_.rules;
     if (metadata_.is_closing) {
         throw Refusal(
@@ -91,7 +91,7 @@ void Session::check_admission(const Agent& agent, bool wants_time) const {
             "the session {0} is being closed; if that was interrupted, repeat `agtsbx session close {0}`",
             name_);
     }
-    if (wants_time && timestamp_now() >= metadata_.ends()) {
+    if (needs_time_left && timestamp_now() >= metadata_.ends()) {
         throw Refusal("session_over",
                       "the session {} ended at {}; its work can still be committed, and the session closed",
                       name_, iso_time(metadata_.ends()));
@@ -164,7 +164,7 @@ LayerLease Session::enter(const Agent& agent, const std::string& run_id, bool wa
     // What a killed run left is taken in against the view that it had.
     if (participant.view >= 0 && participant.view != metadata_.head() &&
         metadata_.rules.isolation != Isolation::snapshot) {
-        std::ignore = layer_of(participant).settle();
+        std::ignore = layer_of(participant).note_writes();
     }
     LayerLease lease = peek(agent);
     const bool writes = wants_to_write && lease.staging.read_only_because.empty();
@@ -197,11 +197,11 @@ void Session::discard(const std::string& agent) {
     if (const auto known = metadata_.participants.find(agent); known != metadata_.participants.end()) {
         throw_away(
             layer_folder(known->second.layer)); // First, because a full disk has no room for the metadata.
-        start_afresh(known->second);
+        reset_participant(known->second);
     }
 }
 
-void Session::start_afresh(Participant& participant) {
+void Session::reset_participant(Participant& participant) {
     participant = {++metadata_.layers_made, -1, false, ""};
     save();
 }

@@ -67,9 +67,9 @@ public:
 private:
     Session(const std::string& state_folder, std::string name, const SessionMetadata* new_metadata);
 
-    void check_admission(const Agent& agent, bool wants_time) const;
+    void check_admission(const Agent& agent, bool needs_time_left) const;
     Participant& join(const std::string& agent);
-    void start_afresh(Participant& participant);
+    void reset_participant(Participant& participant);
     [[nodiscard]] std::string layer_folder(std::int64_t number) const;
     [[nodiscard]] std::string state_folder(std::int64_t commits) const;
     [[nodiscard]] Strings roots_at(std::int64_t commits) const;
