@@ -33,47 +33,30 @@ private:
         }
     }
 
-    [[nodiscard]] std::size_t count(const StepGroup& group, StepState state) const {
-        return static_cast<std::size_t>(std::ranges::count(group.steps, state, [&](std::size_t step) {
-            return journal_.progress(context_.saga.steps[step].id).state;
-        }));
-    }
-
     bool run_group(const StepGroup& group) {
         std::list<StepTask> tasks;
-        for (const std::size_t index : group.steps) {
-            const SagaStep& step = context_.saga.steps[index];
-            if (const StepState state = journal_.progress(step.id).state;
-                state == StepState::pending || state == StepState::executing) {
-                tasks.emplace_back(context_, step, false);
-            }
+        for (const SagaStep* step : steps_to_run(context_.saga, group, journal_)) {
+            tasks.emplace_back(context_, *step, false);
         }
         run_tasks(tasks, [&] {
-            if (group.policy != GroupPolicy::best_effort &&
-                group.steps.size() - count(group, StepState::failed) < group.needed) {
+            if (should_cancel_group(context_.saga, group, journal_)) {
                 std::ranges::for_each(tasks, &StepTask::cancel);
             }
         });
-        return !interruption_ && count(group, StepState::committed) >= group.needed;
+        return !interruption_ && has_group_succeeded(context_.saga, group, journal_);
     }
 
     /// One that cannot be undone does not keep the others from it.
     bool undo_all() {
-        std::map<std::string, const SagaStep*> steps;
-        for (const SagaStep& step : context_.saga.steps) {
-            steps[step.id] = &step;
-        }
-        const Strings order = journal_.commit_order();
-        bool is_clean = true;
-        for (auto id = order.rbegin(); id != order.rend() && !interruption_; ++id) {
-            if (journal_.progress(*id).state != StepState::compensated) {
-                std::list<StepTask> task;
-                task.emplace_back(context_, *steps.at(*id), true);
-                run_tasks(task, [] {});
+        for (const SagaStep* step : steps_to_undo(context_.saga, journal_)) {
+            if (interruption_) {
+                break;
             }
-            is_clean = is_clean && journal_.progress(*id).state == StepState::compensated;
+            std::list<StepTask> task;
+            task.emplace_back(context_, *step, true);
+            run_tasks(task, [] {});
         }
-        return is_clean;
+        return steps_to_undo(context_.saga, journal_).empty();
     }
 
     void run_tasks(std::list<StepTask>& tasks, const std::function<void()>& after_each_round) {

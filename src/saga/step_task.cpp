@@ -1,26 +1,15 @@
 #include "saga/step_task.h"
 
 #include "base/digest.h"
-#include "control/control_messages.h"
 #include "saga/api_call.h"
 
 #include <csignal>
 
 namespace agtsbx {
-namespace {
-
-bool was_agent_stopped(const Ending& ending) {
-    return ending.reason == "quarantined" ||
-           (ending.outcome == Outcome::killed && contains(split(enum_words<KillReason>), ending.reason));
-}
-
-} // namespace
 
 StepTask::StepTask(SagaContext& context, const SagaStep& step, bool undoes)
     : context_(context), step_(step), progress_(context.journal.progress(step.id)),
-      phase_(undoes                                                           ? Phase::undoing
-             : progress_.state == StepState::executing && step.check.exists() ? Phase::rechecking
-                                                                              : Phase::running) {
+      phase_(undoes ? StepPhase::undoing : first_phase(step, progress_)) {
     if (undoes && progress_.state != StepState::compensating) {
         progress_.failures = 0;
     }
@@ -31,7 +20,7 @@ StepTask::StepTask(SagaContext& context, const SagaStep& step, bool undoes)
 }
 
 const StepCommand& StepTask::step_command() const {
-    return phase_ == Phase::running ? step_.run : phase_ == Phase::undoing ? step_.undo : step_.check;
+    return phase_ == StepPhase::running ? step_.run : phase_ == StepPhase::undoing ? step_.undo : step_.check;
 }
 
 /// In the worker's process.
@@ -60,7 +49,7 @@ Result StepTask::run_step_command() const {
         request.stage = setting.stage;
         return run_request(request, reporting, Log());
     }
-    const char* purpose = phase_ == Phase::undoing ? "undo" : "execute";
+    const char* purpose = phase_ == StepPhase::undoing ? "undo" : "execute";
     const Json body = {{"saga_id", setting.id},
                        {"instance", setting.instance},
                        {"step_id", step_.id},
@@ -82,9 +71,9 @@ void StepTask::set_state(StepState state, const std::string& message) {
 
 void StepTask::start() {
     next_start_ = Instant::max();
-    if (phase_ == Phase::running || phase_ == Phase::undoing) {
-        progress_.attempts += phase_ == Phase::running ? 1 : 0;
-        set_state(phase_ == Phase::running ? StepState::executing : StepState::compensating,
+    if (phase_ == StepPhase::running || phase_ == StepPhase::undoing) {
+        progress_.attempts += phase_ == StepPhase::running ? 1 : 0;
+        set_state(phase_ == StepPhase::running ? StepState::executing : StepState::compensating,
                   progress_.failures > 0 ? progress_.message : "");
         context_.journal.sync(); // With it goes the commit of the step before.
     }
@@ -110,9 +99,9 @@ void StepTask::watch(PollSet& round) {
     });
 }
 
-void StepTask::go_on_to(Phase phase, Milliseconds delay) {
+void StepTask::go_on_to(StepPhase phase, Milliseconds delay) {
     phase_ = phase;
-    if (is_cancelled_ && phase == Phase::running) {
+    if (is_cancelled_ && phase == StepPhase::running) {
         set_state(StepState::failed, "cancelled, because another step of its fan-out failed");
     } else if (!is_interrupted_) {
         next_start_ = Clock::now() + delay;
@@ -121,10 +110,10 @@ void StepTask::go_on_to(Phase phase, Milliseconds delay) {
 
 void StepTask::take(const RunAnswer& answer) {
     progress_.run_id = answer.run_id;
-    if (answer.succeeded() && phase_ == Phase::running && step_.check.exists()) {
-        go_on_to(Phase::checking);
+    if (answer.succeeded() && phase_ == StepPhase::running && step_.check.exists()) {
+        go_on_to(StepPhase::checking);
     } else if (answer.succeeded()) {
-        set_state(phase_ == Phase::undoing ? StepState::compensated : StepState::committed);
+        set_state(phase_ == StepPhase::undoing ? StepState::compensated : StepState::committed);
     } else if (!is_interrupted_) {
         fail(answer);
     }
@@ -132,40 +121,43 @@ void StepTask::take(const RunAnswer& answer) {
 
 void StepTask::fail(const RunAnswer& answer) {
     const Ending& ending = answer.ending;
-    const Phase again = phase_ == Phase::undoing ? Phase::undoing : Phase::running;
+    const StepPhase again = phase_ == StepPhase::undoing ? StepPhase::undoing : StepPhase::running;
     std::string cause =
         ending.message.empty() ? fmt::format("it exited with {}", ending.exit_code) : ending.message;
-    if (phase_ == Phase::checking) {
+    if (phase_ == StepPhase::checking) {
         cause =
             fmt::format("{} is not proved: {}", step_.goal.empty() ? "its goal" : quote(step_.goal), cause);
     }
-    if (answer.retry_after_ms && *answer.retry_after_ms <= static_cast<std::int64_t>(step_.timeout_ms)) {
-        progress_.attempts -=
-            phase_ == Phase::running ? 1 : 0; // A quota is waited out, and costs no attempt.
-        go_on_to(phase_, Milliseconds(*answer.retry_after_ms));
-    } else if (was_agent_stopped(ending) && step_.substitute && !progress_.is_handed_over) {
+    switch (after_failure(step_, progress_, phase_, answer, is_cancelled_)) {
+    case AfterFailure::wait_for_quota:
+        progress_.attempts -= phase_ == StepPhase::running ? 1 : 0;
+        go_on_to(phase_, Milliseconds(answer.retry_after_ms.value_or(0)));
+        break;
+    case AfterFailure::hand_over:
         progress_.is_handed_over = true;
-        set_state(progress_.state, fmt::format("handed to {}: {}", *step_.substitute, cause));
-        go_on_to(phase_ == Phase::checking ? Phase::rechecking : phase_);
-    } else if (phase_ == Phase::rechecking ||
-               (is_cancelled_ && phase_ == Phase::running && ending.outcome != Outcome::refused)) {
-        go_on_to(Phase::running);
-    } else if (++progress_.failures <= step_.retries && !was_agent_stopped(ending) &&
-               ending.outcome != Outcome::refused) {
+        set_state(progress_.state, fmt::format("handed to {}: {}", step_.substitute.value_or(""), cause));
+        go_on_to(phase_ == StepPhase::checking ? StepPhase::rechecking : phase_);
+        break;
+    case AfterFailure::not_counted: go_on_to(StepPhase::running); break;
+    case AfterFailure::retry:
+        ++progress_.failures;
         progress_.message = cause;
         go_on_to(again, Milliseconds(100) * progress_.failures);
-    } else {
-        set_state(phase_ == Phase::undoing ? StepState::compensation_failed : StepState::failed, cause);
+        break;
+    case AfterFailure::give_up:
+        ++progress_.failures;
+        set_state(phase_ == StepPhase::undoing ? StepState::compensation_failed : StepState::failed, cause);
+        break;
     }
 }
 
 void StepTask::cancel() {
-    if (std::exchange(is_cancelled_, true) || phase_ != Phase::running || is_over()) {
+    if (std::exchange(is_cancelled_, true) || phase_ != StepPhase::running || is_over()) {
         return;
     }
     if (!worker_) {
         next_start_ = Instant::max();
-        go_on_to(Phase::running);
+        go_on_to(StepPhase::running);
     } else if (step_command().job) {
         worker_->signal(SIGTERM);
         kill_time_ = Clock::now() + std::chrono::seconds(2);

@@ -1,9 +1,7 @@
 #pragma once
 
 #include "os/poll_set.h"
-#include "saga/definition.h"
-#include "saga/journal.h"
-#include "saga/worker.h"
+#include "saga/next_action.h"
 
 #include <memory>
 
@@ -33,13 +31,10 @@ public:
     void interrupt();
 
 private:
-    /// `rechecking` is the check of a step that was under way when the saga was killed.
-    enum class Phase { rechecking, running, checking, undoing };
-
     void start();
     void take(const RunAnswer& answer);
     void fail(const RunAnswer& answer);
-    void go_on_to(Phase phase, Milliseconds delay = {});
+    void go_on_to(StepPhase phase, Milliseconds delay = {});
     void set_state(StepState state, const std::string& message = "");
     [[nodiscard]] const StepCommand& step_command() const;
     [[nodiscard]] Result run_step_command() const;
@@ -47,7 +42,7 @@ private:
     SagaContext& context_;
     const SagaStep& step_;
     StepProgress progress_;
-    Phase phase_;
+    StepPhase phase_;
     std::unique_ptr<Worker> worker_;
     Instant next_start_ = Clock::now();
     Instant kill_time_ = Instant::max();

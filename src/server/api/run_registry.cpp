@@ -1,40 +1,12 @@
 #include "server/api/run_registry.h"
 
-#include "base/units.h"
 #include "govern/runs.h"
+#include "server/api/run_response.h"
 #include "server/server_log.h"
 
 #include <set>
 
 namespace agtsbx {
-namespace {
-
-/// Adds to a line of JSON without parsing it. Both have to be objects with at least one field.
-SharedText with_fields(std::string line, const Json& fields) {
-    line.resize(line.rfind('}'));
-    line += "," + to_line(fields).substr(1);
-    return share(std::move(line));
-}
-
-/// A command that is denied, missing or killed has a result like any other. A run that never got so far is an
-/// error.
-HttpResponse response_for(const Json& outline, const SharedText& text) {
-    const std::string outcome = outline["outcome"];
-    if ((outcome != "refused" && outcome != "setup_failed") || outline["exit_code"] != exit_status::not_run) {
-        return json_text_response(text);
-    }
-    const std::string reason = outline["reason"];
-    const Json& retry_after = outline["retry_after_seconds"];
-    HttpResponse response =
-        json_text_response(with_fields(*text, {{"error", reason}}),
-                           retry_after.is_null() ? error_response(Error(reason.c_str(), "")).status : 429);
-    if (!retry_after.is_null()) {
-        response.headers.emplace("Retry-After", retry_after.dump());
-    }
-    return response;
-}
-
-} // namespace
 
 Json RunRegistry::Live::progress() const {
     return {{"id", run_id},
@@ -56,18 +28,7 @@ void RunRegistry::check_bounds(const std::string& agent_id, std::size_t request_
         runs.add(1, run.agent_id == agent_id);
         bytes.add(run.request_bytes, run.agent_id == agent_id);
     }
-    if (!run_bound_.allows_more(runs)) {
-        throw HttpError(429, "busy",
-                        fmt::format("too many runs are under way: the limit is {}, and {} of one agent",
-                                    run_bound_.in_all, run_bound_.per_agent));
-    }
-    if (request_bytes > small_message_bytes && !bytes_submitted.allows_more(bytes)) {
-        throw HttpError(
-            429, "busy",
-            fmt::format("the requests of the runs under way are too large together: the limit is {} "
-                        "MiB, and {} MiB of one agent",
-                        bytes_submitted.in_all / mib, bytes_submitted.per_agent / mib));
-    }
+    refuse_run_if_busy(run_bound_, runs, bytes, request_bytes);
 }
 
 /// Of each agent, one long result is read at a time.
@@ -122,8 +83,8 @@ void RunRegistry::finish(Live& run) {
     const bool fits = run.reply->has_room_for(whole);
     const SharedText text = fits ? whole : with_fields(to_line(outline), server_fields);
     // One that was admitted is answered alike, however soon it ended.
-    HttpResponse response =
-        run.waits || run.runner.state().empty() ? response_for(outline, text) : json_text_response(text, 202);
+    HttpResponse response = run.waits || run.runner.state().empty() ? response_for_result(outline, text)
+                                                                    : json_text_response(text, 202);
     if (!fits) {
         response.headers.emplace("Location", "/v1/runs/" + run.run_id);
     }

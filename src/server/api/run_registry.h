@@ -53,7 +53,7 @@ private:
     const ServerSetup& setup_;
     const Log& log_;
     std::list<Live> live_;
-    Bound run_bound_ = bound_on_runs();
+    Bound run_bound_ = bound_on_runs(open_file_limit());
     KeptResults kept_;
 };
 

@@ -6,7 +6,6 @@
 #include <sys/resource.h>
 
 namespace agtsbx {
-namespace {
 
 std::size_t open_file_limit() {
     rlimit files{};
@@ -14,15 +13,13 @@ std::size_t open_file_limit() {
     return files.rlim_cur;
 }
 
-} // namespace
-
-Bound bound_on_connections() {
-    const std::size_t in_all = std::min<std::size_t>(open_file_limit() / 2, 2048);
+Bound bound_on_connections(std::size_t open_files) {
+    const std::size_t in_all = std::min<std::size_t>(open_files / 2, 2048);
     return {std::min<std::size_t>(in_all / 2, 256), in_all};
 }
 
-Bound bound_on_runs() {
-    const std::size_t in_all = std::min<std::size_t>(open_file_limit() / 5 * 2, 400);
+Bound bound_on_runs(std::size_t open_files) {
+    const std::size_t in_all = std::min<std::size_t>(open_files / 5 * 2, 400);
     return {std::min<std::size_t>(in_all / 2, 100), in_all, 2};
 }
 

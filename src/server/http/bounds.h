@@ -41,7 +41,9 @@ constexpr std::size_t results_kept_per_agent = 1000;
 constexpr int streams_per_agent = 16;
 
 // Each connection and each run takes a file descriptor, so these two shrink with a low limit on open files.
-[[nodiscard]] Bound bound_on_connections();
-[[nodiscard]] Bound bound_on_runs();
+[[nodiscard]] Bound bound_on_connections(std::size_t open_files);
+[[nodiscard]] Bound bound_on_runs(std::size_t open_files);
+/// How many files this process may have open.
+[[nodiscard]] std::size_t open_file_limit();
 
 } // namespace agtsbx

@@ -17,8 +17,8 @@ public:
     [[nodiscard]] const std::string& agent_id() const { return agent_id_; }
     [[nodiscard]] bool is_closed() const { return !socket_; }
     [[nodiscard]] bool has_request() const { return socket_ && phase_ == Phase::waiting; }
-    /// Closing it would end no run.
-    [[nodiscard]] bool is_dispensable() const { return socket_ && phase_ != Phase::answering; }
+    /// Closing it could end a run.
+    [[nodiscard]] bool awaits_answer() const { return phase_ == Phase::answering; }
     /// Closing it would lose nothing at all.
     [[nodiscard]] bool is_idle() const;
     /// The size of the request's body, from when it is announced until it is handled.

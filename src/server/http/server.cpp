@@ -1,6 +1,7 @@
 #include "server/http/server.h"
 
 #include "server/http/connection.h"
+#include "server/http/fairness.h"
 
 #include <set>
 #include <sys/socket.h>
@@ -62,11 +63,7 @@ void HttpServer::watch(PollSet& round) {
     }
 }
 
-/// There is one thread, so an agent whose requests have taken a while then waits as long, and the others
-/// have the server to themselves.
 void HttpServer::handle_requests() {
-    constexpr Milliseconds time_slice(10);
-    constexpr Milliseconds longest_pause(1000);
     std::erase_if(paused_until_, [](const auto& pause) { return pause.second <= Clock::now(); });
     std::map<std::string, Clock::duration> used;
     for (auto next = connections_.begin(); next != connections_.end();) {
@@ -78,9 +75,8 @@ void HttpServer::handle_requests() {
         const Instant start = Clock::now();
         connection.handle_request();
         const Clock::duration total = used[connection.agent_id()] += Clock::now() - start;
-        if (total > time_slice) {
-            paused_until_[connection.agent_id()] =
-                Clock::now() + std::min<Clock::duration>(total, longest_pause);
+        if (const Clock::duration pause = pause_after(total); pause != Clock::duration::zero()) {
+            paused_until_[connection.agent_id()] = Clock::now() + pause;
         }
         connections_.splice(connections_.end(), connections_, current);
     }
@@ -102,23 +98,20 @@ void HttpServer::accept_some() {
     }
 }
 
-/// Connections without a token count as one holder's.
 bool HttpServer::close_one_of_largest_holder() {
-    std::map<std::string_view, std::size_t> counts;
+    std::vector<Connection*> candidates;
+    std::vector<OpenConnection> descriptions;
     for (const auto& connection : connections_) {
-        counts[connection->agent_id()] += connection->is_closed() ? 0 : 1;
-    }
-    Connection* chosen = nullptr;
-    for (const auto& connection : connections_) {
-        if (connection->is_dispensable() &&
-            (chosen == nullptr || counts[connection->agent_id()] > counts[chosen->agent_id()])) {
-            chosen = connection.get();
+        if (!connection->is_closed()) {
+            candidates.push_back(connection.get());
+            descriptions.push_back({connection->agent_id(), connection->awaits_answer()});
         }
     }
-    if (chosen != nullptr) {
-        chosen->close();
+    const std::optional<std::size_t> chosen = connection_to_close(descriptions);
+    if (chosen) {
+        candidates[*chosen]->close();
     }
-    return chosen != nullptr;
+    return chosen.has_value();
 }
 
 void HttpServer::make_room_for_connection(const std::string& agent_id) {

@@ -76,7 +76,7 @@ private:
 
     Fd listener_;
     HttpService& service_;
-    Bound connection_bound_ = bound_on_connections();
+    Bound connection_bound_ = bound_on_connections(open_file_limit());
     std::list<std::unique_ptr<Connection>> connections_; ///< The one that was served longest ago is first.
     std::map<std::string, Instant> paused_until_;        ///< By agent.
     Instant next_accept_;
