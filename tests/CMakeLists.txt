@@ -7,7 +7,7 @@ function(add_test_sources target)
   target_compile_definitions(${target} PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 endfunction()
 
-add_library(test_support STATIC support/main.cpp support/scratch.cpp support/shell.cpp)
+add_library(test_support STATIC support/main.cpp support/scratch.cpp)
 target_link_libraries(test_support PUBLIC agtsbx_base)
 add_test_sources(test_support)
 
@@ -26,15 +26,9 @@ if(AGTSBX_FUZZER)
   add_test_sources(fuzzer)
 endif()
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(cli-tests ${cli_sources})
-target_link_libraries(cli-tests PRIVATE test_support)
-add_test_sources(cli-tests)
-add_dependencies(cli-tests agtsbx)
-
 add_test(NAME unit COMMAND unit-tests)
-add_test(NAME cli COMMAND cli-tests)
-set(cli_environment AGTSBX_TEST_BINARY=$<TARGET_FILE:agtsbx> AGTSBX_TEST_SOURCE=${PROJECT_SOURCE_DIR})
+add_test(NAME cli COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli/run)
+set(cli_environment AGTSBX_TEST_BINARY=$<TARGET_FILE:agtsbx>)
 set_tests_properties(cli PROPERTIES ENVIRONMENT "${cli_environment}")
 
 add_test(NAME clients COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-clients --binary $<TARGET_FILE:agtsbx>)
@@ -42,6 +36,6 @@ add_test(NAME clients COMMAND ${PROJECT_SOURCE_DIR}/scripts/test-clients --binar
 # Root and a plain user take different ways through the launcher, and root can test both.
 execute_process(COMMAND id -u OUTPUT_VARIABLE builder OUTPUT_STRIP_TRAILING_WHITESPACE)
 if(builder STREQUAL "0")
-  add_test(NAME cli-as-plain-user COMMAND cli-tests)
+  add_test(NAME cli-as-plain-user COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli/run)
   set_tests_properties(cli-as-plain-user PROPERTIES ENVIRONMENT "${cli_environment};AGTSBX_TEST_USER=1500")
 endif()

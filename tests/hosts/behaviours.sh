@@ -2,7 +2,7 @@
 # The rows of the table in docs/backends.md. Each function is asked of each back end, with an empty workspace.
 
 # A run on the back end that is being asked.
-on() { rm -f "$R"; run --backend "${backend:?}" "$@"; }
+on() { rm -f "$R"; sandbox --backend "${backend:?}" "$@"; }
 ending() { result '.exit_code, .outcome, .reason'; }
 denied() { result '.denials[] | "\(.kind):\(.subject)"'; }
 

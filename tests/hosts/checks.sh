@@ -53,7 +53,7 @@ as_user() { enter_home user; launcher+=("${become_user[@]}"); "$@"; }
 # outcome FILTER ARGUMENT...: a run's exit status and fields of its result, never of an earlier one.
 outcome() {
   rm -f "$R"
-  run "${@:2}" >&2
+  sandbox "${@:2}" >&2
   echo $?
   result "$1"
 }

@@ -44,7 +44,7 @@ lints_workflow() {
 action_passes() {
   new_job
   mkdir part
-  status github run='echo made >file' working-directory=part
+  exit_status github run='echo made >file' working-directory=part
   cat part/file "$job"/temp/output-{exit-code,denials}
   jq -r .outcome "$(cat "$job/temp/output-result")"
   obeyed
@@ -53,7 +53,7 @@ action_passes() {
 
 action_fails() {
   new_job
-  status github run=$'az login || true\nsh -c "exit 7"\ntouch later'
+  exit_status github run=$'az login || true\nsh -c "exit 7"\ntouch later'
   ls
   cat "$job"/temp/output-{exit-code,denials}
   rendered | grep -o '<td>.*' | sed 's/<[^>]*>/ /g' | xargs
@@ -61,7 +61,7 @@ action_fails() {
 
 action_keeps_text() {
   new_job
-  status github run="echo ::add-mask::x; echo '##[error]x' >&2; $hostile || printf unended"
+  exit_status github run="echo ::add-mask::x; echo '##[error]x' >&2; $hostile || printf unended"
   obeyed
   rendered | grep -oE '<[a-z0-9]+' | sort -u | tr -d '<'
   rendered | grep -c '&lt;img src=x&gt;'
@@ -69,7 +69,7 @@ action_keeps_text() {
 
 action_expands_nothing() {
   new_job
-  status github run="printenv A >seen; : \"\$(touch $job/escaped)\"" \
+  exit_status github run="printenv A >seen; : \"\$(touch $job/escaped)\"" \
     options="$offline"$'\n'"-e 'A=\$(touch $job/expanded) *'"
   sed "s|$job||" seen
   ls "$job"
@@ -77,10 +77,10 @@ action_expands_nothing() {
 
 action_refuses() {
   new_job
-  status github run='touch ran' options='--memory lots'
-  status github run='touch ran' options="--deny 'unended"
-  status github run='touch ran' options='stray --network none'
-  status github run=
+  exit_status github run='touch ran' options='--memory lots'
+  exit_status github run='touch ran' options="--deny 'unended"
+  exit_status github run='touch ran' options='stray --network none'
+  exit_status github run=
   ls
 }
 
@@ -103,20 +103,20 @@ action_is_cancelled() {
 
 action_leaves_signals_alone() {
   new_job
-  status github run='kill -INT $$'
+  exit_status github run='kill -INT $$'
 }
 
 # action_builds CHECKOUT: with no agtsbx on PATH, the action takes its own checkout's.
 action_builds() {
   new_job
-  PATH=/usr/bin:/bin action=$1 status github run='az login'
+  PATH=/usr/bin:/bin action=$1 exit_status github run='az login'
   cat "$job/temp/output-denials"
   works cmp "$job"/temp/agtsbx.*/agtsbx "$1/build/agtsbx"
 }
 
 snippet_passes() {
   new_job
-  status gitlab SANDBOX_RUN='cat; echo made >file'
+  exit_status gitlab SANDBOX_RUN='cat; echo made >file'
   cat file
   grep -A1 section_start "$job/log" | tail -n 1
   report
@@ -124,7 +124,7 @@ snippet_passes() {
 
 snippet_fails() {
   new_job
-  status gitlab SANDBOX_RUN=$'az login || true\nsh -c "exit 7"\ntouch later'
+  exit_status gitlab SANDBOX_RUN=$'az login || true\nsh -c "exit 7"\ntouch later'
   ls
   grep -A1 section_start "$job/log" | tail -n 1
   report
@@ -133,7 +133,7 @@ snippet_fails() {
 snippet_keeps_text() {
   new_job
   echo mine >"$job/victim"
-  status gitlab SANDBOX_OPTIONS="$offline --quiet" \
+  exit_status gitlab SANDBOX_OPTIONS="$offline --quiet" \
     SANDBOX_RUN="ln -s $job/victim agtsbx-denials.xml; ln -s $job/victim agtsbx-result.json; $hostile 2>/dev/null"
   grep -o 'section_[a-z]*' "$job/log"
   report
@@ -147,7 +147,7 @@ snippet_withholds_token() {
   git remote add origin "$url"
   mkdir -p .git/modules/a/b
   git config --file .git/modules/a/b/config remote.origin.url "$url"
-  status gitlab SANDBOX_RUN='git remote get-url origin >seen; grep -rl "the-t[o]ken" . >>seen || true'
+  exit_status gitlab SANDBOX_RUN='git remote get-url origin >seen; grep -rl "the-t[o]ken" . >>seen || true'
   cat seen
 }
 

@@ -9,7 +9,7 @@ needs() {
 }
 
 # A run that writes its result to $R.
-run() { agtsbx --result "$R" "$@"; }
+sandbox() { agtsbx --result "$R" "$@"; }
 
 # Fields of the last result, on one line.
 result() { jq -rc "$1" "$R" | paste -sd ' '; }
@@ -18,7 +18,7 @@ result() { jq -rc "$1" "$R" | paste -sd ' '; }
 plan() { agtsbx --dry-run --json "${@:2}" -- true | jq -rc "$1" | paste -sd ' '; }
 
 # Prints only the exit status.
-status() { "$@" >/dev/null 2>&1; echo $?; }
+exit_status() { "$@" >/dev/null 2>&1; echo $?; }
 
 # Prints yes or no.
 works() { if "$@" >/dev/null; then echo yes; else echo no; fi; }
@@ -75,7 +75,7 @@ uses_remote() { needs curl openssl; }
 
 # reach HOST:PORT OPTION...: whether connect() succeeds inside.
 reach() {
-  works run "${@:2}" -- python3 -c 'import socket, sys
+  works sandbox "${@:2}" -- python3 -c 'import socket, sys
 host, _, port = sys.argv[1].rpartition(":"); socket.create_connection((host, int(port)), 20)' "$1" 2>/dev/null
 }
 

@@ -9,7 +9,7 @@ install -m 777 -d "$T/www"
 openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -keyout "$T/server.key" \
   -out "$T/server.pem" -addext subjectAltName=DNS:api.example.test,DNS:other.example.test 2>/dev/null
 
-unshare --net python3 "$SOURCE/support/remote.py" "$T" &
+unshare --net python3 "$(dirname "$0")/remote.py" "$T" &
 until [ -e "$T/remote.ready" ]; do kill -0 $! && sleep 0.02; done
 ip link add near type veth peer name far netns $!
 configure() {
