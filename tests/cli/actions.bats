@@ -20,7 +20,10 @@ END
 @test "lists of actions bind a ring or an agent" {
   configure 'rings: {3: {deny_actions: [file.read]}}' 'agents: {a: {allow_actions: ["file.*"], deny_actions: [file.write]}}'
   for options in '-r high --action file.read' '--action file.read' '--agent-id a --action file.read' '--agent-id a --action file.write' \
-    '--agent-id a' '--agent-id b --action file.write'; do exit_status agtsbx --ring 2 $options --ring "$([[ $options == -r* ]] && echo 3 || echo 2)" -- true; done | xargs
+    '--agent-id a' '--agent-id b --action file.write'; do
+    # shellcheck disable=SC2086 # It holds several arguments.
+    exit_status agtsbx --ring 2 $options --ring "$([[ $options == -r* ]] && echo 3 || echo 2)" -- true
+  done | xargs
 
   expect_output <<<'125 0 0 125 125 0'
 }

@@ -54,7 +54,7 @@ END
   agtsbx audit export >"$T/a"
   head=$(agtsbx audit head)
   agtsbx -- true
-  bad() { "${@:2}" <"$T/a" | agtsbx audit verify - --json $1 | jq .bad_event; }
+  bad() { "${@:2}" <"$T/a" | agtsbx audit verify - --json ${1:+"$1"} | jq .bad_event; }
   {
     bad '' cat
     bad '' sed 's/$/\r/'
@@ -65,13 +65,13 @@ END
     bad '' sed 6d
     bad '' head -c -20
     bad '' sed 1d
-    bad '--from 3' sed 1d
+    bad --from=3 sed 1d
     bad '' sed d
   } | xargs
   export AGTSBX_STATE_DIR=$T/elsewhere
   bad '' sed 6d
-  bad "--head $head" sed 6d
-  bad "--head $head" cat
+  bad "--head=$head" sed 6d
+  bad "--head=$head" cat
   ls "$T" | grep -c elsewhere
   sed -n '2s/,"hash":.*//p' "$T/a" | tr -d '\n' | sha256sum | cut -c1-64 | grep -cFf - "$T/a"
 
@@ -149,7 +149,7 @@ END
 @test "gc removes what is old, keeps evidence and other files, and the chain holds" {
   echo 'echo 1' >a.sh
   long=$(printf 'x%.0s' {1..256})
-  for id in a b "$long"; do quietly agtsbx -r medium --agent-id $id --home cache --code a.sh; done
+  for id in a b "$long"; do quietly agtsbx -r medium --agent-id "$id" --home cache --code a.sh; done
   quietly agtsbx quarantine b
   touch "$AGTSBX_LOG_DIR/notes.log"
   ln -s "$PWD" "$AGTSBX_STATE_DIR/homes/v1/medium/a/cache/link"

@@ -1,4 +1,5 @@
 # What the operator set holds whichever level a request or a score picks, and is never the agent's fault.
+# shellcheck disable=SC2154 # `serve` sets its variables.
 
 load ../support/harness
 
@@ -16,6 +17,7 @@ own_profile() { printf '%s\n' "risk_level: $1" "${@:2}" >"$AGTSBX_PROFILE_DIR/$1
 # call COMMAND OPTION...: makes one call by MCP, and leaves its result in $R.
 call() {
   rm -f "$T/answer"
+  # shellcheck disable=SC2094 # The input stays open until the answer is there.
   {
     jq -nc --arg c "$1" '{jsonrpc: "2.0", id: 1, method: "tools/call", params: {name: "run_command", arguments: {command: $c}}}'
     await test -s "$T/answer" >&2
@@ -98,11 +100,11 @@ END
   quietly agtsbx session create shared --min-score 0.5
   for option in --stage=s --session=shared; do
     id=new${option#*=}
-    for n in 1 2 3; do
-      call 'test -e f && echo new >f; true' $option --storage 1m --agent-id $id
+    for _ in 1 2 3; do
+      call 'test -e f && echo new >f; true' $option --storage 1m --agent-id "$id"
       result '.ring, .exit_code, .change_count'
     done | paste -sd ,
-    agent $id '.violations, .quarantined'
+    agent "$id" '.violations, .quarantined'
   done
   cat f
 
@@ -194,7 +196,7 @@ END
   cd inner
   serve -r medium --rw "$top"
   submit "$a" "{\"command\": \"touch $top/f $top/inner/f\", \"workspace_mode\": \"none\"}" '.stderr | test("inner/f.*Read-only")'
-  cd ..
+  cd "$top"
   find . -name f
 
   expect_output <<'END'

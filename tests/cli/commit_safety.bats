@@ -20,7 +20,7 @@ load ../support/harness
   fill() {
     rm -rf sub
     mkdir sub
-    for i in $(seq 20); do echo old >sub/f$i; done
+    for i in $(seq 20); do echo old >sub/f"$i"; done
   }
   write='for f in $(find . -name "f*"); do echo $W >$f; done'
   # The first is held up between its check for conflicts and its first write.
@@ -120,6 +120,7 @@ END
       fill
       agtsbx --stage s -c "$act"
       agtsbx stage diff s | git apply
+      # shellcheck disable=SC2086 # It holds several arguments.
       agtsbx $look
       fill
       quietly agtsbx stage commit s
@@ -172,6 +173,7 @@ END
   agtsbx --stage s -c "$act"
   fails_at() { strace -f -qq -o /dev/null -e "trace=$1" -e "inject=$1:error=ENOSPC:when=$2" agtsbx stage commit s 2>&1 | grep -o 'nothing was committed'; }
   for place in 'mkdirat 1' 'mkdirat 2' 'renameat,renameat2 '{1..3} 'renameat2 2' 'syncfs '{1..2}; do
+    # shellcheck disable=SC2086 # It holds several arguments.
     fails_at $place
     [ "$(describe_tree)" = "$before" ] || echo "half done at $place"
   done | uniq -c | xargs

@@ -57,10 +57,12 @@ END
   echo token >~/env/pip.conf
   for env in ~/env "$PWD/.venv"; do for level in low high; do
     [ "$(
+      # shellcheck source=/dev/null
       . "$env/bin/activate"
       agtsbx -r $level -- python3 -c 'import sys; print(sys.prefix)'
     )" = "$env" ] && echo same
   done; done | xargs
+  # shellcheck source=/dev/null
   . ~/env/bin/activate
   works agtsbx -r low -- cat ~/env/pip.conf
 

@@ -1,4 +1,5 @@
 # The promises of docs/compatibility.md. What is in tests/release/VERSION is never changed after that release.
+# shellcheck disable=SC1091,SC2154 # The scripts of $RELEASES are checked by themselves, and unpack.sh sets $release.
 
 load ../support/harness
 
@@ -124,7 +125,7 @@ END
   agtsbx session commit plan --agent-id b --json | jq -c '[.conflicts[].path]'
   quietly agtsbx session commit plan --agent-id b --resolve theirs
   quietly agtsbx session close plan --apply
-  grep . * | xargs
+  grep . -- * | xargs
 
   expect_output <<'END'
 ["snapshot",{"a":1},"locked"]
@@ -186,6 +187,7 @@ END
   sed -i 's/format\x01$/format\x7/' stages/v1/fix/stage sessions/v1/plan/session sagas/v1/*/setting
   records() { find stages sessions sagas -type f -size +0 -exec cksum {} + 2>/dev/null | sort; }
   before=$(records)
+  # shellcheck disable=SC2086 # It holds several arguments.
   for words in 'stage commit fix' 'stage discard fix' 'session close plan' 'saga resume demo'; do refused 'newer agtsbx' $words; done
   works [ "$before" = "$(records)" ]
   agtsbx stage list --json 2>"$T/err" | jq -r '.[].name'

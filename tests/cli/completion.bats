@@ -50,8 +50,8 @@ END
   subcommands=$(agtsbx --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]*\) .*/\1/p' | xargs)
   [ "$(next '')" = "nothing -- run $subcommands" ] && echo same
   for name in run $subcommands; do
-    options=$(agtsbx $name --help | grep -oE '^  (-[a-z], )?-[a-z-]+' | tr -d , | xargs)
-    [ "$(next $name -)" = "nothing $options" ] || echo "$name differs"
+    options=$(agtsbx "$name" --help | grep -oE '^  (-[a-z], )?-[a-z-]+' | tr -d , | xargs)
+    [ "$(next "$name" -)" = "nothing $options" ] || echo "$name differs"
   done
   ls -A . "$T" | xargs | sed "s|$T|T|"
 

@@ -37,7 +37,7 @@ END
   mock_docker
   asked ^--cpus --cpu 3.5
   asked ^--cpus --cpu 500
-  [ "$(INFO= asked ^--cpus --cpu 500)" = "--cpus=$(nproc)" ] && echo "the host's"
+  [ "$(INFO='' asked ^--cpus --cpu 500)" = "--cpus=$(nproc)" ] && echo "the host's"
   INFO='{"NCPU": 4, "CpuCfsQuota": false}' asked ^--cpus --cpu 1
 
   expect_output <<'END'
@@ -85,7 +85,7 @@ END
   finding .ok
   INFO='{"DockerRootDir": "/var/snap/docker/common"}' finding '.ok, .cure[:14]'
   for INFO in '' 'not JSON' '[]' '{"ServerErrors": ["permission denied"]}'; do finding .detail; done | grep -c 'does not answer'
-  INFO= exit_status agtsbx doctor
+  INFO='' exit_status agtsbx doctor
 
   expect_output <<'END'
 true

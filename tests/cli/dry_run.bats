@@ -33,7 +33,7 @@ END
     for path in new file /dev/null /dev/stderr folder missing/new file/new link/new code.sh /dev/fd/77 /proc/new; do both $option $path; done | xargs
   done
   for option in --out --log-dir; do
-    for path in new/deep folder file file/sub link/new /proc/new "new/$(printf %300s | tr ' ' x)"; do both $option $path; done | xargs
+    for path in new/deep folder file file/sub link/new /proc/new "new/$(printf %300s '' | tr ' ' x)"; do both $option "$path"; done | xargs
   done
   {
     both --log-dir new --output-file new/f
@@ -69,6 +69,7 @@ END
 
 @test "a refused dry run answers in JSON" {
   for options in '-r high --rw .' '--memory lots' '--out /dev/null/sub'; do
+    # shellcheck disable=SC2086 # It holds several arguments.
     agtsbx --dry-run $options --json -- true >"$R"
     echo $? "$(result '.ok, .outcome, .reason, .obstacle == .message')"
   done

@@ -49,6 +49,7 @@ END
   needs runc runsc
   head -c 5M /dev/urandom >"$T/data"
   for backend in oci gvisor; do
+    # shellcheck disable=SC2094 # Both only read it.
     agtsbx --backend $backend --cpu unlimited -- cat <"$T/data" | cmp - "$T/data" && echo whole
     sandbox --backend $backend -- yes | head -1
     result .signal

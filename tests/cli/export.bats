@@ -64,7 +64,7 @@ END
 
 @test "without a supervisor, the shim writes a line of JSON" {
   agtsbx export oci -q -- true | jq -r .root.path >"$T/root"
-  AGT_DENIED_LOG=$T/denied "$(<"$T/root")/.agtsbx/bin/az" $'é\n"\xff' "$(printf %9000s)" more 2>"$T/errors"
+  AGT_DENIED_LOG=$T/denied "$(<"$T/root")/.agtsbx/bin/az" $'é\n"\xff' "$(printf %9000s '')" more 2>"$T/errors"
   echo $?
   cmp "$T/denied" "$T/errors" && jq -ac '[.event, .binary, .argv[1], .argv[2][-5:], (now - (.timestamp | fromdate) | fabs < 60)]' "$T/denied"
 

@@ -91,7 +91,7 @@ for attempt in range(100):
     try: print(urllib.request.urlopen("http://api.example.test/").status, attempt > 0, flush=True); break
     except OSError: time.sleep(0.2)
 open("done", "w")' 2>"$T/err" &
-  await ls done
+  await ls 'done'
   rm "$T/stall"
   wait $!
   grep -c 'had not taken all' "$T/err"

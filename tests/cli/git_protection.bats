@@ -3,6 +3,7 @@
 load ../support/harness
 
 # Prints each path whose write is refused as read-only.
+# shellcheck disable=SC2086 # It holds several arguments.
 locked() { agtsbx ${OPTIONS:--r low} -- sh -c 'for f; do (echo >>$f) 2>&1 | grep -q Read-only && echo $f; done; echo .' - "$@" | xargs; }
 
 @test "repositories inside the workspace are protected, at any depth and of any kind" {

@@ -5,6 +5,7 @@ load ../support/harness
 @test "a kept home belongs to one name, agent and level" {
   agtsbx --home cache -c 'echo kept >~/f'
   for options in '--home cache' '--home other' '--home cache -r low' '--home cache -r medium --agent-id a' ''; do
+    # shellcheck disable=SC2086 # It holds several arguments.
     works agtsbx $options -c 'cat ~/f'
   done | xargs
   echo token >~/.npmrc

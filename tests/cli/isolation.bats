@@ -43,7 +43,7 @@ END
 @test "the host's files are absent unless named" {
   echo secret >~/token
   echo note >"$T/note"
-  for path in ~/token "$T/note" /var/log /run /sys/kernel /dev/mem; do works agtsbx -r low -- ls -d $path; done | xargs
+  for path in ~/token "$T/note" /var/log /run /sys/kernel /dev/mem; do works agtsbx -r low -- ls -d "$path"; done | xargs
   agtsbx --ro "$T/note" --ro ~/token:/data/t -- cat "$T/note" /data/t | xargs
   for path in /etc/shadow /proc/kallsyms /proc/cmdline /proc/kcore; do works agtsbx -r low -- head -c1 $path; done | xargs
   for level in low medium; do works agtsbx -r $level -- cat /etc/debian_version; done | xargs
@@ -273,7 +273,7 @@ END
 @test "neither the launcher's arguments nor its variables can be read inside" {
   needs runc
   export OUTSIDE=hunter3
-  echo 'echo $TOKEN; cat /proc/[0-9]*/cmdline /proc/[0-9]*/task/*/cmdline /proc/[0-9]*/environ | tr "\0" "\n" | grep -c "^OUTSIDE=\|^--hide=payroll"' >look.sh
+  printf '%s\n' 'echo $TOKEN; cat /proc/[0-9]*/cmdline /proc/[0-9]*/task/*/cmdline /proc/[0-9]*/environ | tr "\0" "\n" | grep -c "^OUTSIDE=\|^--hide=payroll"' >look.sh
   for backend in native oci; do agtsbx --backend $backend -e TOKEN=hunter2 --hide=payroll.csv -- sh look.sh 2>/dev/null | xargs; done
   agtsbx -e TOKEN=hunter2 -- sh -c 'tr "\0" . </proc/1/cmdline; echo'
   agtsbx --backend landlock -e TOKEN=hunter2 -- sh -c 'cat /proc/$PPID/cmdline /proc/$(cut -d" " -f4 /proc/$PPID/stat)/cmdline | tr "\0" .'

@@ -9,8 +9,9 @@ load ../support/harness
   KEY=private agtsbx learn -r low --ro "$T/data" --rw "$T/spare" -e KEY --cpu 0.75 -o p.yaml -- sh -c "$job"
   grep -v '^ *#\|^$\|memory\|max_processes' p.yaml | sed "s|$T|T|"
   rm out/all
-  KEY=set agtsbx --profile p.yaml -- sh -c "$job"
+  KEY='set' agtsbx --profile p.yaml -- sh -c "$job"
   cat out/all
+  # shellcheck disable=SC2086 # It holds several arguments.
   for act in "read $T/data/unused/c" "write $T/spare/f" 'write f' 'exec uname' 'connect example.test:443'; do exit_status agtsbx why --profile p.yaml $act; done | xargs
 
   expect_output <<'END'

@@ -18,7 +18,7 @@ END
 
 @test "mcp ends on a signal while its output is unread, and its runs end with it" {
   call() { jq -nc --arg command "$2" "{jsonrpc: \"2.0\", id: $1, method: \"tools/call\", params: {name: \"run_command\", arguments: {\$command}}}"; }
-  has_ended() { ! kill -0 $1; }
+  has_ended() { ! kill -0 "$1"; }
   mkfifo "$T/in" "$T/out"
   exec 3<>"$T/in" 4<>"$T/out"
   agtsbx mcp -r medium <"$T/in" >"$T/out" &
@@ -49,7 +49,7 @@ END
   await listed running 1
   for id in 2 3 4 5; do call $id 'printf %1000000s'; done >&3
   read -r -n 1 first <&4
-  have_ended() { [ "$(events run_finished .outcome | wc -w)" = $1 ]; }
+  have_ended() { [ "$(events run_finished .outcome | wc -w)" = "$1" ]; }
   await have_ended 4
   echo '{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}' >&3
   await have_ended 5

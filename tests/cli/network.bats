@@ -27,7 +27,8 @@ END
   uses_remote
   for target in other.example.test:80 api.example.test:8080 203.0.113.10:80 2001:db8::10:80; do
     echo "$(reach $target --allow-net api.example.test) $(result '.denials[] | .kind, .subject, .count, .hint')"
-    reach $target $(result '.denials[].hint')
+    read -ra hint < <(result '.denials[].hint')
+    reach $target "${hint[@]}"
   done
   reach api.example.test:80 --network allowlist
   reach api.example.test:80
@@ -252,7 +253,9 @@ END
 @test "the ring and the back end bound the network" {
   uses_remote
   for option in '--allow-net a.test' '--host-port 1' '--publish 1' '--network allowlist' '--secret HOME@a.test'; do
+    # shellcheck disable=SC2086 # It holds several arguments.
     refused 'ring 3 has no network' --ring 3 $option -- true
+    # shellcheck disable=SC2086 # It holds several arguments.
     refused 'needs a network namespace' --backend landlock $option -- true
   done | uniq -c | xargs
   refused 'ring 1 allows it' --network host -- true

@@ -1,4 +1,5 @@
 # A request that is not run: what it leaves in the records, and how it is reported.
+# shellcheck disable=SC2154 # `serve` sets its variables.
 
 load ../support/harness
 

@@ -79,6 +79,7 @@ END
 @test "in a stage or a scratch workspace a replaced file never loses its cover" {
   for way in '--stage s' '--workspace-mode scratch'; do
     echo old >.env
+    # shellcheck disable=SC2086 # It holds several arguments.
     GAPS=0 during 'sed -i s/old/new/ .env' 'cat .env 2>&1 | grep -o "Permission denied"' $way
     result .protection_gaps
   done | xargs

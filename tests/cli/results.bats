@@ -60,7 +60,7 @@ END
 @test "refused, killed and simultaneous runs each leave a summary" {
   agtsbx -r high --rw . -- true
   agtsbx --timeout 100ms -- sleep 20
-  for i in $(seq 20); do agtsbx -- true & done
+  for _ in $(seq 20); do agtsbx -- true & done
   wait
   grep -h '^Outcome' "$T"/log/* | sort | uniq -c | xargs
 
@@ -98,6 +98,7 @@ END
   sandbox -- true
   dirname "$(result .log_file)" | sed "s|$HOME|~|"
 
+  # shellcheck disable=SC2088 # The tilde is what sed printed.
   expect_output <<<'~/.local/state/agtsbx/log'
 }
 

@@ -1,4 +1,5 @@
 # agtsbx serve and its tokens. tests/clients has the page, the OpenAPI document and the Python client.
+# shellcheck disable=SC2154 # `serve` sets its variables.
 
 load ../support/harness
 
@@ -244,7 +245,7 @@ END
 idle = [socket.create_connection(("127.0.0.1", int(sys.argv[1]))) for _ in range(100)]
 for each in idle[-60:]: each.send(b"POST /v1/runs HTTP/1.1\r\nAuthorization: Bearer %s\r\nContent-Length: 99\r\n\r\n{" % sys.argv[2].encode())
 subprocess.run(sys.argv[3:])' "${url##*:}" "$a" curl -s -H "Authorization: Bearer $b" "$url/v1/runs" -d '{"command": ["true"]}' | jq .exit_code
-  pgrep -c -P $server
+  pgrep -c -P "$server"
 
   expect_output <<'END'
 cancelled
@@ -258,11 +259,11 @@ END
     serve -r low --network none --drain-timeout $grace
     submit "$a" '{"command": "touch up; while [ -e up ]; do sleep 0.05; done"}' .outcome &
     await test -e up
-    kill $server
+    kill "$server"
     await eval '! curl -s "$url/health"'
     [ $grace = 0.2 ] || rm up
     wait $!
-    wait $server
+    wait "$server"
     echo $?
   done
 
@@ -277,7 +278,7 @@ END
 @test "a killed server leaves no run" {
   serve
   quietly submit "$a" '{"command": ["sleep", "60"], "wait": false}' .
-  kill -KILL $server
+  kill -KILL "$server"
   await listed running 0
   await eval '! pgrep -x sleep'
   echo gone

@@ -1,8 +1,9 @@
 # What one agent can hold in `serve`, and that it takes nothing from another. support/greedy_client.py is the client.
+# shellcheck disable=SC2154 # `serve` sets its variables.
 
 load ../support/harness
 
-greedy() { python3 "$CHECKOUT/tests/support/greedy_client.py" $1 "$url" $server "$a" "$b"; }
+greedy() { python3 "$CHECKOUT/tests/support/greedy_client.py" "$1" "$url" "$server" "$a" "$b"; }
 
 fill_the_slot() {
   configure 'limits: {max_concurrent: 1}'
@@ -59,7 +60,7 @@ END
 @test "an agent's queued runs leave file descriptors for another's" {
   fill_the_slot
   agtsbx() {
-    [ $1 != serve ] || {
+    [ "$1" != serve ] || {
       ulimit -Sn 64
       exec agtsbx "$@"
     }

@@ -64,7 +64,7 @@ END
   quietly commit b
   as c 'find d | xargs'
   quietly agtsbx session close s --apply
-  find d | xargs
+  find d | paste -sd ' '
 
   expect_output <<'END'
 d d/e d/e/h

@@ -54,9 +54,9 @@ hold() {
 @test "a memfd counts wherever it is held" {
   write_hog
   for way in undumpable own_table undumpable_own_table only_mapped one_page_mapped; do
-    echo $way $(hold 8 $way) $(hold 300 $way)
+    echo "$way $(hold 8 $way) $(hold 300 $way)"
   done
-  echo landlock $(hold 8 undumpable --backend landlock) $(hold 300 undumpable --backend landlock)
+  echo "landlock $(hold 8 undumpable --backend landlock) $(hold 300 undumpable --backend landlock)"
 
   expect_output <<'END'
 undumpable exited 0 out_of_memory 137
@@ -70,7 +70,7 @@ END
 
 @test "shared memory counts although no page table shows it, and a reservation does not" {
   write_hog
-  for way in dropped filled_by_children system_v; do echo $way $(hold 8 $way) $(hold 300 $way); done
+  for way in dropped filled_by_children system_v; do echo "$way $(hold 8 $way) $(hold 300 $way)"; done
 
   expect_output <<'END'
 dropped exited 0 out_of_memory 137
@@ -96,7 +96,7 @@ while not os.path.exists("done"): time.sleep(0.05)' &
   agtsbx --cpu unlimited --memory 256m -- python3 -c '
 import os, time
 file = open(os.memfd_create("other"), "wb"); file.writelines([bytes(1 << 20)] * 150); time.sleep(0.3)'
-  touch done
+  touch 'done'
   wait
   result '.outcome, .exit_code'
 

@@ -208,6 +208,7 @@ END
   mkdir d
   echo a >a
   git add a
+  # shellcheck disable=SC2086 # It holds several arguments.
   for option in '--rw .' '--ro .' '--rw d' '--rw d:/data'; do refused 'would go round' --stage s $option -- true; done | xargs
   touch a
   sandbox --stage s -c 'git status >/dev/null; mkdir hooks; echo x >hooks/pre-commit'

@@ -31,6 +31,7 @@ load ../support/harness
     cat
   }
   steps <"$T/in" | xargs
+  # shellcheck disable=SC2002 # The input has to be a pipe.
   cat "$T/in" | steps | xargs
   agtsbx -c 'cat /dev/stdin | wc -l; chmod 666 /dev/stdin' <"$T/in"
   stat -c %a "$T/in"

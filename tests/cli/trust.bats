@@ -26,6 +26,7 @@ END
 
 @test "the stored score is applied only where no level, profile or score is named" {
   quietly agtsbx trust set a 0.96 --consensus
+  # shellcheck disable=SC2086 # It holds several arguments.
   for options in '' '-r high' '--profile build' '--trust-score 0.55' '-r auto'; do plan '.risk_level, .ring' --agent-id a $options; done
   quietly agtsbx trust set a 0.96
   plan .ring --agent-id a

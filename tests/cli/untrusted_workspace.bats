@@ -12,6 +12,7 @@ load ../support/harness
   ln -s .env x.sh
   ln -s real.sh link.sh
   for option in '--output-file out.log' '--out dist' '--rw dist' '--code x.sh'; do
+    # shellcheck disable=SC2086 # It holds several arguments.
     refused 'an earlier run could have made' $option -- true
   done | xargs
   works agtsbx --ro data -- cat data
@@ -113,6 +114,7 @@ END
   ln -s "$T/victim" planted
   ln -s "$T" folder
   for option in '--result planted' '--output-file planted' '--out folder' '--log-dir folder'; do
+    # shellcheck disable=SC2086 # It holds several arguments.
     refused 'an earlier run could have made' $option -- true
   done 2>&1 | xargs
   cat "$T/victim"

@@ -1,8 +1,13 @@
 # Whatever waits sleeps until something happens, and wakes when it does.
+# shellcheck disable=SC2154 # `serve` sets its variables.
 
 load ../support/harness
 
-switches() { for pid; do cat /proc/$pid/status $(pgrep -P $pid | sed 's,.*,/proc/&/status,'); done | grep ctxt_switches; }
+switches() {
+  for pid; do
+    for each in "$pid" $(pgrep -P "$pid"); do grep ctxt_switches "/proc/$each/status"; done
+  done
+}
 
 # sleeps PID...: says whether those processes and their children, for half a second, are not scheduled once.
 # A loop that polls never gets there, and load cannot keep a process that sleeps from it.
@@ -30,7 +35,7 @@ sleeps() {
     await listed queued ${#queued[@]}
   done
   sleeps "${queued[@]}"
-  kill -KILL ${queued[0]}
+  kill -KILL "${queued[0]}"
   await listed queued 3
   sleeps "${queued[@]:1}"
   kill -KILL $holder
@@ -86,11 +91,14 @@ END
 @test "a run sleeps while its stage or its part of a session is busy, and goes on when the holder is killed" {
   start_session
   for place in '--stage s' '--session s --agent-id a'; do
+    # shellcheck disable=SC2086 # It holds several arguments.
     agtsbx -r low --network none $place -- sleep 60 &
     holder=$!
     await listed running 1
+    # shellcheck disable=SC2086 # It holds several arguments.
     agtsbx -r low --network none $place -- echo never &
     cancelled=$!
+    # shellcheck disable=SC2086 # It holds several arguments.
     agtsbx -r low --network none $place -- echo next &
     await listed awaiting_stage 2
     sleeps $cancelled $!
@@ -107,7 +115,7 @@ END
 @test "a run sleeps while it waits for approval, until the verdict or its agent's quarantine" {
   configure 'actions: {deploy: {ring: 2, approval: true}}'
   deploy() {
-    agtsbx -r medium --agent-id a --action deploy --result "$R" -- echo done &
+    agtsbx -r medium --agent-id a --action deploy --result "$R" -- echo 'done' &
     await listed awaiting_approval 1
   }
   deploy
@@ -137,7 +145,7 @@ END
   follower=$!
   for _ in 1 2 3; do submit "$a" '{"command": ["true"], "wait": false}' .state; done | xargs
   await test -s "$T/stream"
-  sleeps $server
+  sleeps "$server"
   sleeps $follower
   kill -KILL $holder
   has_all() { [ "$(grep -c run_finished "$1")" = 3 ]; }
@@ -154,7 +162,7 @@ END
 
 @test "serve and mcp end on SIGTERM although a run's process does not obey" {
   # A run whose FIFO is removed gets no order.
-  has_ended() { ! kill -0 $1; }
+  has_ended() { ! kill -0 "$1"; }
   serve -r medium --drain-timeout 1ms
   quietly submit "$a" '{"command": ["sleep", "60"], "wait": false}' .
   mkfifo "$T/in"
@@ -163,11 +171,11 @@ END
   mcp=$!
   echo '{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "run_command", "arguments": {"command": "sleep 60"}}}' >&3
   await listed running 2
-  runners=$(pgrep -P $server,$mcp)
+  runners=$(pgrep -P "$server",$mcp)
   rm "$AGTSBX_STATE_DIR"/running/*
-  kill $server $mcp
-  for pid in $server $mcp $runners; do await has_ended $pid; done
-  kill -KILL $server $mcp
+  kill "$server" $mcp
+  for pid in $server $mcp $runners; do await has_ended "$pid"; done
+  kill -KILL "$server" $mcp
   echo ended
 
   expect_output <<<'ended'
