@@ -22,10 +22,17 @@ END
   for options in '-r high --action file.read' '--action file.read' '--agent-id a --action file.read' '--agent-id a --action file.write' \
     '--agent-id a' '--agent-id b --action file.write'; do
     # shellcheck disable=SC2086 # It holds several arguments.
-    exit_status agtsbx --ring 2 $options --ring "$([[ $options == -r* ]] && echo 3 || echo 2)" -- true
-  done | xargs
+    status_and_cause --ring 2 $options --ring "$([[ $options == -r* ]] && echo 3 || echo 2)" -- true
+  done
 
-  expect_output <<<'125 0 0 125 125 0'
+  expect_output <<'END'
+125 action_denied
+0
+0
+125 action_denied
+125 action_denied
+0
+END
 }
 
 @test "no option lifts the operator's lists of commands" {
@@ -33,21 +40,21 @@ END
   sandbox -c 'date; id -u'
   result '.denials[] | .rule, .hint'
   refused 'rings.2.deny_commands' --allow-command date -- true
-  exit_status agtsbx --allow-command git -- git push
+  status_and_cause --allow-command git -- git push
   sandbox -r medium --agent-id a -c 'ls -d /; id -u'
   result '.denials[].rule'
   echo 'print(1)' >a.py
-  exit_status agtsbx -r medium --agent-id a --code a.py
+  status_and_cause -r medium --agent-id a --code a.py
   refused 'agents.a.allow_commands' -r medium --agent-id a --only id -- id
 
   expect_output <<'END'
 65534
 rings.2.deny_commands: date null
 refused
-126
+126 rings.2.deny_commands: git push
 /
 agents.a.allow_commands: not in the list
-126
+126 agents.a.allow_commands: not in the list
 refused
 END
 }

@@ -46,11 +46,11 @@ END
   done | xargs
   ls
   configure "notify: {command: [$PWD/page]}"
-  works agtsbx -r low -c 'echo x >page'
+  attempt agtsbx -r low -c 'echo x >page'
 
   expect_output <<'END'
 1 1 1
 page
-no
+EROFS
 END
 }

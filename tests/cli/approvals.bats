@@ -76,7 +76,7 @@ END
   sandbox -r medium --agent-id a -c 'env date -u'
   result '.exit_code, .denials[].rule'
   agent a .violations
-  works agtsbx -- date
+  attempt agtsbx -- date
 
   expect_output <<'END'
 approval_expired

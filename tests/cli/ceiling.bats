@@ -37,11 +37,13 @@ call() {
   serve -r low
   medium() { submit "$a" "{\"command\": \"$1\", \"risk_level\": \"medium\"}" "$2"; }
   medium "cat readme notes .env.example $T/data/f; touch readme || echo \$WANTED \$EXTRA" '.risk_level, (.stdout | split("\n") | join(","))'
+  jq -r .stderr "$R" | causes
   medium uname '.denials[].rule'
   medium 'sleep 20' .outcome
 
   expect_output <<'END'
 200 medium open,1,
+EACCES EACCES ENOENT EROFS
 200 commands.deny: uname
 200 timeout
 END
@@ -167,7 +169,7 @@ END
   write_saga 'id: s, agent: g, action_id: file.write, run: "true"'
   quietly agtsbx saga run "$T/saga.yaml"
   agent g .violations
-  exit_status agtsbx --agent-id c --stage s -- true
+  status_and_cause --agent-id c --stage s -- true
   agent c .violations
 
   expect_output <<'END'
@@ -176,7 +178,7 @@ END
 403 ring_breach
 1
 1
-125
+125 ring_breach
 1
 END
 }

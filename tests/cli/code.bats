@@ -31,14 +31,18 @@ END
   echo 'echo changed >"$0" || cat "${0%/*}/beside" || echo alone' | tee a.sh >"$T/a.sh"
   echo x >"$T/beside"
   chmod 600 "$T/a.sh"
-  agtsbx -r low --code a.sh
-  agtsbx -r high --code "$T/a.sh"
+  agtsbx -r low --code a.sh 2>"$T/err"
+  causes <"$T/err"
+  agtsbx -r high --code "$T/a.sh" 2>"$T/err"
+  causes <"$T/err"
   cmp a.sh "$T/a.sh" && echo unchanged
   agtsbx --language bash --code <(echo 'echo substituted')
 
   expect_output <<'END'
 alone
+EROFS ENOENT
 alone
+EROFS ENOENT
 unchanged
 substituted
 END

@@ -20,7 +20,7 @@ load ../support/harness
   fill() {
     rm -rf sub
     mkdir sub
-    for i in $(seq 20); do echo old >sub/f"$i"; done
+    for i in $(seq 20); do echo old >"sub/f$i"; done
   }
   write='for f in $(find . -name "f*"); do echo $W >$f; done'
   # The first is held up between its check for conflicts and its first write.

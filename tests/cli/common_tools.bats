@@ -24,12 +24,14 @@ END
   ln -s "$real/$odd" "$real/link"
   cd "$real/link"
   echo x | tee f >.env
-  agtsbx -c 'cat "$PWD/f"; cat .env || echo hidden; echo "${PWD##*/}"; ls /tmp | wc -l' | xargs
+  agtsbx -c 'cat "$PWD/f"; cat .env || echo hidden; echo "${PWD##*/}"; ls /tmp | wc -l' 2>"$T/err" | xargs
+  causes <"$T/err"
   PATH=/usr/bin:/bin "$(command -v agtsbx)" -r low -c 'touch /var/tmp/f && ls /var/tmp | cmp - <(echo f) && touch g'
   ls | xargs
 
   expect_output <<'END'
 x hidden link 1
+EACCES
 f g
 END
 }
@@ -64,11 +66,11 @@ END
   done; done | xargs
   # shellcheck source=/dev/null
   . ~/env/bin/activate
-  works agtsbx -r low -- cat ~/env/pip.conf
+  attempt agtsbx -r low -- cat ~/env/pip.conf
 
   expect_output <<'END'
 same same same same
-no
+ENOENT
 END
 }
 

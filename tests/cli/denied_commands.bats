@@ -59,12 +59,12 @@ END
   script_at "$T/b/real" '#!/bin/sh' 'echo ran'
   ln -s real "$T/b/one"
   PATH=$T/b:$PATH
-  exit_status agtsbx -r low --deny one -c real
+  status_and_cause -r low --deny one -c real
   ln -s real "$T/b/two"
   agtsbx -r low --deny one -c 'two; one; echo $?' | xargs
 
   expect_output <<'END'
-126
+126 commands.deny: one
 ran 126
 END
 }
@@ -84,13 +84,13 @@ END
   git init -q .
   sandbox -r low --deny 'git tag' -- sh -c 'git -C . tag; echo $?; ln -s /usr/bin/git /tmp/g; /tmp/g tag; echo $?; git branch --list tag; echo $?' | xargs
   result '.denials[] | .count, .hint'
-  exit_status agtsbx --deny 'git tag' -- git tag
+  status_and_cause --deny 'git tag' -- git tag
   exit_status agtsbx --deny 'git tag' --allow-command 'git tag' -- git tag
 
   expect_output <<'END'
 126 126 0
 1 --allow-command 'git tag' 1 --allow-command 'git tag'
-126
+126 commands.deny: git tag
 0
 END
 }
@@ -101,13 +101,13 @@ END
   loader=$(ldd /bin/sh | grep -o '/.*/ld-[^ ]*')
   sandbox --only cat,cp -c "echo a | cat; for c in ls ./cat '$loader /bin/ls'; do \$c; echo \$?; done; cp /bin/ls /tmp/cat; /tmp/cat; echo \$?" | xargs
   result '[.denials[].rule] | unique'
-  exit_status agtsbx --only cat -- ls
+  status_and_cause --only cat -- ls
   PATH=$PWD:$PATH agtsbx --only tool -- tool
 
   expect_output <<'END'
 a 126 126 126 126
 ["commands.only: not in the list"]
-126
+126 commands.only: not in the list
 script
 END
 }
@@ -164,12 +164,12 @@ END
 }
 
 @test "--fail-on-denial" {
-  exit_status agtsbx --fail-on-denial -c 'az; true'
+  status_and_cause --fail-on-denial -c 'az; true'
   exit_status agtsbx --fail-on-denial -c 'exit 3'
   exit_status agtsbx -c 'az; true'
 
   expect_output <<'END'
-126
+126 commands.deny: az
 3
 0
 END
@@ -183,10 +183,10 @@ END
   p=$(profile 'commands:' '  only: [sh]' "  only_paths: [$PWD/build, $PWD/linked]")
   agtsbx --profile "$p" -- sh -c 'for each in build/made ./other linked/uname; do $each >/dev/null; echo $?; done' | xargs
   configure 'rings: {2: {allow_commands: [sh]}}'
-  exit_status agtsbx --profile "$p" -- sh -c build/made
+  status_and_cause --profile "$p" -- sh -c build/made
 
   expect_output <<'END'
 0 126 126
-126
+126 rings.2.allow_commands: not in the list
 END
 }

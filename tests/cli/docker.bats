@@ -124,15 +124,16 @@ END
 
 @test "where SELinux enforces, the container gets no label, and no file is relabelled" {
   mock_docker
-  export -f asked plan
-  cat >"$T/inner" <<'SH'
-mount -t tmpfs none /sys/fs && mkdir /sys/fs/selinux || exit
-for mode in 0 1; do
-  printf $mode >/sys/fs/selinux/enforce
-  asked 'label|[:,][zZ]$'; plan '.not_held | any(contains("SELinux"))' --backend docker
-done
-SH
-  unshare -U --map-current-user --keep-caps --mount bash "$T/inner"
+  with_selinux() {
+    mount -t tmpfs none /sys/fs && mkdir /sys/fs/selinux || exit
+    for mode in 0 1; do
+      printf %s $mode >/sys/fs/selinux/enforce
+      asked 'label|[:,][zZ]$'
+      plan '.not_held | any(contains("SELinux"))' --backend docker
+    done
+  }
+  export -f asked plan with_selinux
+  unshare -U --map-current-user --keep-caps --mount bash -c with_selinux
 
   expect_output <<'END'
 none

@@ -15,14 +15,16 @@ END
 }
 
 @test "without namespaces a run is refused with cause and cure, and never falls back" {
-  cat >"$T/inner" <<'SH'
-echo 0 >/proc/sys/user/max_user_namespaces
-plain() { setpriv --ambient-caps -all --inh-caps -all agtsbx "$@"; }
-plain -- echo ran 2>&1 | grep -c 'sysctl -w user.max_user_namespaces.*--backend landlock'
-plain doctor >"$T/report"; echo $? "$(grep -c 'cure:.*sysctl' "$T/report")"
-plain --backend landlock -- echo ran
-SH
-  unshare -U --map-current-user --keep-caps bash "$T/inner"
+  plain() { setpriv --ambient-caps -all --inh-caps -all agtsbx "$@"; }
+  without_namespaces() {
+    echo 0 >/proc/sys/user/max_user_namespaces
+    plain -- echo ran 2>&1 | grep -c 'sysctl -w user.max_user_namespaces.*--backend landlock'
+    plain doctor >"$T/report"
+    echo $? "$(grep -c 'cure:.*sysctl' "$T/report")"
+    plain --backend landlock -- echo ran
+  }
+  export -f plain without_namespaces
+  unshare -U --map-current-user --keep-caps bash -c without_namespaces
 
   expect_output <<'END'
 1

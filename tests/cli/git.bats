@@ -31,7 +31,8 @@ END
     ls .git/hooks
   )
   agtsbx -r low -c 'for act in "touch .git/hooks/x" "mv .git/hooks .git/h" "git config a.b c" "rm .git/config" "mv .git g" \
-  "touch .husky/x" "cp .git/HEAD extra" "git branch fine"; do $act && echo "$act"; done'
+  "touch .husky/x" "cp .git/HEAD extra" "git branch fine"; do $act && echo "$act"; done' 2>"$T/err"
+  causes <"$T/err"
   [ "$before" = "$(
     cat .git/config
     ls .git/hooks
@@ -41,6 +42,7 @@ END
 
   expect_output <<'END'
 git branch fine
+EROFS EBUSY EBUSY EBUSY EBUSY EROFS EROFS
 unchanged
 lifted
 END
@@ -66,9 +68,13 @@ END
   rm -r .git/hooks
   mkdir shared
   ln -s ../shared .git/hooks
-  agtsbx -r low -c 'touch shared/x || echo one; rm .git/hooks || echo two' | xargs
+  agtsbx -r low -c 'touch shared/x || echo one; rm .git/hooks || echo two' 2>"$T/err" | xargs
+  causes <"$T/err"
 
-  expect_output <<<'one two'
+  expect_output <<'END'
+one two
+EROFS EBUSY
+END
 }
 
 @test "a submodule's hooks, configuration and link are protected too" {
@@ -76,14 +82,18 @@ END
   new_repository .
   git -c protocol.file.allow=always submodule -q add "$T/library" libs/a
   agtsbx -r low -c 'for act in "touch .git/modules/libs/a/hooks/x" "git -C libs/a config a.b c" "rm libs/a/.git" "mv libs l" \
-  "mv .git/modules .git/m" "git -C libs/a branch fine"; do $act && echo "$act"; done'
+  "mv .git/modules .git/m" "git -C libs/a branch fine"; do $act && echo "$act"; done' 2>"$T/err"
+  causes <"$T/err"
   cd libs/a
-  agtsbx -r low -c 'git branch inner; git config a.b c || echo protected'
+  agtsbx -r low -c 'git branch inner; git config a.b c || echo protected' 2>"$T/err"
+  causes <"$T/err"
   git branch --list inner | xargs
 
   expect_output <<'END'
 git -C libs/a branch fine
+EROFS EBUSY EBUSY EBUSY EBUSY
 protected
+EBUSY
 inner
 END
 }
@@ -95,14 +105,16 @@ END
   cd tree
   agtsbx -r low -c "git -c user.name=a -c user.email=a@example.test commit -q --allow-empty -m second
   cat $T/main/untracked; touch $T/main/.git/hooks/x || echo one; echo >.git || echo two
-  echo /x >$T/main/.git/worktrees/tree/commondir || echo three" | xargs
+  echo /x >$T/main/.git/worktrees/tree/commondir || echo three" 2>"$T/err" | xargs
+  causes <"$T/err"
   git log --format=%s | xargs
-  works agtsbx -- git branch other
+  attempt agtsbx -- git branch other
 
   expect_output <<'END'
 one two three
+ENOENT EROFS EROFS EROFS
 second first
-no
+EROFS
 END
 }
 
@@ -118,7 +130,8 @@ END
   git config gc.worktreePruneExpire now
   agtsbx -r low --hide hidden -- git worktree prune --dry-run -v 2>&1 | cut -d: -f1
   git worktree prune
-  agtsbx -r low --hide hidden -c 'git worktree prune && git gc -q; echo $?; git worktree remove --force far || echo kept'
+  agtsbx -r low --hide hidden -c 'git worktree prune && git gc -q; echo $?; git worktree remove --force far || echo kept' 2>"$T/err"
+  grep -o 'locked working tree' "$T/err"
   git worktree add -q "$T/start"
   (
     cd "$T/start"
@@ -133,6 +146,7 @@ END
 Removing worktrees/gone
 0
 kept
+locked working tree
 A  f
 A  f
 END

@@ -6,14 +6,14 @@ load ../support/harness
   agtsbx --home cache -c 'echo kept >~/f'
   for options in '--home cache' '--home other' '--home cache -r low' '--home cache -r medium --agent-id a' ''; do
     # shellcheck disable=SC2086 # It holds several arguments.
-    works agtsbx $options -c 'cat ~/f'
+    attempt agtsbx $options -c 'cat ~/f'
   done | xargs
   echo token >~/.npmrc
   agtsbx --home cache --ro ~/.npmrc:'~/.npmrc' -c 'cat ~/.npmrc'
   refused 'is not a name' --home ../x -- true
 
   expect_output <<'END'
-yes no no no no
+yes ENOENT ENOENT ENOENT ENOENT
 token
 refused
 END

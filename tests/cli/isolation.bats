@@ -29,12 +29,12 @@ END
 }
 
 @test "init is closed to the command, and cannot be killed by it" {
-  for file in environ mem exe fd/3; do works agtsbx -r low -- head -c1 /proc/1/$file; done | xargs
-  works agtsbx -r low -- head -c1 /proc/self/environ
+  for file in environ mem exe fd/3; do attempt agtsbx -r low -- head -c1 /proc/1/$file; done | xargs
+  attempt agtsbx -r low -- head -c1 /proc/self/environ
   agtsbx -c 'kill -KILL 1; kill -TERM 1; sleep 0.1; echo alive'
 
   expect_output <<'END'
-no no no no
+EACCES EACCES EACCES EACCES
 yes
 alive
 END
@@ -43,33 +43,36 @@ END
 @test "the host's files are absent unless named" {
   echo secret >~/token
   echo note >"$T/note"
-  for path in ~/token "$T/note" /var/log /run /sys/kernel /dev/mem; do works agtsbx -r low -- ls -d "$path"; done | xargs
+  for path in ~/token "$T/note" /var/log /run /sys/kernel /dev/mem; do attempt agtsbx -r low -- ls -d "$path"; done | xargs
   agtsbx --ro "$T/note" --ro ~/token:/data/t -- cat "$T/note" /data/t | xargs
-  for path in /etc/shadow /proc/kallsyms /proc/cmdline /proc/kcore; do works agtsbx -r low -- head -c1 $path; done | xargs
-  for level in low medium; do works agtsbx -r $level -- cat /etc/debian_version; done | xargs
+  for path in /etc/shadow /proc/kallsyms /proc/cmdline; do attempt agtsbx -r low -- head -c1 $path; done | xargs
+  # Not every kernel has this one.
+  fails_with 'EACCES|ENOENT' agtsbx -r low -- head -c1 /proc/kcore
+  for level in low medium; do attempt agtsbx -r $level -- cat /etc/debian_version; done | xargs
 
   expect_output <<'END'
-no no no no no no
+ENOENT ENOENT ENOENT ENOENT ENOENT ENOENT
 note secret
-no no no no
-yes no
+EACCES EACCES EACCES
+no
+yes ENOENT
 END
 }
 
 @test "only the planned places are writable" {
   mkdir "$T/ro" "$T/rw"
   for place in / /usr /etc /dev /.agtsbx/bin "$T/ro" "$T/rw" . /tmp /dev/shm /home/sandbox; do
-    works agtsbx -r low --ro "$T/ro" --volume "$T/rw:$T/rw" -- touch "$place/made"
+    attempt agtsbx -r low --ro "$T/ro" --volume "$T/rw:$T/rw" -- touch "$place/made"
   done | xargs
   echo "$T"/rw/* * | sed "s|$T/||"
   agtsbx -r low -- find /tmp /dev/shm /home/sandbox -name made | wc -l
-  works agtsbx -- touch other
+  attempt agtsbx -- touch other
 
   expect_output <<'END'
-no no no no no no yes yes yes yes yes
+EROFS EROFS EROFS EROFS EROFS EROFS yes yes yes yes yes
 rw/made made
 0
-no
+EROFS
 END
 }
 
@@ -132,12 +135,12 @@ END
   mount -t tmpfs none inner
   echo seen >inner/f
   agtsbx -- cat inner/f
-  works agtsbx -- touch inner/g
-  works agtsbx -r low -- touch inner/g
+  attempt agtsbx -- touch inner/g
+  attempt agtsbx -r low -- touch inner/g
 
   expect_output <<'END'
 seen
-no
+EROFS
 yes
 END
 }
@@ -185,13 +188,16 @@ END
 @test "Landlock stops what the mounts cannot: reopening an inherited file for writing" {
   echo original >"$T/in"
   chmod 666 "$T/in"
-  agtsbx --require landlock -c 'cat /dev/stdin; echo changed >/dev/stdin || echo refused' <"$T/in"
+  agtsbx --require landlock -c 'cat /dev/stdin; echo changed >/dev/stdin || echo refused' <"$T/in" 2>"$T/err"
+  # A plain user's write already fails as read-only.
+  causes <"$T/err" | sed s/EROFS/EACCES/
   cat "$T/in"
   refused 'standard input is a folder' -- true <"$T"
 
   expect_output <<'END'
 original
 refused
+EACCES
 original
 refused
 END
@@ -202,20 +208,20 @@ END
   echo key >a/b/k.pem
   echo fine >a/b/other
   echo x | tee .env .env.local .env.example .netrc >/dev/null
-  for file in .env .env.local .netrc .env.example; do works agtsbx -- cat $file; done | xargs
+  for file in .env .env.local .netrc .env.example; do attempt agtsbx -- cat $file; done | xargs
   agtsbx -r low --hide '**/*.pem' -c 'mv a z; mv a/b a/z; rm a/b/k.pem; chmod 644 a/b/k.pem; ln a/b/k.pem l; cat a/b/k.pem a/b/other' 2>"$T/err"
   grep -c 'cat: a/b/k.pem: Permission denied' "$T/err"
   cat a/b/k.pem
   agtsbx --ro .env -- cat .env
-  works agtsbx --ro .:/again -- cat /again/.env
+  attempt agtsbx --ro .:/again -- cat /again/.env
 
   expect_output <<'END'
-no no no yes
+EACCES EACCES EACCES yes
 fine
 1
 key
 x
-no
+EACCES
 END
 }
 
@@ -254,17 +260,17 @@ END
 @test "a device is passed only when named" {
   mknod -m 600 "$T/device" c 1 5
   mknod "$T/disk" b 7 0
-  works agtsbx -r low -- head -c1 "$T/device"
+  attempt agtsbx -r low -- head -c1 "$T/device"
   agtsbx -r low --device "$T/device" -- head -c3 "$T/device" | wc -c
   mv "$T/device" .
-  works agtsbx -r low -- head -c1 device
+  attempt agtsbx -r low -- head -c1 device
   refused 'never given a disk' --device "$T/disk" -- true
   refused 'not a device' --device /etc/passwd -- true
 
   expect_output <<'END'
-no
+ENOENT
 3
-no
+EACCES
 refused
 refused
 END
@@ -276,7 +282,7 @@ END
   printf '%s\n' 'echo $TOKEN; cat /proc/[0-9]*/cmdline /proc/[0-9]*/task/*/cmdline /proc/[0-9]*/environ | tr "\0" "\n" | grep -c "^OUTSIDE=\|^--hide=payroll"' >look.sh
   for backend in native oci; do agtsbx --backend $backend -e TOKEN=hunter2 --hide=payroll.csv -- sh look.sh 2>/dev/null | xargs; done
   agtsbx -e TOKEN=hunter2 -- sh -c 'tr "\0" . </proc/1/cmdline; echo'
-  agtsbx --backend landlock -e TOKEN=hunter2 -- sh -c 'cat /proc/$PPID/cmdline /proc/$(cut -d" " -f4 /proc/$PPID/stat)/cmdline | tr "\0" .'
+  agtsbx --backend landlock -e TOKEN=hunter2 -- sh -c 'cat /proc/$PPID/cmdline /proc/$(cut -d" " -f4 /proc/$PPID/stat)/cmdline | tr "\0" .; echo'
 
   expect_output <<'END'
 hunter2 0

@@ -9,25 +9,25 @@ load ../support/harness
   landlock() { agtsbx --backend landlock "$@"; }
   [ "$(landlock -- id -u)" = "$(id -u)" ] && echo caller
   for act in 'cat f' 'cat .env' "cat $T/note" 'touch g' 'touch /tmp/agtsbx-test-escape' 'mktemp' 'touch ~/x' 'cat /etc/shadow'; do
-    works landlock -c "$act"
+    attempt landlock -c "$act"
   done | xargs
-  works landlock -r low -- touch g
-  works landlock --ro "$T/note" -- cat "$T/note"
-  works ls "$(landlock -c 'echo $TMPDIR')"
+  attempt landlock -r low -- touch g
+  attempt landlock --ro "$T/note" -- cat "$T/note"
+  attempt ls "$(landlock -c 'echo $TMPDIR')"
 
   expect_output <<'END'
 caller
-yes no no no no yes yes no
+yes EACCES EACCES EACCES EACCES yes yes EACCES
 yes
 yes
-no
+ENOENT
 END
 }
 
 @test "the Landlock back end has no sockets, and keeps limits and denials" {
   landlock() { sandbox --backend landlock "$@"; }
-  for family in AF_INET AF_UNIX; do works landlock -- python3 -c "import socket; socket.socket(socket.$family)"; done | xargs
-  works landlock -- python3 -c 'import asyncio; asyncio.run(asyncio.sleep(0))'
+  for family in AF_INET AF_UNIX; do attempt landlock -- python3 -c "import socket; socket.socket(socket.$family)"; done | xargs
+  attempt landlock -- python3 -c 'import asyncio; asyncio.run(asyncio.sleep(0))'
   landlock -c 'az x; /usr/bin/curl; true'
   result '.denials[].subject, .layers.namespaces, .layers.landlock'
   landlock --timeout 300ms -- sleep 30
@@ -41,7 +41,7 @@ END
   result '.denials[].kind'
 
   expect_output <<'END'
-no no
+EPERM EAFNOSUPPORT
 yes
 az curl unavailable enforced
 timeout
@@ -97,8 +97,12 @@ END
   git -C "$T/main" worktree add -q "$PWD/tree"
   cd tree
   cp .git "$T/before"
-  agtsbx --backend landlock -r low -c 'echo "gitdir: mine" >.git'
+  sandbox --backend landlock -r low -c 'echo "gitdir: mine" >.git'
+  result '.denials[].subject | split("/")[-1]'
   works cmp .git "$T/before"
 
-  expect_output <<<'yes'
+  expect_output <<'END'
+.git
+yes
+END
 }

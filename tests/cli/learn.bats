@@ -117,7 +117,7 @@ END
     rm -f "$T/p.yaml"
     agtsbx learn -q -r low -o "$T/p.yaml" "$@"
   }
-  under() { works agtsbx --profile "$T/p.yaml" -c "$1"; }
+  under() { attempt agtsbx --profile "$T/p.yaml" -c "$1"; }
   learn -c 'git add f'
   under 'git add f'
   under 'echo >.git/hooks/post-commit'
@@ -138,10 +138,10 @@ END
 
   expect_output <<'END'
 yes
-no
+EROFS
 yes
-no
-no
+EROFS
+EROFS
 yes
 yes
 none

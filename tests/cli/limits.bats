@@ -140,18 +140,18 @@ except RuntimeError: print(500 < started < 520)'
 
 @test "temporary space is one limit for /tmp, HOME and /dev/shm" {
   agtsbx --tmp-size 3m -c 'for f in /tmp/a ~/b /dev/shm/c; do head -c 1200k /dev/zero >$f; echo $?; done' | xargs
-  for level in medium high; do works agtsbx -r $level --ring 2 -c 'cp /bin/true /tmp/t && /tmp/t'; done | xargs
+  for level in medium high; do attempt agtsbx -r $level --ring 2 -c 'cp /bin/true /tmp/t && /tmp/t'; done | xargs
 
   expect_output <<'END'
 0 0 1
-yes no
+yes EACCES
 END
 }
 
 @test "file size and open files" {
   sandbox -r low --max-file-size 1k -c 'exec head -c 5000 /dev/zero >big' 2>&1 | grep -c -- --max-file-size
   stat -c %s big
-  exit_status agtsbx --max-file-size 1k -c 'ulimit -f unlimited'
+  attempt agtsbx --max-file-size 1k -c 'ulimit -f unlimited'
   agtsbx --max-file-size 1k -- dd if=/dev/zero bs=4000 count=1 >"$T/out"
   echo $? "$(stat -c %s "$T/out")"
   agtsbx --max-open-files 40 -c 'ulimit -n; ulimit -Hn; ulimit -v; ulimit -c' | xargs
@@ -159,7 +159,7 @@ END
   expect_output <<'END'
 1
 1024
-1
+EPERM
 125 1024
 40 40 unlimited 0
 END
@@ -192,7 +192,7 @@ END
 
 @test "nothing survives the run, or a killed launcher" {
   for backend in native landlock; do
-    agtsbx --backend $backend -c 'setsid sleep 61.5 & sleep 0.1'
+    agtsbx --backend $backend -c 'setsid sleep 61.5 & sleep 0.1' || echo 'it did not run'
     pgrep -cf 'sleep 61[.]5'
     agtsbx --backend $backend -r low -c 'setsid sleep 62.5 & touch started; wait' &
     await rm started

@@ -36,17 +36,17 @@ END
   result .denials
 
   expect_output <<'END'
-no network other.example.test 1 --allow-net other.example.test
+denied:EAI_NONAME network other.example.test 1 --allow-net other.example.test
 yes
-no network api.example.test:8080 1 --allow-net api.example.test:8080
+denied:ECONNREFUSED network api.example.test:8080 1 --allow-net api.example.test:8080
 yes
-no network 203.0.113.10:80 1 --allow-net 203.0.113.10
+denied:ECONNREFUSED network 203.0.113.10:80 1 --allow-net 203.0.113.10
 yes
-no network [2001:db8::10]:80 1 --allow-net 2001:db8::10
+denied:ECONNREFUSED network [2001:db8::10]:80 1 --allow-net 2001:db8::10
 yes
-no
-no
-no
+denied:EAI_NONAME
+EAI_AGAIN
+ECONNREFUSED
 []
 END
 }
@@ -70,9 +70,9 @@ END
   } | xargs
 
   expect_output <<'END'
-yes yes yes yes no no
-no no no
-yes yes yes yes no yes no
+yes yes yes yes denied:ECONNREFUSED denied:ECONNREFUSED
+denied:ECONNREFUSED denied:ECONNREFUSED denied:ECONNREFUSED
+yes yes yes yes denied:ECONNREFUSED yes denied:EAI_NONAME
 END
 }
 
@@ -198,7 +198,7 @@ END
   wait $!
   result .outcome
   works kill -0 "$stalled"
-  agtsbx -r low -c 'touch started; until [ -e go ]; do sleep 0.05; done; curl -sm 1 203.0.113.10 || echo closed' 2>"$T/err" &
+  agtsbx -r low -c 'touch started; until [ -e go ]; do sleep 0.05; done; curl -sm 1 203.0.113.10 || echo closed $?' 2>"$T/err" &
   await rm started
   kill -KILL "$(gateway $!)"
   touch go
@@ -214,7 +214,7 @@ END
 4
 timeout
 no
-closed
+closed 7
 1
 END
 }
@@ -236,14 +236,14 @@ END
   agtsbx --publish 8000 -- python3 -m http.server -b 127.0.0.1 8000 >/dev/null 2>&1 &
   await curl -sf 127.0.0.1:8000
   curl -s 127.0.0.1:8000
-  works curl -s 203.0.113.1:8000
+  attempt bash -c ': </dev/tcp/203.0.113.1/8000'
   refused '--publish 8000: cannot listen' --publish 8000 -- true
   agtsbx -r low -c 'python3 -m http.server 80 >/dev/null 2>&1 & until curl -s localhost; do sleep 0.1; done; curl -s api.example.test'
 
   expect_output <<'END'
-no yes yes yes no no
+ECONNREFUSED yes yes yes ECONNREFUSED EAI_AGAIN
 inside
-no
+ECONNREFUSED
 refused
 inside
 hello
@@ -268,7 +268,7 @@ END
 10 refused
 refused
 refused
-no
+EAI_AGAIN
 yes
 yes
 END
@@ -281,6 +281,7 @@ END
   curl -s intranet.example.test || curl -s 10.99.0.10:3128 || curl -s forbidden.example.test || echo refused' 2>"$T/err" | xargs
   grep ^proxy "$T/remote.log" | cut -d' ' -f3,6
   grep -c 'through the proxy: it answered 403' "$T/err"
+  result '.denials[].subject'
   HTTPS_PROXY=socks5://me:hunter2@a.test agtsbx -r low -- curl -s api.example.test 2>&1 | grep -v hunter2 | grep -c 'not of the form'
 
   expect_output <<'END'
@@ -289,6 +290,7 @@ api.example.test:80 bWU6cEBzcw==
 unknown.example.test:80 bWU6cEBzcw==
 forbidden.example.test:80 bWU6cEBzcw==
 1
+intranet.example.test:80 10.99.0.10:3128
 1
 END
 }

@@ -56,15 +56,15 @@ END
 
 @test "a run cannot change the configuration, or plant one" {
   echo 'retention: 1d' >config.yaml
-  works agtsbx -r low --config config.yaml -c 'echo x >config.yaml'
-  works agtsbx -r low -c ': >>config.yaml'
+  attempt agtsbx -r low --config config.yaml -c 'echo x >config.yaml'
+  attempt agtsbx -r low -c ': >>config.yaml'
   mkdir ~/.config
-  works agtsbx -r low --rw ~/.config -c "mkdir -p $HOME/.config/agtsbx && echo x >$HOME/.config/agtsbx/config.yaml"
+  attempt agtsbx -r low --rw ~/.config -c "mkdir -p $HOME/.config/agtsbx && echo x >$HOME/.config/agtsbx/config.yaml"
 
   expect_output <<'END'
-no
+EROFS
 yes
-no
+EROFS
 END
 }
 
@@ -72,12 +72,14 @@ END
   export AGTSBX_LOG_DIR=$PWD/d/log AGTSBX_STATE_DIR=$PWD/d/state AGTSBX_PROFILE_DIR=$PWD/profiles
   echo 'extends: low' >p.yaml
   agtsbx --profile p.yaml --result r.json -c 'for act in "ls d/log" "touch d/state/x" "mv d e" "touch profiles/low.yaml" \
-  "rm p.yaml" "ln -sf /x r.json" "touch d/fine"; do $act >/dev/null && echo "$act"; done'
+  "rm p.yaml" "ln -sf /x r.json" "touch d/fine"; do $act >/dev/null && echo "$act"; done' 2>"$T/err"
+  causes <"$T/err"
   jq -r .outcome r.json
   refused "agtsbx's logs" --log-dir . -- true
 
   expect_output <<'END'
 touch d/fine
+EACCES EACCES EBUSY EROFS EBUSY EBUSY
 exited
 refused
 END

@@ -81,8 +81,8 @@ END
 @test "a pattern with many ** hides what it matches" {
   deep=$(printf 'd/%.0s' {1..50})
   mkdir -p "$deep"
-  echo private >"${deep}"key
-  echo open >"${deep}"readme
+  echo private >"${deep}key"
+  echo open >"${deep}readme"
   timeout -s KILL 20 agtsbx --hide "$(printf '**/*/%.0s' {1..20})key" -c "cd $deep; cat key readme" 2>&1
   refused 'too long' --hide "$(printf '*/%.0s' {1..3000})" -- true
 

@@ -7,7 +7,7 @@ load ../support/harness
   mkdir "$T/data" "$T/other"
   touch a.js
   export AGTSBX_PROFILE=$bounded
-  works agtsbx -e A=1 --ro "$T/data" -- true
+  attempt agtsbx -e A=1 --ro "$T/data" -- true
   refused restricted_env -e 'HO*' -- true
   refused allowed_mounts --ro "$T/other" -- true
   refused node.enabled --code a.js

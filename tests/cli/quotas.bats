@@ -16,7 +16,7 @@ load ../support/harness
   race d --profile "$(profile 'rate_limits: {cooldown_period: 5m}')"
   configure 'limits: {max_per_hour: 15}'
   race e -r medium
-  works agtsbx -- true
+  attempt agtsbx -- true
 
   expect_output <<'END'
 4 ran 8 rate_limit
@@ -32,7 +32,7 @@ END
 }
 
 @test "a quota frees up with time, and with a release" {
-  as_a() { works agtsbx --agent-id a --profile "$T/profile.yaml" -- true; }
+  as_a() { status_and_cause --agent-id a --profile "$T/profile.yaml" -- true; }
   quietly profile 'rate_limits: {max_executions_per_hour: 1}'
   as_a
   as_a
@@ -44,12 +44,12 @@ END
   as_a
 
   expect_output <<'END'
-yes
-no
+0
+125 rate_limit
 0.55
-yes
-no
-yes
+0
+125 rate_limit
+0
 END
 }
 
@@ -61,7 +61,7 @@ END
   kill -KILL $!
   wait
   refused 'CPU time an hour' --agent-id a --profile "$T/profile.yaml" -- true
-  works agtsbx --agent-id b --profile "$T/profile.yaml" -- true
+  attempt agtsbx --agent-id b --profile "$T/profile.yaml" -- true
 
   expect_output <<'END'
 refused

@@ -167,8 +167,8 @@ END
   for agent in a b; do quietly agtsbx session unlock s --agent-id $agent; done
   exit_status commit c
   lock a d --mode exclusive
-  works as b 'cat d/f'
-  works as a 'cat d/f'
+  attempt as b 'cat d/f'
+  attempt as a 'cat d/f'
   lock a d --ttl 100ms
   lock b d --wait 20
   refused "not in the session's workspace" session lock s ../x --agent-id a
@@ -179,7 +179,7 @@ END
 1
 0
 0
-no
+EACCES
 yes
 0
 0

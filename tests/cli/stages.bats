@@ -62,11 +62,11 @@ END
   agtsbx --stage s -- sub/tool
   agtsbx --stage s --workdir sub -- ./tool
   agtsbx --stage s --code a.py
-  works agtsbx --stage s -- cat .env
+  attempt agtsbx --stage s -- cat .env
   mkdir real
   cd real
   agtsbx --stage s -- ../sub/tool
-  works agtsbx --stage s --workspace-mode ro -- touch f
+  attempt agtsbx --stage s --workspace-mode ro -- touch f
   cd "$T"
   mkdir other
   cd other
@@ -76,9 +76,9 @@ END
 script
 script
 1
-no
+EACCES
 script
-no
+EROFS
 refused
 END
 }
@@ -300,7 +300,7 @@ END
   result '.reason, .exit_code'
   agtsbx stage list --json | jq '.[].bytes < 2e6'
   refused 'holds more than 1m' --stage s --storage 1m -- true
-  works agtsbx --stage s --storage 2m -- rm b
+  attempt agtsbx --stage s --storage 2m -- rm b
   sandbox --stage t --profile "$(profile 'resources: {storage: 1m}')" -c 'for i in {1..40}; do head -c 100k /dev/zero >$i; done; sleep 30'
   result .reason
 

@@ -10,7 +10,7 @@ print(libc.mkdir(b"/tmp/d", 0o755), libc.personality(0x0020000) >= 0, libc.unsha
   agtsbx -- python3 -c "$probe"
   sandbox --seccomp filter.json -- python3 -c "$probe"
   result '.denials[].subject, .layer_notes.seccomp'
-  works agtsbx -r low --seccomp filter.json -c 'echo >filter.json'
+  attempt agtsbx -r low --seccomp filter.json -c 'echo >filter.json'
   echo '{"defaultAction": "SCMP_ACT_ALLOW",}' >filter.json
   refused 'filter.json: it is not JSON' --seccomp filter.json -- true
 
@@ -18,7 +18,7 @@ print(libc.mkdir(b"/tmp/d", 0o755), libc.personality(0x0020000) >= 0, libc.unsha
 0 False -1 -1 38
 -1 True -1 -1 38
 unshare filter.json, and the fixed guards
-no
+EROFS
 refused
 END
 }

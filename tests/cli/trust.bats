@@ -84,7 +84,7 @@ END
 
 @test "a breach is graded by its gap" {
   breach() {
-    exit_status agtsbx --agent-id "$1" -r medium "${@:2}" -- true
+    status_and_cause --agent-id "$1" -r medium "${@:2}" -- true
     agent "$1" .quarantined
   }
   {
@@ -99,11 +99,11 @@ END
 
   expect_output <<'END'
 0	false
-125	false
-125	true
-125	false
-125	true
-125	false
+125 ring_breach	false
+125 ring_breach	true
+125 ring_breach	false
+125 ring_breach	true
+125 ring_breach	false
 warning high warning critical warning
 END
 }

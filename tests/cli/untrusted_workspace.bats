@@ -15,14 +15,14 @@ load ../support/harness
     # shellcheck disable=SC2086 # It holds several arguments.
     refused 'an earlier run could have made' $option -- true
   done | xargs
-  works agtsbx --ro data -- cat data
-  works agtsbx -r high --ro data -- cat data
+  attempt agtsbx --ro data -- cat data
+  attempt agtsbx -r high --ro data -- cat data
   agtsbx --code link.sh
 
   expect_output <<'END'
 refused refused refused refused
-no
-no
+EACCES
+EACCES
 fine
 END
 }
@@ -33,7 +33,7 @@ END
   ln -s ~/victim "$T/cache/log"
   refused 'could have made' --workspace package -- true
   refused 'could have made' --rw "$T/cache" --output-file "$T/cache/log" -- true
-  works agtsbx --workspace ~/keys --output-file "$T/cache/log" -- true
+  attempt agtsbx --workspace ~/keys --output-file "$T/cache/log" -- true
 
   expect_output <<'END'
 refused
@@ -48,27 +48,28 @@ END
   echo key >d/k.pem
   for mode in 0 311; do for pattern in d/k.pem '**/*.pem'; do
     chmod $mode d
-    works agtsbx -r low --hide "$pattern" -c 'chmod 755 d; cat d/k.pem'
+    attempt agtsbx -r low --hide "$pattern" -c 'chmod 755 d; cat d/k.pem'
   done; done | xargs
   chmod 755 d
   chmod 0 .git
-  works agtsbx -r low -c 'chmod 755 .git; touch .git/hooks/x'
+  # Root can still look into the folder, and protects the hooks. For a plain user all of it is hidden.
+  fails_with 'EROFS|EACCES' agtsbx -r low -c 'chmod 755 .git; touch .git/hooks/x'
   chmod 755 .git
 
   expect_output <<'END'
-no no no no
+EACCES EACCES EACCES EACCES
 no
 END
 }
 
 @test "hiding follows a folder to its destination" {
   echo x | tee secret .env other >/dev/null
-  for file in secret .env other; do works agtsbx -r high --ro .:/app --hide secret -- cat /app/$file; done | xargs
-  works agtsbx --ro .:/app --hide /app/secret -- cat /app/secret
+  for file in secret .env other; do attempt agtsbx -r high --ro .:/app --hide secret -- cat /app/$file; done | xargs
+  attempt agtsbx --ro .:/app --hide /app/secret -- cat /app/secret
 
   expect_output <<'END'
-no no yes
-no
+EACCES EACCES yes
+EACCES
 END
 }
 
@@ -91,9 +92,9 @@ END
   touch scripts/check
   ln -s ../../scripts/check .git/hooks/pre-commit
   git config --global core.hooksPath hooks
-  for file in scripts/check hooks/pre-push scripts/other; do works agtsbx -r low -c "echo x >$file"; done | xargs
+  for file in scripts/check hooks/pre-push scripts/other; do attempt agtsbx -r low -c "echo x >$file"; done | xargs
 
-  expect_output <<<'no no yes'
+  expect_output <<<'EROFS EROFS yes'
 }
 
 @test "a guarded path outside git's folder is moved aside, not lost" {

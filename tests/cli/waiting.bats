@@ -171,11 +171,11 @@ END
   mcp=$!
   echo '{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "run_command", "arguments": {"command": "sleep 60"}}}' >&3
   await listed running 2
-  runners=$(pgrep -P "$server",$mcp)
+  runners=$(pgrep -P "$server,$mcp")
   rm "$AGTSBX_STATE_DIR"/running/*
-  kill "$server" $mcp
+  kill "$server" "$mcp"
   for pid in $server $mcp $runners; do await has_ended "$pid"; done
-  kill -KILL "$server" $mcp
+  kill -KILL "$server" "$mcp"
   echo ended
 
   expect_output <<<'ended'

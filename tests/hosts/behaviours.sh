@@ -43,10 +43,10 @@ behaviour_7() {
 }
 
 row 'A hidden file cannot be opened'
-behaviour_8() { echo key >.env; verdict '1 key' "$(on -- cat .env; echo $?; on -r low -- cat .env)"; }
+behaviour_8() { echo key >.env; verdict 'no key' "$(fails_with EACCES on -- cat .env; on -r low -- cat .env)"; }
 
 row "Git's hooks cannot be written"
-behaviour_9() { new_repository .; verdict 'closed open' "$(on -r low -- sh -c 'touch .git/hooks/x || echo closed; touch .git/x && echo open')"; }
+behaviour_9() { new_repository .; verdict 'EROFS yes' "$(attempt on -r low -- touch .git/hooks/x; attempt on -r low -- touch .git/x)"; }
 
 row 'No capability, no new privileges, no setuid bit'
 behaviour_10() {

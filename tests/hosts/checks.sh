@@ -83,10 +83,10 @@ doctor_misses() { agtsbx doctor --json | jq -r '.usable, (.checks[] | select(.ok
 # files_are_confined BACKEND: each act is denied, then granted.
 files_are_confined() {
   echo note >"$T/note"
-  works agtsbx --backend "$1" -- cat "$T/note"
-  works agtsbx --backend "$1" --ro "$T/note" -- cat "$T/note"
-  works agtsbx --backend "$1" -- touch written
-  works agtsbx --backend "$1" --workspace-mode rw -- touch written
+  fails_with 'ENOENT|EACCES' agtsbx --backend "$1" -- cat "$T/note"
+  attempt agtsbx --backend "$1" --ro "$T/note" -- cat "$T/note"
+  fails_with 'EROFS|EACCES' agtsbx --backend "$1" -- touch written
+  attempt agtsbx --backend "$1" --workspace-mode rw -- touch written
   works rm written
 }
 
@@ -114,8 +114,8 @@ commands_are_denied() {
 # shadow_is_closed OPTION...: root reads it outside, and nobody inside, where /etc is otherwise open.
 shadow_is_closed() {
   works cat /etc/shadow
-  works agtsbx "$@" -- cat /etc/shadow
-  works agtsbx "$@" -- cat /etc/passwd
+  fails_with 'ENOENT|EACCES' agtsbx "$@" -- cat /etc/shadow
+  attempt agtsbx "$@" -- cat /etc/passwd
 }
 
 # memory_limit OPTION...: dd holds 48 MB for as long as its pipe is open and unread.

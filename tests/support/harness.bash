@@ -12,6 +12,8 @@
 # no errexit and none of bats's functions. It has helpers.sh, the functions of its file, a HOME of its own, $T for
 # files outside the workspace, $R for --result, and $CHECKOUT for a copy of the project. Outside its tests, a file only
 # defines functions. The tag `root` or `plain-user` keeps a test to that kind of caller.
+#
+# Show a denial with `attempt`, `reach`, `status_and_cause` or `refused`, which print why the act failed.
 
 # Prints the test's file as plain bash, with the same line numbers, in which the test is the function this_test.
 as_plain_bash() {

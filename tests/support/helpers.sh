@@ -20,8 +20,56 @@ plan() { agtsbx --dry-run --json "${@:2}" -- true | jq -rc "$1" | paste -sd ' ';
 # Prints only the exit status.
 exit_status() { "$@" >/dev/null 2>&1; echo $?; }
 
-# Prints yes or no.
-works() { if "$@" >/dev/null; then echo yes; else echo no; fi; }
+# Prints yes or no, for a command that answers a question, such as test or cmp. The statuses of one that did not run or
+# was killed are no answer. To show that an act is denied, use `attempt`.
+works() {
+  local code=0
+  "$@" >/dev/null || code=$?
+  if ((code == 0)); then echo yes; elif ((code < 124)); then echo no; else echo "exit $code"; fi
+}
+
+# Reads error messages, and prints the names of their errors on one line. It leaves out agtsbx's own messages, which may
+# say why a sandbox did not start.
+causes() {
+  sed -nE '/^agtsbx: /d
+    s/.*Read-only file system.*/EROFS/p
+    s/.*Permission denied.*/EACCES/p
+    s/.*Operation not permitted.*/EPERM/p
+    s/.*No such file or directory.*/ENOENT/p
+    s/.*Device or resource busy.*/EBUSY/p
+    s/.*Invalid cross-device link.*/EXDEV/p
+    s/.*Connection refused.*/ECONNREFUSED/p
+    s/.*Network is unreachable.*/ENETUNREACH/p
+    s/.*Address family not supported.*/EAFNOSUPPORT/p
+    s/.*Name or service not known.*/EAI_NONAME/p
+    s/.*Temporary failure in name resolution.*/EAI_AGAIN/p' | paste -sd ' '
+}
+
+# attempt COMMAND...: prints yes, or the name of the last error that the command reported, such as EROFS. Any other
+# failure is printed in full, so that no test takes it for a denial: above all agtsbx's own 125, and a missing
+# program's 127.
+attempt() {
+  local errors names code=0
+  errors=$("$@" 2>&1 >/dev/null) || code=$?
+  names=$(causes <<<"$errors")
+  if ((code == 0)); then
+    echo yes
+  elif [[ $code != 12[57] && -n $names ]]; then
+    echo "${names##* }"
+  else
+    echo "exit $code: $errors"
+  fi
+}
+
+# fails_with 'NAME|NAME' COMMAND...: `attempt`, which prints no for those errors. It is for an act whose error depends on
+# the caller, the back end or the kernel.
+fails_with() { attempt "${@:2}" | sed -E "s/^($1)\$/no/"; }
+
+# status_and_cause OPTION...: a run's exit status, and the rule of its first denial or else the reason in its result.
+status_and_cause() {
+  rm -f "$R"
+  { exit_status sandbox "$@"; jq -r '.denials[0].rule // .reason // empty' "$R"; } | paste -sd ' '
+}
 
 # refused WORDS ARGUMENT...: "refused" if agtsbx exits with 125 and one line that holds the words.
 refused() {
@@ -73,10 +121,14 @@ see() { await shows "$1"; screen | grep -oE -- "$1" | tail -1; }
 # Marks a test that needs the hosts of with-remote.sh; run-case.sh looks for this word.
 uses_remote() { needs curl openssl; }
 
-# reach HOST:PORT OPTION...: whether connect() succeeds inside.
+# reach HOST:PORT OPTION...: what `attempt` says of a connect() inside, after "denied:" if the run recorded a denial.
 reach() {
-  works sandbox "${@:2}" -- python3 -c 'import socket, sys
-host, _, port = sys.argv[1].rpartition(":"); socket.create_connection((host, int(port)), 20)' "$1" 2>/dev/null
+  local answer
+  rm -f "$R"
+  answer=$(attempt sandbox "${@:2}" -- python3 -c 'import socket, sys
+host, _, port = sys.argv[1].rpartition(":"); socket.create_connection((host, int(port)), 20)' "$1")
+  [[ $answer == yes || $(result 'any(.denials[]; .kind == "network")') != true ]] || answer=denied:$answer
+  echo "$answer"
 }
 
 # Writes the configuration, one argument to a line.
