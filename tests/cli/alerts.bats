@@ -27,6 +27,7 @@ load ../support/harness
   agtsbx stats --json | jq -c '.agents[] | select(.agent_id == "a") | [.runs, .failures, .near_limit, .quarantined, .cpu_seconds > 0, .score_moves]'
 
   expect_output <<'END'
+
 failure_rate run_rate
 
 near_time_limit

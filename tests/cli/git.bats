@@ -131,7 +131,7 @@ END
   agtsbx -r low --hide hidden -- git worktree prune --dry-run -v 2>&1 | cut -d: -f1
   git worktree prune
   agtsbx -r low --hide hidden -c 'git worktree prune && git gc -q; echo $?; git worktree remove --force far || echo kept' 2>"$T/err"
-  grep -o 'locked working tree' "$T/err"
+  grep -o 'cannot remove working tree' "$T/err"
   git worktree add -q "$T/start"
   (
     cd "$T/start"
@@ -146,7 +146,7 @@ END
 Removing worktrees/gone
 0
 kept
-locked working tree
+cannot remove working tree
 A  f
 A  f
 END
