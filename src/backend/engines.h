@@ -11,10 +11,10 @@ namespace agtsbx {
 
 /// Null for a back end that is agtsbx's own. The plan has to outlive it.
 [[nodiscard]] inline std::unique_ptr<Engine> make_engine(const Plan& plan, const std::string& run_id) {
-    if (!is_engine(plan.backend)) {
+    if (!plan.backend.is_engine) {
         return nullptr;
     }
-    return plan.backend == Backend::docker ? make_docker_engine(plan, run_id) : make_oci_engine(plan, run_id);
+    return plan.backend.has_image ? make_docker_engine(plan, run_id) : make_oci_engine(plan, run_id);
 }
 
 } // namespace agtsbx

@@ -23,7 +23,7 @@ std::string as_in_mountinfo(const std::string& path) {
 
 bool is_made_by_engine(const std::string& path, const Node& node) {
     const bool is_standard = node.kind == Kind::link || node.kind == Kind::terminals ||
-                             (node.kind == Kind::device && node.why != "--device");
+                             (node.kind == Kind::device && node.why.origin.empty());
     return is_within(path, "/proc") || (is_within(path, "/dev") && is_standard);
 }
 
@@ -37,7 +37,7 @@ bool has_mounts_beneath(const std::string& folder) {
 }
 
 Layout::Layout(const Plan& plan) : plan_(plan) {
-    if (plan.backend == Backend::docker) {
+    if (plan.backend.has_image) {
         own_folders_[plan.places.own] = "own";
         mounts_.push_back({plan.places.own, "own"});
     } else {
@@ -54,9 +54,9 @@ Layout::Layout(const Plan& plan) : plan_(plan) {
 
 std::optional<std::string> Layout::place_of(const std::string& path) const {
     const auto* below = plan_.view.provider_of(parent_of(path));
-    const auto folder = own_folders_.find(below != nullptr                   ? below->first
-                                          : plan_.backend == Backend::docker ? plan_.places.own
-                                                                             : "/");
+    const auto folder = own_folders_.find(below != nullptr          ? below->first
+                                          : plan_.backend.has_image ? plan_.places.own
+                                                                    : "/");
     if (folder == own_folders_.end() || !is_within(path, folder->first)) {
         return std::nullopt;
     }
@@ -93,11 +93,11 @@ void Layout::add(const std::string& path, const Node& node) {
     if (node.kind == Kind::link) {
         not_held_.push_back(fmt::format("the link {} to {}", path, node.source));
     } else if (covers_link && node.kind == Kind::pinned) {
-        throw Refusal("backend_unsupported",
+        throw Refusal(Reason::backend_unsupported,
                       "{} is a link that has to stay as it is ({}), and this engine cannot hold that", path,
-                      node.why);
+                      node.why.text());
     } else if (covers_link) {
-        not_held_.push_back(fmt::format("the cover on the link {} ({})", path, node.why));
+        not_held_.push_back(fmt::format("the cover on the link {} ({})", path, node.why.text()));
     } else {
         mounts_.push_back(file ? Mount{path, add_part(*file)} : mount_for(path, node));
     }
@@ -122,7 +122,7 @@ Layout::Mount Layout::mount_for(const std::string& path, const Node& node) {
         source && (node.kind == Kind::host || node.kind == Kind::pinned)) {
         return {path, *source, node.writable, node.executable};
     }
-    throw Refusal("backend_unsupported", "this engine cannot hold {} ({})", path, node.why);
+    throw Refusal(Reason::backend_unsupported, "this engine cannot hold {} ({})", path, node.why.text());
 }
 
 std::string Layout::digest() const {

@@ -5,7 +5,7 @@
 namespace agtsbx {
 
 SystemError::SystemError(int code, const std::string& attempt)
-    : Error("host_error", fmt::format("cannot {}: {}", attempt, describe_errno(code))), code_(code) {}
+    : Error(Reason::host_error, fmt::format("cannot {}: {}", attempt, describe_errno(code))), code_(code) {}
 
 std::string describe_errno(int code) {
     const char* text = strerrordesc_np(code);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/format.h"
+#include "base/reason.h"
 
 #include <cerrno>
 #include <stdexcept>
@@ -9,15 +10,14 @@
 
 namespace agtsbx {
 
-/// Anything that stops agtsbx itself. The message is one line that names the cause; the reason is the
-/// stable word that the result carries.
+/// Anything that stops agtsbx itself. The message is one line that names the cause.
 class Error : public std::runtime_error {
 public:
-    Error(const char* reason, const std::string& message) : std::runtime_error(message), reason_(reason) {}
-    [[nodiscard]] const char* reason() const { return reason_; }
+    Error(Reason reason, const std::string& message) : std::runtime_error(message), reason_(reason) {}
+    [[nodiscard]] Reason reason() const { return reason_; }
 
 private:
-    const char* reason_;
+    Reason reason_;
 };
 
 /// An option, a value or a file that the caller gave is wrong.
@@ -25,14 +25,14 @@ class InputError : public Error {
 public:
     template <typename... Args>
     explicit InputError(fmt::format_string<Args...> text, Args&&... args)
-        : Error("bad_input", fmt::format(text, std::forward<Args>(args)...)) {}
+        : Error(Reason::bad_input, fmt::format(text, std::forward<Args>(args)...)) {}
 };
 
 /// The request is well formed, and the policy forbids it.
 class Refusal : public Error {
 public:
     template <typename... Args>
-    Refusal(const char* reason, fmt::format_string<Args...> text, Args&&... args)
+    Refusal(Reason reason, fmt::format_string<Args...> text, Args&&... args)
         : Error(reason, fmt::format(text, std::forward<Args>(args)...)) {}
 };
 

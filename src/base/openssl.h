@@ -26,8 +26,8 @@ using Owned = std::unique_ptr<Object, OpenSslFree>;
 inline void check_openssl(bool succeeded, std::string_view attempt) {
     if (!succeeded) {
         const char* reason = ERR_reason_error_string(ERR_peek_last_error());
-        throw Error("host_error", fmt::format("cannot {}: {}", attempt,
-                                              reason != nullptr ? reason : "the connection ended"));
+        throw Error(Reason::host_error, fmt::format("cannot {}: {}", attempt,
+                                                    reason != nullptr ? reason : "the connection ended"));
     }
 }
 

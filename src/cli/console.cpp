@@ -34,7 +34,7 @@ void Console::answer(const Json& json, std::string_view text) const {
     print(wants_json() ? to_line(json) : text);
 }
 
-int Console::decline(std::string_view reason, const std::string& message) const {
+int Console::decline(Reason reason, const std::string& message) const {
     Log().error(message);
     answer(failure_json(reason, message), "");
     return exit_status::negative_answer;

@@ -28,7 +28,7 @@ public:
     /// Prints the JSON or the text, whichever is wanted.
     void answer(const Json& json, std::string_view text) const;
     /// Says no, and why. Returns the exit status for that.
-    [[nodiscard]] int decline(std::string_view reason, const std::string& message) const;
+    [[nodiscard]] int decline(Reason reason, const std::string& message) const;
 
     void send_alerts();
 

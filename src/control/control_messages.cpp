@@ -33,9 +33,8 @@ std::string own_pid_namespace() {
 
 } // namespace
 
-KillReason parse_kill_reason(std::string_view text) {
-    return parse_enum<KillReason>(
-        split(operators_kill_reasons).at(parse_choice(text, operators_kill_reasons)));
+Reason parse_kill_reason(std::string_view text) {
+    return parse_reason(split(operators_kill_reasons).at(parse_choice(text, operators_kill_reasons)));
 }
 
 ControlFifo::ControlFifo(const std::string& state_folder, const std::string& run_id,
@@ -70,9 +69,10 @@ std::vector<KillRequest> ControlFifo::take() const {
     for (const std::string& line : split(text, "\n")) {
         const Strings words = split(line);
         // A later version's reason still ends the run.
-        const bool is_known = !words.empty() && contains(split(enum_words<KillReason>), words.front());
-        KillRequest& request = requests.emplace_back(
-            KillRequest{is_known ? parse_enum<KillReason>(words.front()) : KillReason::manual, {}});
+        const auto* const known = std::ranges::find(kill_reasons, words.empty() ? "" : words.front(),
+                                                    [](Reason reason) { return word_for(reason); });
+        KillRequest& request =
+            requests.emplace_back(KillRequest{known != kill_reasons.end() ? *known : Reason::manual, {}});
         if (words.size() > 1) {
             request.delay = Milliseconds(to_unsigned(words[1]).value_or(0));
         }

@@ -7,34 +7,25 @@
 #include "base/names.h"
 #include "os/fd.h"
 #include "os/poll_set.h"
+#include <array>
 
 namespace agtsbx {
 
-enum class KillReason {
-    behavioral_drift,
-    rate_limit,
-    ring_breach,
-    manual,
-    quarantine_timeout,
-    session_timeout,
-    elevation_ended,
-    cancelled
-};
-template <>
-inline constexpr std::string_view enum_words<KillReason> =
-    "behavioral_drift rate_limit ring_breach manual quarantine_timeout session_timeout elevation_ended "
-    "cancelled";
-
+/// What another process can end a run for.
+constexpr std::array kill_reasons = {
+    Reason::behavioral_drift,   Reason::rate_limit,      Reason::ring_breach,     Reason::manual,
+    Reason::quarantine_timeout, Reason::session_timeout, Reason::elevation_ended, Reason::cancelled};
 /// These make the run a violation.
-constexpr std::string_view violating_kill_reasons = "behavioral_drift rate_limit ring_breach";
+constexpr std::array violating_kill_reasons = {Reason::behavioral_drift, Reason::rate_limit,
+                                               Reason::ring_breach};
 /// Those that an operator may give.
 constexpr std::string_view operators_kill_reasons =
     "behavioral_drift rate_limit ring_breach manual quarantine_timeout session_timeout";
-[[nodiscard]] KillReason parse_kill_reason(std::string_view text);
+[[nodiscard]] Reason parse_kill_reason(std::string_view text);
 
 /// Tells a run to end after a delay. Without one, it takes back the earlier requests with that reason.
 struct KillRequest {
-    KillReason reason = KillReason::manual;
+    Reason reason = Reason::manual;
     std::optional<Milliseconds> delay;
 };
 

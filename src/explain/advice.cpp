@@ -63,9 +63,7 @@ Remedies remedies_for_command(const Act& act, const Ruling& ruling, const Plan& 
     if (plan.obstacle && !plan.obstacle_denial) {
         return {showing(resolve(join_path(plan.places.start, act.command.front())).path, false)};
     }
-    const std::string& stated = ruling.rule;
-    const std::string rule =
-        stated.ends_with(": not in the list") ? name : stated.substr(stated.rfind(": ") + 2);
+    const std::string rule = ruling.rule.kind == Rule::Kind::plain ? name : ruling.rule.subject;
     return {{command_line({"--allow-command", rule}), [=](Request& request) {
                  request.allowed_commands.push_back(parse_command_rule(rule, "", "--allow-command"));
              }}};

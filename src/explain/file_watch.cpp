@@ -73,14 +73,15 @@ std::optional<Denial> FileWatch::denial_for(const std::string& path, bool writes
     }
     constexpr std::size_t most_hints = 128; // Each takes a plan, and no more denials are listed in full.
     const Act act{writes ? Act::Kind::write : Act::Kind::read, path};
-    return Denial{DenialKind::path,
-                  subject,
-                  {},
-                  ruling.origin.empty() ? ruling.rule : fmt::format("{}, by {}", ruling.rule, ruling.origin),
-                  hints_sought_++ < most_hints ? option_that_changes(act, ruling, run_, sources_) : "",
-                  1,
-                  Sign::none,
-                  !writes};
+    return Denial{
+        DenialKind::path,
+        subject,
+        {},
+        {ruling.rule.source, ruling.rule.subject + (ruling.origin.empty() ? "" : ", by " + ruling.origin)},
+        hints_sought_++ < most_hints ? option_that_changes(act, ruling, run_, sources_) : "",
+        1,
+        Sign::none,
+        !writes};
 }
 
 } // namespace agtsbx

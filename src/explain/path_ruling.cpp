@@ -7,17 +7,8 @@
 namespace agtsbx {
 namespace {
 
-/// A node's reason is such as "filesystem.hide (medium-risk.yaml:15)", "--ro" or "mine.yaml:3".
 Ruling ruling_by(const Node& node, bool allowed, const std::string& fact) {
-    const std::size_t bracket = node.why.ends_with(')') ? node.why.rfind(" (") : std::string::npos;
-    if (bracket != std::string::npos) {
-        return {allowed, fmt::format("{}: {}", node.why.substr(0, bracket), fact),
-                node.why.substr(bracket + 2, node.why.size() - bracket - 3)};
-    }
-    const bool is_origin =
-        node.why.starts_with("--") || to_unsigned(node.why.substr(node.why.rfind(':') + 1));
-    return is_origin ? Ruling{allowed, fact, node.why}
-                     : Ruling{allowed, fmt::format("{}: {}", node.why, fact)};
+    return {allowed, {node.why.what, fact}, node.why.origin};
 }
 
 /// Whether the modes of a file, and of the folders down to it, let the sandbox's host user do that.
@@ -46,7 +37,7 @@ class PathJudge {
 public:
     PathJudge(const std::string& written, bool writes, const PlannedRun& run)
         : run_(run), view_(run.plan.view),
-          path_(run.plan.backend == Backend::landlock ? resolve(written).path : view_.resolve(written).path),
+          path_(!run.plan.backend.has_namespaces ? resolve(written).path : view_.resolve(written).path),
           writes_(writes) {}
 
     [[nodiscard]] Ruling rule() const {
@@ -59,7 +50,9 @@ public:
         case Node::Kind::hidden:
         case Node::Kind::veil: return ruling_by(node, false, "it is hidden");
         case Node::Kind::shim:
-            return {false, "commands.deny: " + node.source, origin_of_denial(node.source),
+            return {false,
+                    {"commands.deny", node.source, Rule::Kind::denied_command},
+                    origin_of_denial(node.source),
                     "a shim stands in its place"};
         case Node::Kind::temporary: return rule_in_private_space(provider->first, node);
         case Node::Kind::file:
@@ -96,24 +89,24 @@ private:
                       host_has_it()};
         for (const auto& [blocked, origin] : rules.blocked_paths) {
             if (is_within(path_, blocked)) {
-                return {false, "filesystem.blocked_paths: " + blocked, origin, "", ruling.is_policy};
+                return {false, {"filesystem.blocked_paths", blocked}, origin, "", ruling.is_policy};
             }
         }
         if (workspace && is_within(path_, *workspace) && rules.workspace.value == WorkspaceMode::none) {
-            ruling.rule = "filesystem.workspace: none";
+            ruling.rule = {"filesystem.workspace", "none"};
             ruling.origin = rules.workspace.origin;
         } else if (is_within(path_, "/etc") && !rules.full_etc) {
-            ruling.rule = "filesystem.host_etc: minimal";
+            ruling.rule = {"filesystem.host_etc", "minimal"};
         }
         ruling.remark = ruling.is_policy ? "" : "the host does not have it either";
         return ruling;
     }
 
     [[nodiscard]] Ruling rule_outside_mounts() const {
-        if (run_.plan.backend == Backend::docker) {
+        if (run_.plan.backend.has_image) {
             throw InputError("{} is the image's, of which agtsbx knows nothing", path_);
         }
-        if (writes_ || run_.plan.backend == Backend::landlock || (path_ != "/" && !view_.has(path_))) {
+        if (writes_ || !run_.plan.backend.has_namespaces || (path_ != "/" && !view_.has(path_))) {
             return absent();
         }
         return {true, "it is the sandbox's own folder", "", "it holds only what is mounted beneath it"};
@@ -130,7 +123,7 @@ private:
 
     /// Without mounts, the grants are all that counts.
     [[nodiscard]] bool is_granted(const std::string& path) const {
-        return run_.plan.backend != Backend::landlock ||
+        return run_.plan.backend.has_namespaces ||
                std::ranges::any_of(run_.plan.grants, [&](const PathGrant& grant) {
                    return is_within(path, grant.path) && (writes_           ? grant.write
                                                           : is_folder(path) ? grant.list
@@ -145,8 +138,7 @@ private:
             return {false, is_there || !writes_ ? "it does not exist" : "its folder does not exist", "",
                     "the policy is not in the way", false};
         }
-        if (writes_ && !view_.is_writable(path_) &&
-            (run_.plan.backend != Backend::landlock || !mount.writable)) {
+        if (writes_ && !view_.is_writable(path_) && (run_.plan.backend.has_namespaces || !mount.writable)) {
             std::string at = path_;
             while (view_.find(at) == nullptr) {
                 at = parent_of(at);
@@ -156,7 +148,7 @@ private:
         const std::string source = view_.source_of(path_).value_or("");
         for (const GuardedPath& guarded : writes_ ? run_.plan.guarded_paths : std::vector<GuardedPath>()) {
             if (is_within(source, guarded.path)) {
-                return {false, guarded.rule, "", "the write succeeds, and is undone after the run"};
+                return {false, {"", guarded.rule}, "", "the write succeeds, and is undone after the run"};
             }
         }
         if (!is_granted(target)) {

@@ -21,11 +21,14 @@ std::optional<Ruling> objection_to_interpreter(const std::string& program, const
     const std::string start =
         peek_file(view.content_at(program).value_or(""), AT_FDCWD, longest_line).value_or("");
     Strings words = start.starts_with("#!") ? split(start.substr(2, start.find('\n') - 2)) : Strings();
-    if (words.empty() || run.plan.backend == Backend::docker) {
+    if (words.empty() || run.plan.backend.has_image) {
         return std::nullopt;
     }
     if (!view.has(view.resolve(join_path(run.plan.places.start, words.front())).path)) {
-        return Ruling{false, fmt::format("its interpreter {} is not in the sandbox", words.front()), "", "",
+        return Ruling{false,
+                      {"", fmt::format("its interpreter {} is not in the sandbox", words.front())},
+                      "",
+                      "",
                       false};
     }
     words.erase(words.begin(), words.begin() + (name_of(words.front()) == "env" && words.size() > 1 ? 1 : 0));
@@ -51,7 +54,7 @@ Ruling rule_on_command(const PlannedRun& run) {
     if (status && (!S_ISREG(status->st_mode) || (status->st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) == 0)) {
         return {false, "it is not executable", "", "", false};
     }
-    if (Ruling file = plan.backend == Backend::docker ? Ruling{true, ""} : rule_on_path(program, false, run);
+    if (Ruling file = plan.backend.has_image ? Ruling{true, ""} : rule_on_path(program, false, run);
         !file.allowed) {
         return file;
     }
@@ -71,7 +74,7 @@ Ruling rule_on_connection(const Destination& to, const PlannedRun& run) {
     const NetworkPlan& network = run.plan.network;
     const std::string& origin = run.policy.rules().network.origin;
     if (network.mode == NetworkMode::host) {
-        return {true, "network.mode: host", origin};
+        return {true, {"network.mode", "host"}, origin};
     }
     if (to.name.empty() ? is_loopback(to.address) : to.name == "localhost") {
         const bool is_offered = std::ranges::any_of(network.host_services, [&](const Destination& service) {
@@ -83,7 +86,7 @@ Ruling rule_on_connection(const Destination& to, const PlannedRun& run) {
                             network.loopback ? "a server inside the sandbox can be reached there" : ""};
     }
     if (network.mode == NetworkMode::none) {
-        return {false, "network.mode: none", origin};
+        return {false, {"network.mode", "none"}, origin};
     }
     if (const std::optional<Denial> denial =
             to.name.empty() ? std::nullopt : judge_name(network.rules, to.name)) {
@@ -101,7 +104,9 @@ Ruling rule_on_connection(const Destination& to, const PlannedRun& run) {
                (covers(each, to.name, to.address) || (!vetted.empty() && covers(each, "", vetted.front())));
     });
     const NetworkRule& deciding = rule == network.rules.end() ? network.rules.front() : *rule;
-    return {true, "network.allow: " + deciding.text, deciding.origin,
+    return {true,
+            {"network.allow", deciding.text},
+            deciding.origin,
             is_unknown ? "the name has no address now" : ""};
 }
 

@@ -21,7 +21,7 @@ inline constexpr std::string_view enum_words<Act::Kind> = "read write exec conne
 /// What a plan makes of an act.
 struct Ruling {
     bool allowed = false;
-    std::string rule;
+    Rule rule;
     std::string origin = {}; ///< The file and line, or the option; empty for what always holds.
     std::string remark = {};
     bool is_policy = true; ///< False if it would fail outside the sandbox too.

@@ -168,9 +168,10 @@ TracerProcess::TracerProcess(pid_t init, bool keeps_all) {
     recv(socket_.get(), &error, sizeof error, 0);
     if (error != 0) {
         waitpid(pid_, nullptr, 0);
-        throw Error("host_error", fmt::format("cannot trace the run: {}; is agtsbx itself being traced, or "
-                                              "kernel.yama.ptrace_scope above 1?",
-                                              describe_errno(error)));
+        throw Error(Reason::host_error,
+                    fmt::format("cannot trace the run: {}; is agtsbx itself being traced, or "
+                                "kernel.yama.ptrace_scope above 1?",
+                                describe_errno(error)));
     }
 }
 

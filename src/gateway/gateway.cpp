@@ -199,8 +199,7 @@ private:
         try {
             secret_store_.relay(std::move(sandbox), std::move(outside), destination, dial, counter);
         } catch (const InputError& error) {
-            reporter_.deny(
-                {DenialKind::network, destination.text(), {}, fmt::format("--secret: {}", error.what()), ""});
+            reporter_.deny({DenialKind::network, destination.text(), {}, {"--secret", error.what()}, ""});
         } catch (const Error& error) {
             reporter_.notice(fmt::format("--secret for {}: {}", destination.text(), error.what()));
         }

@@ -18,7 +18,8 @@ std::string GatewayReport::read(const Text& text) {
 }
 
 void GatewayReporter::deny(const Denial& denial) const {
-    send({Type::denial, GatewayReport::text_from(denial.subject), GatewayReport::text_from(denial.rule),
+    send({Type::denial, GatewayReport::text_from(denial.subject),
+          GatewayReport::text_from(denial.rule.source), GatewayReport::text_from(denial.rule.subject),
           GatewayReport::text_from(denial.hint)});
 }
 
@@ -52,14 +53,12 @@ void GatewayReporter::close(std::chrono::milliseconds patience) {
         notice(unsent_data_notice);
     }
     for (const auto& [key, counters] : traffic_) {
-        send({Type::traffic,
-              GatewayReport::text_from(key.first),
-              {},
-              {},
-              key.second,
-              counters.connections,
-              counters.bytes_sent,
-              counters.bytes_received});
+        send({.type = Type::traffic,
+              .subject = GatewayReport::text_from(key.first),
+              .port = key.second,
+              .connections = counters.connections,
+              .bytes_sent = counters.bytes_sent,
+              .bytes_received = counters.bytes_received});
     }
 }
 

@@ -23,7 +23,8 @@ struct GatewayReport {
 
     Type type = Type::notice;
     Text subject = {}; ///< What was denied, the notice, or the host.
-    Text rule = {};
+    Text rule_source = {};
+    Text rule_subject = {};
     Text hint = {};
     Port port = 0;
     std::uint64_t connections = 0;

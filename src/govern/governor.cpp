@@ -18,14 +18,14 @@ namespace {
 
 constexpr Milliseconds report_interval(1000);
 
-Ending ending_for(KillReason reason) {
-    const std::string cause =
-        reason == KillReason::elevation_ended      ? "the elevation that its ring rested on has ended"
-        : reason == KillReason::quarantine_timeout ? "its agent is quarantined"
-        : reason == KillReason::session_timeout    ? "its session is over"
-        : reason == KillReason::cancelled          ? "its client has gone, or its server is stopping"
-                                                   : "by `agtsbx kill`";
-    return {Outcome::killed, exit_status::killed, word_for(reason),
+Ending ending_for(Reason reason) {
+    const std::string cause = reason == Reason::elevation_ended
+                                  ? "the elevation that its ring rested on has ended"
+                              : reason == Reason::quarantine_timeout ? "its agent is quarantined"
+                              : reason == Reason::session_timeout    ? "its session is over"
+                              : reason == Reason::cancelled ? "its client has gone, or its server is stopping"
+                                                            : "by `agtsbx kill`";
+    return {Outcome::killed, exit_status::killed, reason,
             fmt::format("killed: {} ({})", cause, word_for(reason)), SIGKILL};
 }
 
@@ -102,7 +102,7 @@ void Governor::check_admission(const AgentTrust& agent_trust) {
     refuse_if_quarantined(agent);
     if (agent_trust.elevation &&
         !(agent.elevation && agent.elevation->until == agent_trust.elevation->until)) {
-        throw Refusal("elevation_ended", "the elevation that the run's ring rested on has just ended");
+        throw Refusal(Reason::elevation_ended, "the elevation that the run's ring rested on has just ended");
     }
     check_quotas(state().database(), host_.config.caps, agent_trust);
 }
@@ -150,10 +150,10 @@ void Governor::await_approval(const Policy& policy, const std::string& page, con
 
     const Verdict verdict = await_verdict(deadline, prompts, signals);
     if (verdict == Verdict::rejected) {
-        throw Refusal("approval_rejected", "the run was rejected");
+        throw Refusal(Reason::approval_rejected, "the run was rejected");
     }
     if (verdict != Verdict::approved) {
-        throw Refusal("approval_expired", "nobody approved the run within {} (approvals.timeout)",
+        throw Refusal(Reason::approval_expired, "nobody approved the run within {} (approvals.timeout)",
                       format_duration(rules.timeout_ms));
     }
 }
@@ -226,7 +226,7 @@ bool Governor::admit(const Policy& policy, const SignalWatcher& signals) {
     }
     if (may_start) {
         if (agent_trust.elevation) {
-            kill_times_[KillReason::elevation_ended] =
+            kill_times_[Reason::elevation_ended] =
                 Clock::now() + Milliseconds(agent_trust.elevation->until - timestamp_now());
         }
         next_report_ = Clock::now() + report_interval;
@@ -265,7 +265,7 @@ void Governor::wait_until(const std::function<bool()>& done, const SignalWatcher
                           const std::function<void(PollSet&)>& watch_for_it) {
     while (!done()) {
         // A grace is for what is running. What has not started is refused.
-        if (kill_times_.contains(KillReason::quarantine_timeout)) {
+        if (kill_times_.contains(Reason::quarantine_timeout)) {
             after_wakers_commit([this] { std::ignore = look_up_agent(); });
         }
         was_woken_ = false;
@@ -308,7 +308,7 @@ void Governor::watch_kill_requests(PollSet& round, const std::function<void(cons
                 kill_times_.erase(request.reason);
             } else if (earlier != kill_times_.end()) {
                 earlier->second = std::min(earlier->second, time);
-            } else if (request.reason != KillReason::elevation_ended) { // Else its ring rests on none.
+            } else if (request.reason != Reason::elevation_ended) { // Else its ring rests on none.
                 kill_times_[request.reason] = time;
             }
         }
@@ -356,7 +356,7 @@ void Governor::report_violation() {
 }
 
 void Governor::settle(const Profile& profile, std::optional<int> needed_ring) {
-    if (result_.ending.reason == Database::unavailable || state_has_failed_) {
+    if (result_.ending.reason == Reason::state_unavailable || state_has_failed_) {
         return; // It has been said, and trying again would only wait again.
     }
     tolerate_if_anonymous([&] {

@@ -69,7 +69,7 @@ private:
     std::optional<State> state_;
     std::optional<ControlFifo> control_fifo_;
     const AgentTrust* unrecorded_start_ = nullptr; ///< An anonymous run's, which waits for forking_is_over.
-    std::map<KillReason, Instant> kill_times_;
+    std::map<Reason, Instant> kill_times_;
     std::optional<std::int64_t> usage_id_;
     Instant next_report_ = Instant::max();
     double reported_cpu_seconds_ = 0;

@@ -14,7 +14,7 @@ std::string make_state_folder(const Host& host) {
         return folder;
     } catch (const Error& error) {
         throw Error(
-            Database::unavailable,
+            Reason::state_unavailable,
             fmt::format("the state has no place: {}; choose one with AGTSBX_STATE_DIR", error.what()));
     }
 }

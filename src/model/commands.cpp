@@ -164,7 +164,10 @@ const CommandRule* rule_for_name(const CommandRules& rules, std::string_view nam
 }
 
 Denial denial_by(const CommandRule& rule, Strings argv) {
-    return {DenialKind::command, rule.name, std::move(argv), fmt::format("{}: {}", rule.key, text_of(rule)),
+    return {DenialKind::command,
+            rule.name,
+            std::move(argv),
+            {rule.key, text_of(rule), rule.kind},
             rule.hint.value_or("--allow-command " + command_line({text_of(rule)}))};
 }
 
@@ -182,9 +185,12 @@ std::optional<Denial> judge_command(const CommandRules& rules, const Strings& na
 
 Denial denial_by_only(const std::string& name, Strings argv, const std::string& fixed_by) {
     if (!fixed_by.empty()) {
-        return {DenialKind::command, name, std::move(argv), fixed_by + ": not in the list", ""};
+        return {DenialKind::command, name, std::move(argv), {fixed_by, "not in the list"}, ""};
     }
-    return {DenialKind::command, name, std::move(argv), "commands.only: not in the list",
+    return {DenialKind::command,
+            name,
+            std::move(argv),
+            {"commands.only", "not in the list"},
             "--allow-command " + command_line({name})};
 }
 

@@ -13,6 +13,7 @@ struct CommandRule {
     std::string key; ///< The profile key or option that asked for it.
     std::string origin;
     std::optional<std::string> hint = {}; ///< Set if --allow-command does not lift it.
+    Rule::Kind kind = Rule::Kind::denied_command;
 };
 
 using CommandRules = std::vector<CommandRule>;

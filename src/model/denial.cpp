@@ -48,7 +48,7 @@ Denial shortened(Denial denial) {
 
 std::string describe(const Denial& denial) {
     const std::string cure = denial.hint.empty() ? "no option allows it" : "allow it with " + denial.hint;
-    return escape(fmt::format("denied {} ({}); {}", what_was_tried(denial), denial.rule, cure));
+    return escape(fmt::format("denied {} ({}); {}", what_was_tried(denial), denial.rule.text(), cure));
 }
 
 std::uint64_t attempts_in(const std::vector<Denial>& denials) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/names.h"
+#include "model/rule.h"
 
 namespace agtsbx {
 
@@ -16,7 +17,7 @@ struct Denial {
     DenialKind kind = DenialKind::command;
     std::string subject;
     Strings argv;
-    std::string rule;
+    Rule rule;
     std::string hint; ///< The option that would allow it; empty if none would.
     std::uint64_t count = 1;
     Sign sign = Sign::none;

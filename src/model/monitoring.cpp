@@ -2,6 +2,18 @@
 
 namespace agtsbx {
 
+Reason reason_for(KillSwitch kill_switch) {
+    switch (kill_switch) {
+    case KillSwitch::network_access_attempt: return Reason::network_access_attempt;
+    case KillSwitch::privilege_escalation_attempt: return Reason::privilege_escalation_attempt;
+    case KillSwitch::suspicious_syscalls: return Reason::suspicious_syscalls;
+    case KillSwitch::fork_bomb_detection: return Reason::process_limit;
+    case KillSwitch::excessive_memory_usage: return Reason::memory_limit;
+    case KillSwitch::excessive_cpu_usage: break;
+    }
+    return Reason::cpu_time;
+}
+
 bool Monitoring::watches_connections() const {
     return network_attempts || kill_switches.contains(KillSwitch::network_access_attempt) ||
            patterns.contains(ThreatPattern::port_scanning) || patterns.contains(ThreatPattern::crypto_mining);

@@ -21,6 +21,9 @@ inline constexpr std::string_view enum_words<KillSwitch> =
     "network_access_attempt privilege_escalation_attempt suspicious_syscalls fork_bomb_detection "
     "excessive_memory_usage excessive_cpu_usage";
 
+/// What a run that the switch ends is reported with. A limit ends a run with or without its switch.
+[[nodiscard]] Reason reason_for(KillSwitch kill_switch);
+
 enum class ThreatPattern { crypto_mining, port_scanning, data_exfiltration, reverse_shells };
 template <>
 inline constexpr std::string_view enum_words<ThreatPattern> =

@@ -13,7 +13,9 @@ using RuleKind = NetworkRule::Kind;
 constexpr Port ssh_port = 22;
 constexpr Port http_port = 80;
 constexpr Port https_port = 443;
-constexpr const char* unlisted = "network.allow: not in the list";
+Rule unlisted() {
+    return {"network.allow", "not in the list"};
+}
 
 /// Splits "HOST:PORT" and "[ADDRESS]:PORT". More than one colon without brackets is an IPv6 address.
 std::pair<std::string_view, std::optional<Port>> split_port(std::string_view text) {
@@ -40,7 +42,7 @@ bool has_rule(const NetworkRules& rules, const Destination& to, const std::vecto
     });
 }
 
-Denial denial_of(const Destination& destination, std::string rule, std::string hint) {
+Denial denial_of(const Destination& destination, Rule rule, std::string hint) {
     return {DenialKind::network, destination.text(), {}, std::move(rule), std::move(hint)};
 }
 
@@ -193,7 +195,7 @@ std::optional<Denial> judge_name(const NetworkRules& rules, const std::string& n
     if (std::ranges::any_of(rules, [&](const NetworkRule& rule) { return covers(rule, name, {}); })) {
         return std::nullopt;
     }
-    return Denial{DenialKind::network, name, {}, unlisted, "--allow-net " + name};
+    return Denial{DenialKind::network, name, {}, unlisted(), "--allow-net " + name};
 }
 
 std::optional<Denial> judge_unresolved(const NetworkRules& rules, const Destination& destination) {
@@ -207,7 +209,7 @@ std::optional<Denial> judge_unresolved(const NetworkRules& rules, const Destinat
         (may_be_public && has_rule(rules, destination, {RuleKind::anything, RuleKind::subdomains}))) {
         return std::nullopt;
     }
-    return denial_of(destination, unlisted, hint_for(destination));
+    return denial_of(destination, unlisted(), hint_for(destination));
 }
 
 std::optional<Denial> judge_connection(const NetworkRules& rules, const Destination& destination,
@@ -223,20 +225,20 @@ std::optional<Denial> judge_connection(const NetworkRules& rules, const Destinat
     const std::string address = text_of(destination.address);
 
     if (reach == Reach::nowhere) {
-        return denial_of(destination, address + " is not a host's address", "");
+        return denial_of(destination, {"", address + " is not a host's address"}, "");
     }
     if (!by_name && !by_wildcard && !by_range) {
-        return denial_of(destination, unlisted, hint_for(destination));
+        return denial_of(destination, unlisted(), hint_for(destination));
     }
     if (reach == Reach::this_machine && !by_address) {
         return denial_of(destination,
-                         "network.allow: " + address + " is loopback or link-local, and not listed itself",
+                         {"network.allow", address + " is loopback or link-local, and not listed itself"},
                          hint_for(bare));
     }
     if ((reach == Reach::private_network || is_own) && !by_name && !by_range) {
         return denial_of(destination,
-                         fmt::format("network.allow: a wildcard never reaches {}, which is {}", address,
-                                     is_own ? "the host's own" : "private"),
+                         {"network.allow", fmt::format("a wildcard never reaches {}, which is {}", address,
+                                                       is_own ? "the host's own" : "private")},
                          hint_for(destination));
     }
     return std::nullopt;

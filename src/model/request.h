@@ -1,25 +1,12 @@
 #pragma once
 
+#include "model/backend.h"
 #include "model/profile.h"
 
 #include <array>
 #include <map>
 
 namespace agtsbx {
-
-enum class Backend { native, landlock, oci, gvisor, docker };
-template <>
-inline constexpr std::string_view enum_words<Backend> = "native landlock oci gvisor docker";
-
-/// Whether another program makes the sandbox.
-[[nodiscard]] inline bool is_engine(Backend backend) {
-    return backend != Backend::native && backend != Backend::landlock;
-}
-
-/// Whether init builds the planned file tree, in namespaces of agtsbx's own.
-[[nodiscard]] inline bool builds_root(Backend backend) {
-    return backend != Backend::landlock && backend != Backend::docker;
-}
 
 enum class ExportFormat { oci, seccomp, apparmor, k8s };
 template <>
@@ -136,7 +123,7 @@ struct Request {
 
     Tracing tracing = Tracing::off;
 
-    Backend backend = Backend::native;
+    Backend backend = backends::native;
     std::optional<ExportFormat> export_format; ///< Set if the plan is only to be written down.
     std::optional<std::string> runtime;
     std::optional<std::string> image;
@@ -147,7 +134,8 @@ struct Request {
 
     /// As the caller wrote it: "--backend docker" or "export k8s".
     [[nodiscard]] std::string backend_text() const {
-        return export_format ? "export " + word_for(*export_format) : "--backend " + word_for(backend);
+        return export_format ? "export " + word_for(*export_format)
+                             : "--backend " + std::string(backend.name);
     }
 };
 

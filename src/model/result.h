@@ -26,7 +26,7 @@ inline constexpr std::string_view enum_words<Outcome> =
 struct Ending {
     Outcome outcome = Outcome::setup_failed;
     int exit_code = exit_status::not_run;
-    std::string reason;  ///< A stable word; empty when the command simply ended.
+    Reason reason = Reason::none;
     std::string message; ///< The line that tells the caller; empty when there is nothing to explain.
     std::optional<int> signal;
 };

@@ -15,7 +15,7 @@ Score parse_score(std::string_view text) {
 
 Ring parse_ring(std::string_view text) {
     if (trim(text) == "0") {
-        throw Refusal("ring_breach", "ring 0 is never given to a run; the widest is ring 1");
+        throw Refusal(Reason::ring_breach, "ring 0 is never given to a run; the widest is ring 1");
     }
     return static_cast<Ring>(parse_choice(text, "1 2 3") + 1);
 }

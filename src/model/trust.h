@@ -56,7 +56,7 @@ class RingBreach : public Refusal {
 public:
     template <typename... Args>
     RingBreach(int needed_ring, fmt::format_string<Args...> text, Args&&... args)
-        : Refusal("ring_breach", text, std::forward<Args>(args)...), needed_ring_(needed_ring) {}
+        : Refusal(Reason::ring_breach, text, std::forward<Args>(args)...), needed_ring_(needed_ring) {}
 
     [[nodiscard]] int needed_ring() const { return needed_ring_; }
 

@@ -26,10 +26,10 @@ struct Draft {
 
     [[nodiscard]] const Profile& rules() const { return policy.rules(); }
     [[nodiscard]] const Request& request() const { return policy.request; }
-    [[nodiscard]] bool has_namespaces() const { return plan.backend != Backend::landlock; }
+    [[nodiscard]] bool has_namespaces() const { return plan.backend.has_namespaces; }
     /// The programs are then the image's, and nothing is known of them here.
-    [[nodiscard]] bool has_image() const { return plan.backend == Backend::docker; }
-    [[nodiscard]] bool has_guest() const { return is_engine(plan.backend) && !request().export_format; }
+    [[nodiscard]] bool has_image() const { return plan.backend.has_image; }
+    [[nodiscard]] bool has_guest() const { return plan.backend.is_engine && !request().export_format; }
 };
 
 void refuse_what_the_backend_lacks(const Draft& draft); // engines.cpp

@@ -27,8 +27,8 @@ std::optional<std::string> find_engine(const Draft& draft, const std::string& na
             return program.path;
         }
         if (contains(name, '/')) {
-            throw Refusal("unsafe_path", "--runtime {} is refused: an earlier run could have written it",
-                          name);
+            throw Refusal(Reason::unsafe_path,
+                          "--runtime {} is refused: an earlier run could have written it", name);
         }
     }
     return std::nullopt;
@@ -41,7 +41,7 @@ std::string require_engine(const Draft& draft, const std::string& name) {
     const std::string package = name == "docker"                                  ? "podman (or docker.io)"
                                 : contains(split("runc crun runsc podman"), name) ? name
                                                                                   : "";
-    throw Error("missing_engine",
+    throw Error(Reason::missing_engine,
                 fmt::format("{} needs {}, which is not installed; {}", draft.request().backend_text(),
                             quote(name),
                             package.empty() ? "install it, or choose another with --runtime"
@@ -75,7 +75,7 @@ bool has_working_docker(const Draft& draft) {
 
 [[noreturn]] void refuse_docker_snap() {
     throw Refusal(
-        "backend_unsupported",
+        Reason::backend_unsupported,
         "Docker is installed as a snap, which cannot start a container with no-new-privileges or mount "
         "the host's /tmp and /usr; install podman and give --runtime podman, or replace the snap with "
         "docker.io or Docker CE");
@@ -147,22 +147,22 @@ void choose_image(Draft& draft) {
 
 void choose_runtime(Draft& draft) {
     Plan& plan = draft.plan;
-    const std::string name =
-        draft.request().runtime.value_or(plan.backend == Backend::gvisor ? "runsc" : "runc");
+    const std::string name = draft.request().runtime.value_or(std::string(plan.backend.default_runtime));
     plan.engine.program = require_engine(draft, name);
     plan.engine.is_gvisor = name_of(name).starts_with("runsc");
-    if (plan.backend == Backend::gvisor && !plan.engine.is_gvisor) {
+    if (plan.backend.needs_gvisor && !plan.engine.is_gvisor) {
         throw InputError("--backend gvisor runs runsc, and {} is not that; give --backend oci", quote(name));
     }
     if (plan.engine.is_gvisor && !draft.request().devices.empty()) {
-        throw Refusal("backend_unsupported", "--device is refused: gVisor passes no device of the host's");
+        throw Refusal(Reason::backend_unsupported,
+                      "--device is refused: gVisor passes no device of the host's");
     }
 }
 
 void add_guest(Draft& draft) {
     std::optional<Node> guest = host_node(draft.host.executable, "agtsbx's guest");
     if (!guest) {
-        throw Error("host_error", "agtsbx's own file was replaced a moment ago");
+        throw Error(Reason::host_error, "agtsbx's own file was replaced a moment ago");
     }
     guest->as_owner = (guest->status.st_mode & S_IXOTH) == 0;
     draft.plan.view.put(draft.plan.places.guest(), *guest);
@@ -174,7 +174,7 @@ void refuse_what_the_backend_lacks(const Draft& draft) {
     const Request& request = draft.request();
     const auto refuse_if = [&](bool asked, std::string_view option, std::string_view need) {
         if (asked) {
-            throw Refusal("backend_unsupported", "{} needs {}, which {} lacks", option, need,
+            throw Refusal(Reason::backend_unsupported, "{} needs {}, which {} lacks", option, need,
                           request.backend_text());
         }
     };
@@ -183,9 +183,9 @@ void refuse_what_the_backend_lacks(const Draft& draft) {
     refuse_if(request.runtime && !draft.has_guest() && request.export_format != ExportFormat::k8s,
               "--runtime", "a choice of runtimes");
     refuse_if(draft.rules().workspace.value == WorkspaceMode::scratch &&
-                  (!builds_root(request.backend) || is_export),
+                  (!request.backend.builds_root || is_export),
               "a scratch workspace", "a mount namespace of agtsbx's own");
-    refuse_if(request.tracing != Tracing::off && request.backend != Backend::native, "tracing",
+    refuse_if(request.tracing != Tracing::off && !request.backend.is_native(), "tracing",
               "an init of agtsbx's own in its namespaces");
     if (is_export) {
         constexpr std::string_view agtsbx_itself = "agtsbx at the launch";
@@ -204,7 +204,7 @@ void refuse_what_the_backend_lacks(const Draft& draft) {
         }
         refuse_if(draft.rules().limits.temp_bytes.origin == "--tmp-size", "--tmp-size", "a mount namespace");
         if (draft.host.landlock_abi == 0) {
-            throw Refusal("missing_layer",
+            throw Refusal(Reason::missing_layer,
                           "--backend landlock needs Landlock, and this kernel has none; see agtsbx doctor");
         }
     }

@@ -77,7 +77,7 @@ Resolution NamedPathResolver::resolve(const std::string& path, std::string_view 
         for (std::string folder = link.path; folder != "/"; folder = parent_of(folder)) {
             if (writable_folders().contains(folder) && !(may_follow && is_within(resolution.path, folder))) {
                 throw Refusal(
-                    "unsafe_path",
+                    Reason::unsafe_path,
                     "{} {} is refused: {} is a link that an earlier run could have made; if you mean "
                     "{}, name that",
                     origin, path, link.path, resolution.path);

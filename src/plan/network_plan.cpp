@@ -37,7 +37,7 @@ void add_host_services(NetworkPlan& network, const std::vector<Port>& host_ports
     }
 }
 
-void put_etc_file(Draft& draft, const std::string& path, const std::string& content, const std::string& why) {
+void put_etc_file(Draft& draft, const std::string& path, const std::string& content, const Cause& why) {
     if (draft.has_image()) {
         return; // The engine makes these.
     }
@@ -53,7 +53,7 @@ void put_etc_file(Draft& draft, const std::string& path, const std::string& cont
 void trust_run_authority(Draft& draft) {
     Plan& plan = draft.plan;
     const std::string bundle = plan.places.own + "/certificates.pem";
-    plan.view.put(bundle, file_node(draft.inputs.certificates, "--secret"));
+    plan.view.put(bundle, file_node(draft.inputs.certificates, Cause::asked_by("--secret")));
     for (const std::string& variable : split(bundle_variables)) {
         plan.environment[variable] = bundle;
     }
@@ -77,9 +77,10 @@ void plan_network(Draft& draft) {
                      fmt::format("nameserver {}\n", text_of(Address::from_v4(inner_network::name_server))),
                      "generated");
     } else if (network.mode == NetworkMode::host) {
-        put_etc_file(draft, "/etc/resolv.conf", peek_file("/etc/resolv.conf").value_or(""), "--network host");
+        put_etc_file(draft, "/etc/resolv.conf", peek_file("/etc/resolv.conf").value_or(""),
+                     Cause::asked_by("--network host"));
         put_etc_file(draft, "/etc/hosts", peek_file("/etc/hosts").value_or("") + "\n127.0.0.1 sandbox\n",
-                     "--network host");
+                     Cause::asked_by("--network host"));
     }
     add_host_services(network, draft.request().host_ports);
     network.loopback =

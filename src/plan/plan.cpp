@@ -24,7 +24,7 @@ void plan_limits(Draft& draft) {
 void plan_monitors(Draft& draft) {
     Plan& plan = draft.plan;
     plan.monitoring = draft.rules().monitoring;
-    if (plan.monitoring.files && plan.backend != Backend::native) {
+    if (plan.monitoring.files && !plan.backend.is_native()) {
         plan.monitoring.files = false;
         plan.not_held.emplace_back("monitoring.file_access_monitoring, which takes the native back end");
     }

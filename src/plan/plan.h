@@ -132,7 +132,7 @@ constexpr const char* apparmor_profile_name = "agt-sandbox-profile";
 
 /// All that a launch will do. The launcher and the preview read this and nothing else.
 struct Plan {
-    Backend backend = Backend::native;
+    Backend backend = backends::native;
     EnginePlan engine;
     Strings command; ///< As the caller would write it.
     std::vector<Step> steps;

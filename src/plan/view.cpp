@@ -4,10 +4,13 @@
 #include "os/overlay.h"
 
 namespace agtsbx {
+namespace {
 
 using Kind = Node::Kind;
 
-std::optional<Node> host_node(const std::string& source, std::string why) {
+} // namespace
+
+std::optional<Node> host_node(const std::string& source, Cause why) {
     const std::optional<FileStatus> status = host_status(source);
     if (!status || S_ISLNK(status->st_mode)) {
         return std::nullopt;
@@ -34,11 +37,11 @@ std::optional<std::string> staged_content(Strings layers, const std::string& wor
     }
 }
 
-Node file_node(std::string content, std::string why) {
+Node file_node(std::string content, Cause why) {
     return {.kind = Kind::file, .source = std::move(content), .why = std::move(why), .is_folder = false};
 }
 
-Node link_node(std::string target, std::string why) {
+Node link_node(std::string target, Cause why) {
     return {.kind = Kind::link, .source = std::move(target), .why = std::move(why), .is_folder = false};
 }
 
@@ -80,7 +83,7 @@ void View::erase_inessential(const std::string& path, const std::function<bool(c
     }
 }
 
-void View::show(const std::string& source, const std::string& why, bool as_owner) {
+void View::show(const std::string& source, const Cause& why, bool as_owner) {
     if (source_of(source) || find(source) != nullptr) {
         return;
     }
@@ -90,7 +93,7 @@ void View::show(const std::string& source, const std::string& why, bool as_owner
     }
 }
 
-void View::mirror(const std::vector<Link>& links, const std::string& why) {
+void View::mirror(const std::vector<Link>& links, const Cause& why) {
     for (const auto& [path, target] : links) {
         const auto* provider = provider_of(path);
         const bool in_proc = provider != nullptr && provider->second.kind == Kind::processes;
@@ -232,7 +235,7 @@ void View::settle() {
             throw InputError(
                 "{}: there is no {} at {} to mount it on, and agtsbx creates nothing in {}; choose "
                 "another destination",
-                node.why, node.is_folder ? "folder" : "file", path, below->first);
+                node.why.text(), node.is_folder ? "folder" : "file", path, below->first);
         }
     }
 }

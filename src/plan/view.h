@@ -9,6 +9,22 @@
 
 namespace agtsbx {
 
+/// Why something is in the sandbox's file tree, or is covered there.
+struct Cause {
+    std::string what;   ///< Such as "installed programs" or "filesystem.hide".
+    std::string origin; ///< The option, or the file and line, that asked for it. Empty if agtsbx chose.
+
+    Cause(const char* its_what = "") : what(its_what) {}
+    Cause(std::string its_what, std::string its_origin)
+        : what(std::move(its_what)), origin(std::move(its_origin)) {}
+    [[nodiscard]] static Cause asked_by(std::string its_origin) { return {"", std::move(its_origin)}; }
+
+    /// Such as "filesystem.hide (medium-risk.yaml:15)", or "--ro".
+    [[nodiscard]] std::string text() const {
+        return what.empty() || origin.empty() ? what + origin : what + " (" + origin + ")";
+    }
+};
+
 /// One thing in the sandbox's file tree, which starts out empty.
 struct Node {
     enum class Kind {
@@ -34,7 +50,7 @@ struct Node {
 
     Kind kind = Kind::folder;
     std::string source = {};
-    std::string why = {};
+    Cause why = {};
     bool is_folder = true;
     bool writable = false;
     bool executable = true;
@@ -66,12 +82,12 @@ inline constexpr std::string_view enum_words<Node::Kind> =
     "host scratch staged device temporary proc devpts folder file link fifo shim hidden veil pinned";
 
 /// The host's file or folder at a link-free path, read-only; nothing if it is not there.
-[[nodiscard]] std::optional<Node> host_node(const std::string& source, std::string why);
+[[nodiscard]] std::optional<Node> host_node(const std::string& source, Cause why);
 /// Where the content is that a stage's layers show at a link-free path in its workspace.
 [[nodiscard]] std::optional<std::string> staged_content(Strings layers, const std::string& workspace,
                                                         const std::string& path);
-[[nodiscard]] Node file_node(std::string content, std::string why);
-[[nodiscard]] Node link_node(std::string target, std::string why);
+[[nodiscard]] Node file_node(std::string content, Cause why);
+[[nodiscard]] Node link_node(std::string target, Cause why);
 
 /// The sandbox's file tree as a value. Paths are link-free, so a parent sorts before its children, and
 /// that is the order in which the tree is built.
@@ -92,9 +108,9 @@ public:
     void erase_inessential(const std::string& path, const std::function<bool(const Node&)>& doomed = {});
 
     /// Shows a host path read-only at the same path, unless it is missing or shown already.
-    void show(const std::string& source, const std::string& why, bool as_owner = false);
+    void show(const std::string& source, const Cause& why, bool as_owner = false);
     /// Recreates those of the host's links that the tree lacks, so that a path works as it was written.
-    void mirror(const std::vector<Link>& links, const std::string& why);
+    void mirror(const std::vector<Link>& links, const Cause& why);
     /// Mounts a cover on a path, if the path is still there at the launch.
     void cover(const std::string& path, Node node);
 

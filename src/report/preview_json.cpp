@@ -14,7 +14,7 @@ Json mounts_json(const Plan& plan) {
              {"kind", word_for(node.kind)},
              {"source", node.is_from_host() || node.kind == Node::Kind::link ? Json(node.source) : Json()},
              {"writable", node.writable},
-             {"why", node.why}});
+             {"why", node.why.text()}});
     }
     return mounts;
 }
@@ -32,7 +32,7 @@ Json preview_object(const Preview& preview) {
         {"action", action_json(preview.policy.action)},
         {"approval", text_or_null(preview.policy.approval_rule)},
         {"code", scan_json(agent_trust.scan)},
-        {"backend", word_for(plan.backend)},
+        {"backend", plan.backend.name},
         {"engine", text_or_null(plan.engine.program)},
         {"image", text_or_null(plan.engine.image)},
         {"command", plan.command},

@@ -22,9 +22,9 @@ std::string access_to(const std::string& path, const Node& node, const Places& p
     case Kind::pinned: return node.writable ? "" : "read-only";
     case Kind::shim: return is_within(path, places.own) ? "" : "covered";
     case Kind::file:
-        return node.why == "--code" || is_within(path, places.job) ? "read-only"
-               : is_within(path, "/etc")                           ? "generated"
-                                                                   : "";
+        return node.why.origin == "--code" || is_within(path, places.job) ? "read-only"
+               : is_within(path, "/etc")                                  ? "generated"
+                                                                          : "";
     case Kind::folder:
     case Kind::link:
     case Kind::fifo: break;
@@ -40,7 +40,7 @@ void add_files(Page& page, const Plan& plan) {
     for (const auto& [path, node] : plan.view.nodes()) {
         const auto rank = std::ranges::find(order, access_to(path, node, plan.places));
         if (rank != order.end()) {
-            const std::string why = node.kind == Kind::shim ? "denied programs" : node.why;
+            const std::string why = node.kind == Kind::shim ? "denied programs" : node.why.text();
             const bool moved = node.is_from_host() && node.source != path;
             groups[{rank - order.begin(), !node.as_owner, why}].push_back(
                 moved ? path + " (" + node.source + ")" : path);
@@ -157,7 +157,7 @@ std::string preview_page(const Preview& preview) {
              plan.identity.inside.uid == agent_trust.profile.user.value.uid
                  ? agent_trust.profile.user.origin
                  : "the caller, or the files' owner");
-    if (is_engine(plan.backend)) {
+    if (plan.backend.is_engine) {
         page.row("engine", std::string(trim(plan.engine.program + " " + plan.engine.image)), "--backend");
     }
     page.row("starts in", plan.places.start);

@@ -28,7 +28,7 @@ void renew_after_waiting(Preparation& preparation, const std::optional<std::stri
     preparation.renew();
     const Prepared& prepared = preparation.prepared();
     if (approved ? fingerprint_of(prepared.preview()) != *approved : needs_approval(prepared)) {
-        throw Refusal("plan_changed",
+        throw Refusal(Reason::plan_changed,
                       "the plan, or a file that the command names, has changed while the run waited; "
                       "an approval covers only what was shown");
     }

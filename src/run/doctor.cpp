@@ -9,7 +9,7 @@ namespace agtsbx {
 namespace {
 
 /// The command reads back from the kernel what it runs under.
-Result try_sandbox(Backend backend, std::optional<WorkspaceMode> workspace,
+Result try_sandbox(const Backend& backend, std::optional<WorkspaceMode> workspace,
                    NetworkMode network = NetworkMode::none) {
     Request request;
     request.job.arguments = {"cat", "/proc/self/status"};
@@ -89,7 +89,7 @@ std::optional<Finding> examine_docker() {
     try {
         Request request;
         request.job.arguments = {"true"};
-        request.backend = Backend::docker;
+        request.backend = backends::docker;
         request.workspace_mode = WorkspaceMode::none;
         Host host = inspect_host();
         host.profile_search.folders.clear();
@@ -105,9 +105,8 @@ std::optional<Finding> examine_docker() {
                                    engine.is_podman ? "Podman" : "Docker"),
                        ""};
     } catch (const Error& error) {
-        return std::string_view(error.reason()) == "missing_engine"
-                   ? std::nullopt
-                   : std::optional(failure_of(name, error.what()));
+        return error.reason() == Reason::missing_engine ? std::nullopt
+                                                        : std::optional(failure_of(name, error.what()));
     }
 }
 
@@ -118,8 +117,8 @@ Finding finding_for(const char* name, const Result& result) {
 } // namespace
 
 Examination examine_host() {
-    const Result native = try_sandbox(Backend::native, std::nullopt);
-    const Result landlock = try_sandbox(Backend::landlock, WorkspaceMode::none);
+    const Result native = try_sandbox(backends::native, std::nullopt);
+    const Result landlock = try_sandbox(backends::landlock, WorkspaceMode::none);
     Examination examination;
     if (const std::string cause = why_not(native); cause == seccomp_listener_is_taken) {
         examination.findings.push_back({"namespaces", true, "they were made before the filter failed", ""});
@@ -138,9 +137,9 @@ Examination examine_host() {
     }
     if (succeeded(native)) {
         examination.findings.push_back(
-            finding_for("scratch workspace", try_sandbox(Backend::native, WorkspaceMode::scratch)));
+            finding_for("scratch workspace", try_sandbox(backends::native, WorkspaceMode::scratch)));
         examination.findings.push_back(finding_for(
-            "gateway", try_sandbox(Backend::native, WorkspaceMode::none, NetworkMode::allowlist)));
+            "gateway", try_sandbox(backends::native, WorkspaceMode::none, NetworkMode::allowlist)));
     }
     examination.findings.push_back(finding_for("backend landlock", landlock));
     if (const std::optional<Finding> docker = examine_docker()) {

@@ -71,8 +71,9 @@ std::string HostFileCheck::output_file(const std::string& path, std::string_view
 void HostFileCheck::state_folder() {
     const std::string folder = agtsbx::state_folder(host_);
     if (const int error = folder.empty() ? ENOENT : error_of_making(folder); error != 0) {
-        throw Refusal(Database::unavailable, "the state folder {} cannot be written: {}; choose one with {}",
-                      folder, describe_errno(error), "AGTSBX_STATE_DIR");
+        throw Refusal(Reason::state_unavailable,
+                      "the state folder {} cannot be written: {}; choose one with {}", folder,
+                      describe_errno(error), "AGTSBX_STATE_DIR");
     }
 }
 

@@ -44,7 +44,7 @@ std::string resolve_out_folder(const std::string& path, const Plan& plan, const 
                                const Host& host) {
     std::string folder = resolve_named(path, "--out", PathUse::write, request, host).path;
     if (is_within_any(folder, plan.protected_paths)) {
-        throw Refusal("unsafe_path", "--out {} is refused: no run may write there", path);
+        throw Refusal(Reason::unsafe_path, "--out {} is refused: no run may write there", path);
     }
     return folder;
 }

@@ -11,7 +11,7 @@ constexpr std::uint64_t least_planning_ms = 1000;
 Ending planning_timeout(const Sourced<Limit>& timeout_ms) {
     return {Outcome::timeout,
             exit_status::timed_out,
-            "wall_time",
+            Reason::wall_time,
             fmt::format("timed out after {} ({}) while the run was being planned; the command did not start",
                         format_duration(timeout_ms.value.value_or(0)), timeout_ms.origin),
             {}};

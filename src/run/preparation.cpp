@@ -192,8 +192,8 @@ Ending ending_for(const std::exception& failure) {
         return cancelled->ending();
     }
     const auto* error = dynamic_cast<const Error*>(&failure);
-    const std::string reason = error != nullptr ? error->reason() : "host_error";
-    return {reason == "host_error" ? Outcome::setup_failed : Outcome::refused,
+    const Reason reason = error != nullptr ? error->reason() : Reason::host_error;
+    return {reason == Reason::host_error ? Outcome::setup_failed : Outcome::refused,
             exit_status::not_run,
             reason,
             failure.what(),

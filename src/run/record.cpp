@@ -18,7 +18,7 @@ void RunRecords::open() {
     result_.log_file = summary_.emplace(folder, result_).path();
     // A quarantined agent's files are never collected, so it gets no more of them.
     if (prepared_.request.agent_id && !result_.scan.sha256.empty() &&
-        result_.ending.reason != "quarantined") {
+        result_.ending.reason != Reason::quarantined) {
         Artifact& artifact = artifact_.emplace(folder, result_, prepared_.inputs.code);
         if (prepared_.inputs.code.size() <= largest_code_kept_if_refused) {
             artifact.keep();
@@ -46,7 +46,7 @@ void RunRecords::finish(std::optional<int> needed_ring) {
     report_ending();
     // A request that the policy refuses is a run too. One that is malformed is not.
     if (!summary_was_tried_ && result_.ending.outcome != Outcome::setup_failed &&
-        result_.ending.reason != "bad_input") {
+        result_.ending.reason != Reason::bad_input) {
         result_.level = result_.level.value_or(prepared_.request.level.value_or(RiskLevel::medium));
         attempt([&] { open(); });
     }
@@ -72,9 +72,9 @@ void RunRecords::finish(std::optional<int> needed_ring) {
 
 void RunRecords::report_ending() {
     Ending& ending = result_.ending;
-    if (reporting_.fail_on_denial && !result_.denials.empty() && ending.reason.empty()) {
+    if (reporting_.fail_on_denial && !result_.denials.empty() && ending.reason == Reason::none) {
         ending.exit_code = exit_status::denied;
-        ending.reason = "denial";
+        ending.reason = Reason::denial;
     }
     if (!ending.message.empty()) {
         ending.message = shortened(Strings{ending.message}).front();

@@ -36,18 +36,18 @@ HostTask host_task_for(const ApiCall& call) {
             return {
                 Outcome::timeout,
                 exit_status::timed_out,
-                "wall_time",
+                Reason::wall_time,
                 fmt::format("POST {} timed out after {}", call.url, format_duration(call.timeout.count())),
                 {}};
         }
         const std::string code = content_of(answer, kib);
         if (*status == 0 && code.starts_with('2')) {
-            return {Outcome::exited, 0, "", "", {}};
+            return {Outcome::exited, 0, Reason::none, "", {}};
         }
         const std::string complaint = content_of(errors, kib);
         return {Outcome::exited,
                 1,
-                "",
+                Reason::none,
                 fmt::format("POST {} failed: {}", call.url,
                             *status == 0 ? "status " + code : std::string(trim(complaint))),
                 {}};

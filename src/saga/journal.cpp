@@ -92,7 +92,8 @@ void Journal::read() {
         try {
             take(Json::parse(text.substr(start, end - start)));
         } catch (const std::exception&) {
-            throw Error("state_unavailable", folder_ + "/journal is damaged, and has been left as it is");
+            throw Error(Reason::state_unavailable,
+                        folder_ + "/journal is damaged, and has been left as it is");
         }
         whole_bytes_ += static_cast<off_t>(end + 1 - start);
     }

@@ -11,8 +11,8 @@ std::size_t count_steps(const Saga& saga, const StepGroup& group, const Journal&
 }
 
 bool was_agent_stopped(const Ending& ending) {
-    return ending.reason == "quarantined" ||
-           (ending.outcome == Outcome::killed && contains(split(enum_words<KillReason>), ending.reason));
+    return ending.reason == Reason::quarantined ||
+           (ending.outcome == Outcome::killed && contains(kill_reasons, ending.reason));
 }
 
 } // namespace

@@ -23,7 +23,7 @@ namespace {
         check(quiet_output ? dup2(STDERR_FILENO, STDOUT_FILENO) : 0, "turn a step's output");
         const Result result = run();
         const Ending& ending = result.ending;
-        const Json fields = {word_for(ending.outcome), ending.exit_code, ending.reason,
+        const Json fields = {word_for(ending.outcome), ending.exit_code, word_for(ending.reason),
                              ending.message,           result.run_id,    or_null(result.retry_after_ms)};
         _exit(write_all(answer, to_line(fields)) ? 0 : 1);
     } catch (const std::exception& error) {
@@ -58,12 +58,16 @@ RunAnswer Worker::finish() {
     waitpid(std::exchange(pid_, 0), nullptr, 0);
     const Json fields = Json::parse(content_of(answer_, mib), nullptr, false);
     if (!fields.is_array()) {
-        return {{Outcome::killed, exit_status::killed, "init_lost", "its launcher was killed", {}}, "", {}};
+        return {
+            {Outcome::killed, exit_status::killed, Reason::init_lost, "its launcher was killed", {}}, "", {}};
     }
-    return {
-        {parse_enum<Outcome>(fields.at(0).get<std::string>()), fields.at(1), fields.at(2), fields.at(3), {}},
-        fields.at(4),
-        fields.at(5).is_null() ? std::nullopt : std::optional(fields.at(5).get<std::int64_t>())};
+    return {{parse_enum<Outcome>(fields.at(0).get<std::string>()),
+             fields.at(1),
+             parse_reason(fields.at(2).get<std::string>()),
+             fields.at(3),
+             {}},
+            fields.at(4),
+            fields.at(5).is_null() ? std::nullopt : std::optional(fields.at(5).get<std::int64_t>())};
 }
 
 } // namespace agtsbx

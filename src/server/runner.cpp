@@ -98,7 +98,7 @@ void Runner::cancel() {
 void Runner::send_cancellation() {
     const std::vector<LiveRun> runs = LiveRun::find(setup_.state_folder, {run_id_});
     for (const LiveRun& run : runs) {
-        run.send({KillReason::cancelled, Milliseconds(0)});
+        run.send({Reason::cancelled, Milliseconds(0)});
     }
     const bool has_ended = is_over() || received_.starts_with('{');
     next_cancellation_ = runs.empty() && !has_ended ? Clock::now() + Milliseconds(50) : Instant::max();
@@ -132,8 +132,11 @@ RunnerAnswer Runner::take_answer() {
     Result lost;
     lost.run_id = run_id_;
     lost.agent_id = agent_id_.value_or(lost.agent_id);
-    lost.ending = {
-        Outcome::setup_failed, exit_status::not_run, "host_error", "the run's supervisor was ended", {}};
+    lost.ending = {Outcome::setup_failed,
+                   exit_status::not_run,
+                   Reason::host_error,
+                   "the run's supervisor was ended",
+                   {}};
     return {outline_of(lost), result_json(lost, true)};
 }
 
@@ -141,7 +144,7 @@ int act_as_runner(Request ceiling, Reporting reporting, const Log& log) {
     check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the run to its server");
     const Json request = Json::parse(read_up_to(STDIN_FILENO, gib));
     if (request.at(4) != getppid()) {
-        throw Error("host_error", "the server has gone");
+        throw Error(Reason::host_error, "the server has gone");
     }
     if (const std::string trace_parent = request.at(3); !trace_parent.empty()) {
         setenv("TRACEPARENT", trace_parent.c_str(), 1);

@@ -259,7 +259,7 @@ void Database::check_sqlite(int code) const {
 }
 
 void Database::fail(std::string_view cause) const {
-    throw Error(unavailable, fmt::format("the state database {} {}", path_, cause));
+    throw Error(Reason::state_unavailable, fmt::format("the state database {} {}", path_, cause));
 }
 
 } // namespace agtsbx

@@ -37,11 +37,9 @@ private:
 };
 
 /// One process's connection to the state that all agtsbx processes share. Every failure is an Error with
-/// the reason `unavailable`, and none makes it reset anything. It must not be open across a fork.
+/// Reason::state_unavailable, and none makes it reset anything. It must not be open across a fork.
 class Database {
 public:
-    static constexpr const char* unavailable = "state_unavailable";
-
     /// Makes the database in the folder, or brings it up to date, if need be.
     Database(const std::string& folder, Milliseconds patience);
     [[nodiscard]] static bool exists_in(const std::string& folder);

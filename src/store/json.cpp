@@ -6,8 +6,8 @@ Json score_json(std::optional<Score> score) {
     return score ? Json(score->thousandths / 1000.0) : Json();
 }
 
-Json failure_json(std::string_view reason, const std::string& message) {
-    return {{"ok", false}, {"reason", reason}, {"message", message}};
+Json failure_json(Reason reason, const std::string& message) {
+    return {{"ok", false}, {"reason", word_for(reason)}, {"message", message}};
 }
 
 void add_layers(Json& object, const std::vector<LayerState>& layers) {

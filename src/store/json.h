@@ -16,7 +16,7 @@ namespace agtsbx {
 [[nodiscard]] Json score_json(std::optional<Score> score);
 
 /// What a subcommand answers if it declines or fails.
-[[nodiscard]] Json failure_json(std::string_view reason, const std::string& message);
+[[nodiscard]] Json failure_json(Reason reason, const std::string& message);
 
 /// Sets "layers" and "layer_notes".
 void add_layers(Json& object, const std::vector<LayerState>& layers);

@@ -21,7 +21,7 @@ Json denial_json(const Denial& denial) {
         {"subject", denial.subject},
         {"argv", denial.argv},
         {"count", denial.count},
-        {"rule", denial.rule},
+        {"rule", denial.rule.text()},
         {"hint", text_or_null(denial.hint)},
         {"access", denial.kind != DenialKind::path ? Json() : Json(denial.only_reads ? "read" : "write")}};
 }
@@ -79,7 +79,7 @@ Json layers_json(const Result& result, const char* name) {
 
 constexpr auto all_result_fields = std::to_array<ResultField>({
     {"schema", R"({"type": "integer", "description": "The version of the result's format."})",
-     [](const Result& r) -> Json { return result_format; }},
+     [](const Result& /*r*/) -> Json { return result_format; }},
     {"run_id", R"({"type": "string"})", [](const Result& r) -> Json { return r.run_id; }},
     {"trace_id", R"({"type": "string"})", [](const Result& r) -> Json { return r.trace_id; }},
     {"agent_id", R"({"type": ["string", "null"]})", [](const Result& r) -> Json { return r.agent_id; }},
@@ -105,7 +105,7 @@ constexpr auto all_result_fields = std::to_array<ResultField>({
     {"signal", R"({"type": ["integer", "null"], "description": "The signal that ended the command."})",
      [](const Result& r) -> Json { return or_null(r.ending.signal); }},
     {"reason", R"({"type": ["string", "null"]})",
-     [](const Result& r) -> Json { return text_or_null(r.ending.reason); }},
+     [](const Result& r) -> Json { return text_or_null(word_for(r.ending.reason)); }},
     {"message", R"({"type": ["string", "null"]})",
      [](const Result& r) -> Json { return text_or_null(r.ending.message); }},
     {"retry_after_seconds",

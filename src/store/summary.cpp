@@ -25,7 +25,7 @@ std::string denial_lines(const std::vector<Denial>& denials) {
     std::string text;
     for (const Denial& denial : denials) {
         text += fmt::format("Denied: {} {} (count {}; {}){}{}\n", word_for(denial.kind),
-                            escape(denial.subject), denial.count, escape(denial.rule),
+                            escape(denial.subject), denial.count, escape(denial.rule.text()),
                             denial.argv.empty() ? "" : ": ", command_line(denial.argv));
     }
     return text;
@@ -110,7 +110,8 @@ Strings summary_block(const Result& result) {
         "Timestamp: " + format_utc(result.started_at, "%Y-%m-%d %H:%M:%S"),
         "Ring: " + (result.ring ? std::to_string(number_of(*result.ring)) : "-"),
         "Command: " + command_line(has_run ? result.command : shortened(result.command)),
-        "Outcome: " + word_for(ending.outcome) + (ending.reason.empty() ? "" : " (" + ending.reason + ")"),
+        "Outcome: " + word_for(ending.outcome) +
+            (ending.reason == Reason::none ? "" : " (" + word_for(ending.reason) + ")"),
     };
     if (!ending.message.empty()) {
         lines.push_back("Cause: " + escape(ending.message));

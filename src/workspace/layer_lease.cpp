@@ -22,7 +22,7 @@ std::string workspace_to_stage(const Request& request, const Host& host) {
 void check_same_workspace(const Request& request, const Host& host, const Staging& staging) {
     if (request.workspace ? workspace_folder(request, host) != staging.workspace
                           : !is_within(host.current_folder, staging.workspace)) {
-        throw Refusal("other_workspace",
+        throw Refusal(Reason::other_workspace,
                       "{} belongs to the workspace {}; run it there, or choose another name", staging.title,
                       staging.workspace);
     }

@@ -17,7 +17,7 @@ constexpr Milliseconds look_interval(20);
 
 const Agent& member(const std::optional<Agent>& agent) {
     if (!agent) {
-        throw Refusal("not_a_participant",
+        throw Refusal(Reason::not_a_participant,
                       "--session needs --agent-id, because a session admits agents by their stored score");
     }
     return *agent;
@@ -71,7 +71,7 @@ std::uint64_t check_room_in_stage(const Staging& staging, const Sourced<Limit>& 
     const std::string layer = staging.layers().front();
     const std::uint64_t held = limit.value && exists(layer) ? measure_tree(layer, *limit.value) : 0;
     if (limit.value && held > *limit.value) {
-        throw Refusal("storage_limit",
+        throw Refusal(Reason::storage_limit,
                       "{} holds more than {} ({}); commit or discard it, or raise that with --storage",
                       staging.title, format_size(*limit.value), limit.origin);
     }
@@ -135,7 +135,7 @@ bool StagedRun::measure_again() {
 }
 
 Ending StagedRun::storage_ending() const {
-    return {Outcome::killed, exit_status::killed, "storage_limit",
+    return {Outcome::killed, exit_status::killed, Reason::storage_limit,
             fmt::format("killed: {} has grown past {} ({}); raise it with --storage", staging().title,
                         format_size(limit_.value.value_or(0)), limit_.origin),
             SIGKILL};
@@ -143,7 +143,7 @@ Ending StagedRun::storage_ending() const {
 
 void StagedRun::watch(PollSet& round, const RunControls& controls) {
     round.at(session_end_, [&] {
-        controls.end({Outcome::killed, exit_status::killed, "session_timeout",
+        controls.end({Outcome::killed, exit_status::killed, Reason::session_timeout,
                       fmt::format("killed: {} has reached its --max-duration", staging().title), SIGKILL});
     });
     round.at(next_look_, [&] {

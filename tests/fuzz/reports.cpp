@@ -119,17 +119,19 @@ bool takes_module_reports(const std::string& input) {
 
 bool takes_gateway_report(const std::string& input) {
     const auto report = value_in<GatewayReport>(input);
-    for (const GatewayReport::Text& field : {report.subject, report.rule, report.hint}) {
+    for (const GatewayReport::Text& field :
+         {report.subject, report.rule_source, report.rule_subject, report.hint}) {
         const std::string text = GatewayReport::read(field);
         expect(text.size() <= field.size() && !contains(text, '\0'), "a text stays within its field");
     }
     expect(input.starts_with(GatewayReport::read(GatewayReport::text_from(input))),
            "a text is only ever cut");
-    CheckingRecorder().record({DenialKind::network,
-                               GatewayReport::read(report.subject),
-                               {},
-                               GatewayReport::read(report.rule),
-                               GatewayReport::read(report.hint)});
+    CheckingRecorder().record(
+        {DenialKind::network,
+         GatewayReport::read(report.subject),
+         {},
+         {GatewayReport::read(report.rule_source), GatewayReport::read(report.rule_subject)},
+         GatewayReport::read(report.hint)});
     return true;
 }
 
@@ -143,14 +145,13 @@ bool is_understood(const std::string& report, CheckingRecorder& recorder) {
     const auto [near, far] = message_socket_pair();
     expect(write_all(far.get(), report), "a socket takes the report");
     const std::optional<Ending> ending = take_guest_reports(near.get(), recorder);
-    expect(!ending || (ending->exit_code >= 0 && ending->exit_code <= 255 && is_word(ending->reason, "._-")),
-           "an ending has an exit status and a plain reason");
-    return !ending || ending->reason != "init_lost";
+    expect(!ending || (ending->exit_code >= 0 && ending->exit_code <= 255), "an ending has an exit status");
+    return !ending || ending->reason != Reason::init_lost;
 }
 
 bool takes_guest_report(const std::string& input) {
     CheckingRecorder honest;
-    const Denial denial{DenialKind::command, input, split(input), input, input};
+    const Denial denial{DenialKind::command, input, split(input), {input, input}, input};
     expect(is_understood(report_of(denial), honest) && is_understood(report_of_exec(denial.argv), honest) &&
                honest.denials.size() == 1 && honest.execs == 1,
            "whatever a command is called, the guest can report it");
@@ -160,7 +161,8 @@ bool takes_guest_report(const std::string& input) {
 
 Strings guest_report_seeds() {
     return {report_of(Denial{DenialKind::syscall, "mount", {"a"}, "rule", "hint", 1, Sign::privilege_call}),
-            report_of_exec({"ls", "-l"}), report_of(Ending{Outcome::killed, 137, "limit", "killed", {}})};
+            report_of_exec({"ls", "-l"}),
+            report_of(Ending{Outcome::killed, 137, Reason::process_limit, "killed", {}})};
 }
 
 /// All that a link hands on and writes to standard output when the bytes arrive in pieces of that size.

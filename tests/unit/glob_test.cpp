@@ -133,7 +133,7 @@ TEST_CASE_FIXTURE(Globbing, "a cancelled walk stays cancelled, and only within i
     top.write("a", "");
     {
         int polls = 0;
-        const CancellationScope scope([&] { throw Refusal("cancelled", "poll {}", ++polls); });
+        const CancellationScope scope([&] { throw Refusal(Reason::cancelled, "poll {}", ++polls); });
         std::this_thread::sleep_for(CancellationScope::interval);
         CHECK_ERROR(matches({"*"}), "poll 1");
         CHECK_ERROR(matches({"*"}), "poll 1");

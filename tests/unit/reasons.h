@@ -14,14 +14,14 @@ namespace agtsbx::test {
     try {
         act();
     } catch (const Error& error) {
-        return error.reason();
+        return word_for(error.reason());
     }
     return "allowed";
 }
 
 [[nodiscard]] inline Ending ended(Outcome outcome, int exit_code, const std::string& reason = "",
                                   std::optional<int> signal = std::nullopt) {
-    return {outcome, exit_code, reason, "", signal};
+    return {outcome, exit_code, parse_reason(reason), "", signal};
 }
 
 [[nodiscard]] inline Ending exited(int exit_code) {
@@ -36,8 +36,7 @@ namespace agtsbx::test {
     return ended(Outcome::refused, exit_status::not_run, reason);
 }
 
-[[nodiscard]] inline Denial denied(DenialKind kind, const std::string& subject,
-                                   const std::string& rule = "--deny") {
+[[nodiscard]] inline Denial denied(DenialKind kind, const std::string& subject, const Rule& rule = "--deny") {
     return {kind, subject, {}, rule, ""};
 }
 

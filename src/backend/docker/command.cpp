@@ -22,8 +22,8 @@ std::string docker_mount(const Layout::Mount& mount, const std::string& folder, 
     }
     const std::string source = join_path(folder, mount.source);
     if (!mount.writable && has_mounts_beneath(source)) {
-        throw Refusal("backend_unsupported", "{} has mounts beneath it, which Docker would leave writable",
-                      source);
+        throw Refusal(Reason::backend_unsupported,
+                      "{} has mounts beneath it, which Docker would leave writable", source);
     }
     if (!has_any(",\"=\n\r") && trim(source) == source && trim(mount.destination) == mount.destination) {
         return fmt::format("--mount=type=bind,source={},target={}{}", source, mount.destination,
@@ -32,8 +32,8 @@ std::string docker_mount(const Layout::Mount& mount, const std::string& folder, 
     if (!has_any(":\n\r")) {
         return fmt::format("--volume={}:{}:{}", source, mount.destination, mount.writable ? "rw" : "ro");
     }
-    throw Refusal("backend_unsupported", "Docker cannot be told to mount {}, for the punctuation in its name",
-                  quote(source));
+    throw Refusal(Reason::backend_unsupported,
+                  "Docker cannot be told to mount {}, for the punctuation in its name", quote(source));
 }
 
 void add_docker_limits(Strings& command, const Plan& plan) {

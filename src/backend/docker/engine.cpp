@@ -77,7 +77,7 @@ private:
         HostProgram removal({plan_.engine.program, "rm", "--force", "--volumes", name_},
                             {.set_variables = variables_});
         if (!removal.wait(Clock::now() + std::chrono::seconds(30))) {
-            throw Error("host_error", "the engine does not answer");
+            throw Error(Reason::host_error, "the engine does not answer");
         }
     }
 

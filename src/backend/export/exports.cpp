@@ -53,7 +53,7 @@ Strings needs_a_supervisor(const Plan& plan) {
 
 void expect_one_plain_step(const Plan& plan) {
     if (plan.steps.size() != 1) {
-        throw Refusal("backend_unsupported",
+        throw Refusal(Reason::backend_unsupported,
                       "an export starts one program, and this code has to be compiled first");
     }
     Strings texts = assignments_in(plan.environment);

@@ -56,7 +56,7 @@ Json address_block(const AddressRange& range, Reach reach, const NetworkRule& ru
     for (const AddressRange& closed :
          range.prefix_bits == 128 ? std::vector<AddressRange>() : ranges_beyond(reach)) {
         if (closed.prefix_bits <= range.prefix_bits && closed.holds(range.first)) {
-            throw Refusal("backend_unsupported",
+            throw Refusal(Reason::backend_unsupported,
                           "{} ({}) lies in {}, whose addresses have to be listed one by one", rule.text,
                           rule.origin, text_of(closed));
         }
@@ -77,7 +77,7 @@ Json egress_for(const NetworkRule& rule) {
     } else if (rule.kind == NetworkRule::Kind::range) {
         egress["to"].push_back(address_block(rule.range, Reach::private_network, rule));
     } else {
-        throw Refusal("backend_unsupported",
+        throw Refusal(Reason::backend_unsupported,
                       "{} ({}) is a name, and a NetworkPolicy takes only addresses and ranges", rule.text,
                       rule.origin);
     }
@@ -156,16 +156,16 @@ Json add_volumes(Json& pod, const Plan& plan, const std::string& name) {
         } else if (node.kind == Node::Kind::file) {
             bytes += node.source.size();
             if (!is_utf8(node.source) || bytes > mib) {
-                throw Refusal("backend_unsupported",
+                throw Refusal(Reason::backend_unsupported,
                               "{} does not fit a ConfigMap, which takes up to 1 MiB of UTF-8", path);
             }
             const std::string key = fmt::format("file{}", files.size());
             files[key] = node.source;
             mounts.push_back({{"name", "files"}, {"mountPath", path}, {"subPath", key}, {"readOnly", true}});
         } else if (node.is_from_host()) {
-            throw Refusal("backend_unsupported",
+            throw Refusal(Reason::backend_unsupported,
                           "{} ({}) is this host's, and a Job runs elsewhere; put it into the image",
-                          node.source, node.why);
+                          node.source, node.why.text());
         }
     }
     if (!files.empty()) {
@@ -179,7 +179,7 @@ Json add_volumes(Json& pod, const Plan& plan, const std::string& name) {
 Export export_kubernetes(const Policy& policy, const Plan& plan) {
     expect_one_plain_step(plan);
     if (plan.network.mode == NetworkMode::host) {
-        throw Refusal("backend_unsupported",
+        throw Refusal(Reason::backend_unsupported,
                       "the host's network is refused by Pod Security's restricted level");
     }
     const std::string name = fmt::format("agtsbx-{}", random_id().substr(0, 12));

@@ -82,7 +82,7 @@ std::optional<Ending> complete_from_image(Plan& plan) {
             return Ending{
                 Outcome::setup_failed,
                 exit_status::not_found,
-                "not_found",
+                Reason::not_found,
                 fmt::format("{}: command not found in the image {}", quote(step.program), plan.engine.image),
                 {}};
         }

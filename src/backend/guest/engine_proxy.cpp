@@ -182,7 +182,7 @@ std::optional<rusage> run_engine_proxy(const Plan& plan, const EngineCommand& co
     const bool has_ended =
         (has_answered && !command.removes_container) || engine.wait(Clock::now() + patience);
     if (!has_answered) {
-        throw Error("host_error", why_it_did_not_start(plan, command.errors));
+        throw Error(Reason::host_error, why_it_did_not_start(plan, command.errors));
     }
     return has_ended ? usage : std::nullopt;
 }

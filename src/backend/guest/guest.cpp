@@ -35,8 +35,8 @@ public:
     Guest(const GuestSetup& setup, GuestLink& link)
         : plan_(setup.plan), link_(link), streams_(setup, link),
           // Around an OCI runtime, the supervisor holds memory and CPU time.
-          cgroup_(plan_.backend == Backend::docker ? container_cgroup(plan_.limits)
-                                                   : std::make_unique<Cgroup>(abilities_of_container(true))) {
+          cgroup_(plan_.backend.has_image ? container_cgroup(plan_.limits)
+                                          : std::make_unique<Cgroup>(abilities_of_container(true))) {
         handles_.temporary = Fd(open(plan_.places.temp.c_str(), O_PATH | O_CLOEXEC));
         handles_.shared_memory = Fd(openat(proc_.get(), "sysvipc/shm", O_RDONLY | O_CLOEXEC));
         if (plan_.module_guard) {
@@ -54,7 +54,7 @@ public:
         while (!has_cpu_cgroup_ && link_.is_open()) {
             wait_once();
         }
-        end_with(plan_.backend == Backend::docker ? complete_from_image(plan_) : std::nullopt);
+        end_with(plan_.backend.has_image ? complete_from_image(plan_) : std::nullopt);
         for (const Step& step : plan_.steps) {
             if (!goes_on() || !run_step(step, &step == &plan_.steps.back())) {
                 break;

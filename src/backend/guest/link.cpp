@@ -23,7 +23,7 @@ struct FrameHeader {
 
 void expect_sense(bool makes_sense) {
     if (!makes_sense) {
-        throw Error("host_error", "what came from the engine is not from agtsbx's guest");
+        throw Error(Reason::host_error, "what came from the engine is not from agtsbx's guest");
     }
 }
 

@@ -14,6 +14,14 @@ struct nlohmann::adl_serializer<std::optional<Value>> {
 
 namespace agtsbx {
 
+void to_json(nlohmann::json& packed, const Backend& backend) {
+    packed = backend.name;
+}
+
+void from_json(const nlohmann::json& packed, Backend& backend) {
+    backend = parse_backend(packed.get<std::string>());
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sourced<Limit>, value, origin)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Limits, timeout_ms, memory_bytes, cpu_thousandths, processes, open_files,
                                    file_bytes)
@@ -24,7 +32,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Places, own, temp, start)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NetworkPlan, mode, loopback)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FilterVariant, debugging, namespaces, connections)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CustomFilter, file, guards, allowlist)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CommandRule, name, arguments, key, origin, hint)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CommandRule, name, arguments, key, origin, hint, kind)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExecRules, mode, denied, listed_names, listed_files, listed_paths,
                                    list_fixed_by, confined, ring_cure, shims)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Monitoring, execs, network_attempts, privilege_calls, anomalies, patterns,

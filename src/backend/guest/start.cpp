@@ -58,7 +58,7 @@ bool signal_for_key(int terminal, char key) {
 } // namespace
 
 void confine_guest(const Plan& plan) {
-    const bool is_under_runtime = builds_root(plan.backend);
+    const bool is_under_runtime = plan.backend.builds_root;
     // A runtime without privileges can start nobody but its own root.
     if (is_under_runtime) {
         check(unshare(CLONE_NEWUSER), "make a user namespace in the container");
@@ -67,11 +67,11 @@ void confine_guest(const Plan& plan) {
     drop_privileges(is_under_runtime);
     check(prctl(PR_SET_DUMPABLE, 0), "close the guest to the command");
     if (getuid() != plan.identity.inside.uid) {
-        throw Error("host_error", "the engine has started the container as another user");
+        throw Error(Reason::host_error, "the engine has started the container as another user");
     }
     if (plan.enters_apparmor &&
         !peek_file("/proc/self/attr/apparmor/current").value_or("").starts_with(apparmor_profile_name)) {
-        throw Error("host_error",
+        throw Error(Reason::host_error,
                     fmt::format("the engine has not entered the AppArmor profile {}", apparmor_profile_name));
     }
     make_folders(plan.places.start, 0755); // In temporary space, an engine makes only mount points.
@@ -136,7 +136,7 @@ StartedStep start_step(const Plan& plan, const Step& step, const CommandStreams&
     Handles handles;
     const std::optional<Message> message = channel.receive(&handles);
     if (!message || message->type != Message::Type::ready) {
-        throw Error("host_error",
+        throw Error(Reason::host_error,
                     message ? message->read_text() : "the command was killed before it started");
     }
     if (!handles.listener) {

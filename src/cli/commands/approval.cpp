@@ -41,7 +41,7 @@ struct VerdictCommand : ConsoleCommand {
         });
         if (!id) {
             return console.decline(
-                "not_pending",
+                Reason::not_pending,
                 fmt::format("no run with the id {} is waiting; see `agtsbx approvals`", quote(prefix)));
         }
         console.answer({{"ok", true}, {"run_id", *id}, {"verdict", word_for(verdict)}},

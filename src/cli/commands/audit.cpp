@@ -60,7 +60,7 @@ int go_on_after_loss(Console& console) {
         had_loss = accept_loss(console.state().database(), trace_id_from(console.host().environment));
     });
     if (!had_loss) {
-        return console.decline("no_loss", "the database has lost no event");
+        return console.decline(Reason::no_loss, "the database has lost no event");
     }
     console.answer({{"ok", true}},
                    "The loss is on record. Check the scores and quarantines, which may have gone back.\n");

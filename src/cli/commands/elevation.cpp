@@ -12,7 +12,7 @@ int revoke(Console& console, const std::string& id) {
     bool was_elevated = false;
     console.state().change([&] { was_elevated = end_elevation(console.state(), {id}); });
     if (!was_elevated) {
-        return console.decline("not_elevated", id + " is not elevated");
+        return console.decline(Reason::not_elevated, id + " is not elevated");
     }
     console.answer({{"ok", true}, {"agent_id", id}}, fmt::format("The elevation of {} has ended.\n", id));
     return 0;

@@ -8,15 +8,15 @@ namespace agtsbx {
 namespace {
 
 void aim_at(Request& request, ExportFormat format) {
-    if (request.backend != Backend::native) {
+    if (request.backend != backends::native) {
         throw InputError("--backend does not go with export, whose format says what is to run it");
     }
     request.export_format = format;
     Job& job = request.job;
     if (format == ExportFormat::oci) {
-        request.backend = Backend::oci;
+        request.backend = backends::oci;
     } else if (format == ExportFormat::k8s) {
-        request.backend = Backend::docker;
+        request.backend = backends::docker;
         request.workdir = request.workdir.value_or("~");
         request.workspace_mode =
             request.workspace || request.workspace_mode ? request.workspace_mode : WorkspaceMode::none;
@@ -80,7 +80,7 @@ struct ExportCommand : CliCommand {
         aim_at(request, format);
         const Preview preview = preview_request(request, {});
         if (const std::optional<Ending>& obstacle = preview.plan.obstacle) {
-            throw Refusal("refused", "{}", obstacle->message);
+            throw Refusal(Reason::refused, "{}", obstacle->message);
         }
         const Export exported = export_of(preview, format);
         const Log log(log_level);

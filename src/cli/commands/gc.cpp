@@ -36,7 +36,7 @@ struct GcCommand : ConsoleCommand {
         const Garbage garbage = find_garbage(state, log_folder.value_or(console.host().own.logs), cutoff);
         if (const Strings left = dry_run ? Strings() : remove_garbage(state, garbage, cutoff);
             !left.empty()) {
-            throw Error("host_error",
+            throw Error(Reason::host_error,
                         fmt::format("cannot remove {}, and {} more", left.front(), left.size() - 1));
         }
         console.answer({{"dry_run", dry_run},

@@ -20,11 +20,11 @@ std::vector<LiveRun> runs_named(const std::string& folder, const std::string& id
 
 /// The kill requests go out first, and need no database, so that a run can be ended whatever state that is
 /// in.
-int kill_runs(Console& console, KillReason reason) {
+int kill_runs(Console& console, Reason reason) {
     const std::string& id = console.operand();
     const std::vector<LiveRun> runs = runs_named(state_folder(console.host()), id);
     if (runs.empty()) {
-        return console.decline("not_running",
+        return console.decline(Reason::not_running,
                                fmt::format("no run under way has the agent or the id {}", quote(id)));
     }
     for (const LiveRun& run : runs) {
@@ -35,7 +35,7 @@ int kill_runs(Console& console, KillReason reason) {
     for (const LiveRun& run : runs) {
         if (!run.await_end(deadline)) {
             throw Error(
-                "host_error",
+                Reason::host_error,
                 fmt::format("the run {} has been told to end, but its launcher is stuck", run.run_id()));
         }
         ended.push_back(run.run_id());
@@ -75,7 +75,7 @@ constexpr std::string_view kill_notes =
 )";
 
 struct KillCommand : ConsoleCommand {
-    std::optional<KillReason> reason;
+    std::optional<Reason> reason;
     bool history = false;
 
     [[nodiscard]] CommandUsage usage() const override {
@@ -97,7 +97,7 @@ struct KillCommand : ConsoleCommand {
 
     int work(Console& console) override {
         if (!history) {
-            return kill_runs(console, reason.value_or(KillReason::manual));
+            return kill_runs(console, reason.value_or(Reason::manual));
         }
         console.expect(!reason && console.operands().size() <= 1);
         print_events(console, {{"kill"}, console.operands().empty() ? "" : console.operand()});

@@ -114,7 +114,7 @@ int resume_saga(Console& console) {
     // A killed saga's steps take a moment to die.
     for (const Instant deadline = Clock::now() + std::chrono::seconds(2); !journal.try_lock();) {
         if (Clock::now() > deadline) {
-            return console.decline("still_running",
+            return console.decline(Reason::still_running,
                                    fmt::format("the saga {} is still running", journal.setting().instance));
         }
         std::this_thread::sleep_for(Milliseconds(10));

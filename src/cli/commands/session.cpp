@@ -139,7 +139,7 @@ public:
             return !in_the_way || !may_wait;
         });
         if (in_the_way) {
-            return console_.decline("path_locked",
+            return console_.decline(Reason::path_locked,
                                     fmt::format("{} has a {} lock on {} until {}", in_the_way->agent,
                                                 word_for(in_the_way->mode),
                                                 quote(in_the_way->path.empty() ? "." : in_the_way->path),
@@ -155,7 +155,7 @@ public:
     int unlock() {
         const auto path = console_.operands().size() > 2 ? std::optional(locked_path()) : std::nullopt;
         if (Session(folder_, name_).unlock(choices_.agent_id, path) == 0) {
-            return console_.decline("not_locked", choices_.agent_id + " holds no such lock");
+            return console_.decline(Reason::not_locked, choices_.agent_id + " holds no such lock");
         }
         record("session_unlocked", {{"path", or_null(path)}});
         console_.answer({{"ok", true}}, "Unlocked.\n");
@@ -189,7 +189,7 @@ private:
 
     [[nodiscard]] Fd await_agent(const std::string& agent) const {
         if (!Session(folder_, name_).metadata().participants.contains(agent)) {
-            throw Refusal("not_a_participant", "{} takes no part in the session {}", agent, name_);
+            throw Refusal(Reason::not_a_participant, "{} takes no part in the session {}", agent, name_);
         }
         Fd lock;
         wait_for("the run of " + agent,
@@ -206,7 +206,7 @@ private:
             wait_for("the run of " + entry.first, [&] {
                 for (const LiveRun& run : LiveRun::list(folder_, entry.first)) {
                     if (run.run_id() == entry.second.last_run_id) {
-                        run.send({KillReason::session_timeout, Milliseconds(0)});
+                        run.send({Reason::session_timeout, Milliseconds(0)});
                     }
                 }
                 return static_cast<bool>(

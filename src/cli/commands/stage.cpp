@@ -66,7 +66,7 @@ void warn_if_below_repository(const std::string& workspace) {
 int show_stage(Console& console, const Stage& stage, const std::string& name) {
     if (is_half_committed(stage.folder())) {
         return console.decline(
-            "interrupted",
+            Reason::interrupted,
             fmt::format("a commit of the stage {0} was interrupted; `agtsbx stage commit {0}` finishes it",
                         name));
     }
@@ -92,7 +92,7 @@ int act_on_stage(Console& console, const std::string& action, const std::string&
         const std::string message =
             fmt::format("a commit of the stage {} had been interrupted, and is now finished", name);
         if (action != "commit") {
-            return console.decline("committed", message);
+            return console.decline(Reason::committed, message);
         }
         Log().warning(message);
         return report_commit(console, *finished);

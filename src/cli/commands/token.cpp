@@ -58,7 +58,7 @@ struct TokenCommand : ConsoleCommand {
             Strings ids;
             state.change([&] { ids = revoke_tokens(state, operands[1]); });
             if (ids.empty()) {
-                return console.decline("unknown_token",
+                return console.decline(Reason::unknown_token,
                                        "there is no such token; `agtsbx token list` has those that are");
             }
             console.answer({{"ok", true}, {"revoked", ids}}, "Revoked " + join(ids, "\nRevoked ") + "\n");

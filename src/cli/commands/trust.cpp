@@ -113,7 +113,7 @@ struct ReleaseCommand : ConsoleCommand {
         State& state = console.state();
         if (!is_enrolled(state, id)) {
             return console.decline(
-                "unknown_agent",
+                Reason::unknown_agent,
                 fmt::format("there is no agent {}; `agtsbx trust list` has those that are", id));
         }
         state.change([&] { release(state, id); });

@@ -37,7 +37,7 @@ std::string why_page(const Act& act, const std::string& subject, const Ruling& r
                      const std::string& hint) {
     Strings lines = {
         fmt::format("{}: {} {}", ruling.allowed ? "allowed" : "denied", word_for(act.kind), subject),
-        "  rule: " + ruling.rule};
+        "  rule: " + ruling.rule.text()};
     const auto add = [&](const char* label, const std::string& text) {
         if (!text.empty()) {
             lines.push_back(fmt::format("  {} {}", label, text));
@@ -102,7 +102,7 @@ struct WhyCommand : CliCommand {
         const std::optional<Ending>& obstacle = preview.plan.obstacle;
         const bool is_barred = obstacle && obstacle->exit_code == exit_status::not_run;
         const Ruling ruling =
-            is_barred ? Ruling{false, obstacle->message, "", "", false} : rule_on(act, planned);
+            is_barred ? Ruling{false, {"", obstacle->message}, "", "", false} : rule_on(act, planned);
         const std::string hint = option_that_changes(act, ruling, planned, sources);
         const std::string subject = act.kind == Act::Kind::exec      ? command_line(act.command)
                                     : act.kind == Act::Kind::connect ? act.destination.text()
@@ -110,7 +110,7 @@ struct WhyCommand : CliCommand {
         print(json ? to_line({{"allowed", ruling.allowed},
                               {"act", word_for(act.kind)},
                               {"subject", subject},
-                              {"rule", ruling.rule},
+                              {"rule", ruling.rule.text()},
                               {"origin", text_or_null(ruling.origin)},
                               {"note", text_or_null(ruling.remark)},
                               {"hint", text_or_null(hint)}})

@@ -74,7 +74,7 @@ void NameServer::look_up(const std::string& name) {
         reporter_.deny({DenialKind::network,
                         name,
                         {},
-                        fmt::format("the gateway takes at most {} names in a run", most_names),
+                        {"", fmt::format("the gateway takes at most {} names in a run", most_names)},
                         ""});
     }
     // Behind a proxy, the host may be unable to look up what the proxy can reach.

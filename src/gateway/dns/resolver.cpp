@@ -55,7 +55,7 @@ Resolver::Resolver() : hosts_file_(open("/etc/hosts", O_RDONLY | O_CLOEXEC)) {
     if (const int status =
             ares_init_options(&channel_, &options, ARES_OPT_LOOKUPS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES);
         status != ARES_SUCCESS) {
-        throw Error("host_error",
+        throw Error(Reason::host_error,
                     fmt::format("cannot read the host's name servers: {}", ares_strerror(status)));
     }
 }

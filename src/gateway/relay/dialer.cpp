@@ -90,7 +90,8 @@ Fd Dialer::tunnel_to(const Destination& destination, const Proxy& proxy) {
     check(send(tunnel.get(), request.data(), request.size(), MSG_NOSIGNAL), "write to the proxy");
     const std::optional<unsigned> status = response_status(read_response_head(tunnel.get()));
     if (!status || *status / 100 != 2) {
-        throw Error("host_error", status ? fmt::format("it answered {}", *status) : "its answer is not HTTP");
+        throw Error(Reason::host_error,
+                    status ? fmt::format("it answered {}", *status) : "its answer is not HTTP");
     }
     return tunnel;
 }

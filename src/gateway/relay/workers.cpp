@@ -42,7 +42,7 @@ bool Workers::start(const std::string& subject, std::function<void()> work) {
             rule = "the host lets the gateway start no more threads";
         }
     }
-    reporter_.deny({DenialKind::network, subject, {}, rule, ""});
+    reporter_.deny({DenialKind::network, subject, {}, {"", rule}, ""});
     return false;
 }
 

@@ -113,8 +113,8 @@ void check_levels(const Database& database, const Caps& caps, const AgentTrust& 
 } // namespace
 
 Throttled::Throttled(const std::string& cause, std::int64_t retry_after_ms)
-    : Refusal("rate_limit", "{}; retry in {}s, at {}", cause, (retry_after_ms + second_ms - 1) / second_ms,
-              iso_time(timestamp_now() + retry_after_ms)),
+    : Refusal(Reason::rate_limit, "{}; retry in {}s, at {}", cause,
+              (retry_after_ms + second_ms - 1) / second_ms, iso_time(timestamp_now() + retry_after_ms)),
       retry_after_ms_(retry_after_ms) {}
 
 void check_quotas(const Database& database, const Caps& caps, const AgentTrust& agent_trust) {

@@ -98,7 +98,7 @@ std::int64_t count_violations(const State& state, const std::string& id) {
 
 void refuse_if_quarantined(const Agent& agent) {
     if (agent.quarantine) {
-        throw Refusal("quarantined",
+        throw Refusal(Reason::quarantined,
                       "{0} is quarantined ({1}); an operator ends that with `agtsbx release {0}`", agent.id,
                       *agent.quarantine);
     }
@@ -165,7 +165,7 @@ bool record_violation(State& state, const Subject& subject, const Violation& vio
 }
 
 bool end_elevation(State& state, const Subject& subject) {
-    send_to_runs(state, subject.agent_id, {KillReason::elevation_ended, Milliseconds(0)});
+    send_to_runs(state, subject.agent_id, {Reason::elevation_ended, Milliseconds(0)});
     return withdraw_elevation(state, subject);
 }
 
@@ -179,7 +179,7 @@ void quarantine(State& state, const Subject& subject, const std::string& reason,
         state.alert("quarantine", subject, fmt::format("{} is quarantined: {}", id, reason));
     }
     // A run obeys the earliest of its kill requests, so this never lengthens a grace.
-    send_to_runs(state, id, {KillReason::quarantine_timeout, grace});
+    send_to_runs(state, id, {Reason::quarantine_timeout, grace});
 }
 
 void release(State& state, const std::string& id) {
@@ -189,7 +189,7 @@ void release(State& state, const std::string& id) {
     database.execute("DELETE FROM violations WHERE agent = ?", {id});
     database.execute("UPDATE usage SET forgiven = 1 WHERE agent = ?", {id});
     state.record("released", {id}, {{"was_quarantined", was_quarantined}});
-    send_to_runs(state, id, {KillReason::quarantine_timeout, std::nullopt});
+    send_to_runs(state, id, {Reason::quarantine_timeout, std::nullopt});
 }
 
 } // namespace agtsbx

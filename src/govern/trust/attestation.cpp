@@ -90,18 +90,20 @@ std::string sign_attestation(const Attestation& attestation, const std::string& 
 
 Attestation open_attestation(std::string_view text, const Strings& key_files) {
     if (key_files.empty()) {
-        throw Refusal("bad_attestation", "no attestation counts, because elevation.keys names no public key");
+        throw Refusal(Reason::bad_attestation,
+                      "no attestation counts, because elevation.keys names no public key");
     }
     Strings words = split(without_byte_order_mark(text), " \t\r\n");
     if (words.size() != 6 || words.front() != format_name) {
-        throw Refusal("bad_attestation", "the file is not an attestation, as `agtsbx attest` prints one");
+        throw Refusal(Reason::bad_attestation,
+                      "the file is not an attestation, as `agtsbx attest` prints one");
     }
     const std::string signature = words.back();
     words.pop_back();
     if (std::ranges::none_of(key_files, [&](const std::string& file) {
             return is_signed_by(read_key(file, false).get(), join(words, " "), signature);
         })) {
-        throw Refusal("bad_attestation",
+        throw Refusal(Reason::bad_attestation,
                       "the attestation was altered, or signed by no key in elevation.keys");
     }
     return {words[1], static_cast<int>(std::min<std::uint64_t>(to_unsigned(words[2]).value_or(0), 3)),

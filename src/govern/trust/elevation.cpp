@@ -10,18 +10,18 @@ namespace {
 void check_agent_trust(const State& state, const Agent& agent, int ring) {
     const Config& config = state.config();
     if (ring == 0) {
-        throw Refusal("ring_0", "ring 0 is never granted");
+        throw Refusal(Reason::ring_0, "ring 0 is never granted");
     }
     refuse_if_quarantined(agent);
     if (agent.elevation) {
-        throw Refusal("already_elevated",
+        throw Refusal(Reason::already_elevated,
                       "{0} is elevated until {1}; end that first with `agtsbx elevate {0} --revoke`",
                       agent.id, iso_time(agent.elevation->until));
     }
     const Score needed = config.elevation.score_for(static_cast<Ring>(ring));
     if (agent.score < needed) {
-        throw Refusal("score_too_low", "ring {} needs a score of {}, and {} has {}", ring, text_of(needed),
-                      agent.id, text_of(agent.score));
+        throw Refusal(Reason::score_too_low, "ring {} needs a score of {}, and {} has {}", ring,
+                      text_of(needed), agent.id, text_of(agent.score));
     }
 }
 
@@ -29,15 +29,16 @@ void check_agent_trust(const State& state, const Agent& agent, int ring) {
 Timestamp use_attestation(State& state, const ElevationRequest& request, const std::string& text) {
     const Attestation attestation = open_attestation(text, state.config().elevation.key_files);
     if (attestation.agent_id != request.agent_id || attestation.ring != request.ring) {
-        throw Refusal("bad_attestation", "the attestation is for {} at ring {}", attestation.agent_id,
+        throw Refusal(Reason::bad_attestation, "the attestation is for {} at ring {}", attestation.agent_id,
                       attestation.ring);
     }
     if (attestation.expires <= timestamp_now()) {
-        throw Refusal("bad_attestation", "the attestation expired at {}", iso_time(attestation.expires));
+        throw Refusal(Reason::bad_attestation, "the attestation expired at {}",
+                      iso_time(attestation.expires));
     }
     if (state.database().execute("INSERT OR IGNORE INTO used_attestations VALUES (?)", {attestation.nonce}) ==
         0) {
-        throw Refusal("bad_attestation", "the attestation has been used, and is good only once");
+        throw Refusal(Reason::bad_attestation, "the attestation has been used, and is good only once");
     }
     return attestation.expires;
 }
@@ -47,11 +48,12 @@ Elevation grant(State& state, const ElevationRequest& request) {
     check_agent_trust(state, enrol(state, request.agent_id), request.ring);
     const std::int64_t duration = request.duration_ms.value_or(std::min(rules.usual_ms, rules.longest_ms));
     if (duration > rules.longest_ms) {
-        throw Refusal("ttl_too_long", "an elevation lasts at most {} (elevation.max_ttl)",
+        throw Refusal(Reason::ttl_too_long, "an elevation lasts at most {} (elevation.max_ttl)",
                       format_duration(rules.longest_ms));
     }
     if (request.ring == 1 && !request.attestation) {
-        throw Refusal("bad_attestation", "ring 1 needs --attestation FILE, which `agtsbx attest` makes");
+        throw Refusal(Reason::bad_attestation,
+                      "ring 1 needs --attestation FILE, which `agtsbx attest` makes");
     }
     const Timestamp now = timestamp_now();
     Elevation elevation{static_cast<Ring>(request.ring), now + duration, request.reason};
@@ -80,7 +82,7 @@ Elevation elevate(State& state, const ElevationRequest& request) {
             state.record("elevation_refused", {request.agent_id},
                          {{"ring", request.ring},
                           {"reason", request.reason},
-                          {"cause", refusal.reason()},
+                          {"cause", word_for(refusal.reason())},
                           {"message", refusal.what()}});
         });
         throw;

@@ -13,22 +13,19 @@ bool used_most_of_cpu_share(const Result& result, const Limits& limits) {
     const double share =
         std::min(static_cast<double>(limits.cpu_thousandths.value.value_or(1000)) / 1000, 1.0);
     return result.ending.outcome == Outcome::timeout &&
-           (result.ending.reason == "cpu_time" ||
+           (result.ending.reason == Reason::cpu_time ||
             result.usage.cpu_seconds > share * result.usage.wall_seconds / 2);
 }
 
 /// The limits end a run with or without their kill switch. The switch makes that a violation.
 std::optional<std::string> kill_switch_of(const Result& result, const Profile& profile) {
-    const std::string& reason = result.ending.reason;
-    if (contains(split(violating_kill_reasons), reason) && result.ending.outcome == Outcome::killed) {
-        return reason;
+    const Reason reason = result.ending.reason;
+    if (contains(violating_kill_reasons, reason) && result.ending.outcome == Outcome::killed) {
+        return word_for(reason);
     }
     for (const auto& [kill_switch, origin] : profile.monitoring.kill_switches) {
-        if (reason == word_for(kill_switch) ||
-            (kill_switch == KillSwitch::fork_bomb_detection && reason == "process_limit") ||
-            (kill_switch == KillSwitch::excessive_memory_usage && reason == "memory_limit") ||
-            (kill_switch == KillSwitch::excessive_cpu_usage &&
-             used_most_of_cpu_share(result, profile.limits))) {
+        if (reason == reason_for(kill_switch) || (kill_switch == KillSwitch::excessive_cpu_usage &&
+                                                  used_most_of_cpu_share(result, profile.limits))) {
             return word_for(kill_switch);
         }
     }
@@ -57,19 +54,20 @@ std::optional<Violation> violation_in(const Result& result, const Profile& profi
 std::optional<Violation> violation_by(const Denial& denial) {
     // What only lacks an approval is not forbidden.
     if ((denial.kind != DenialKind::command && denial.kind != DenialKind::subprocess) ||
-        denial.rule.starts_with("approvals.")) {
+        denial.rule.kind == Rule::Kind::needs_approval) {
         return std::nullopt;
     }
     return Violation{denial.kind == DenialKind::command ? "denied_command" : "ring_breach",
-                     fmt::format("{} ({})", what_was_tried(denial), denial.rule)};
+                     fmt::format("{} ({})", what_was_tried(denial), denial.rule.text())};
 }
 
 TrustOutcome trust_outcome_of(const Result& result, const Profile& profile, std::optional<int> needed_ring) {
     const Ending& ending = result.ending;
     TrustOutcome trust_outcome{.violation = violation_in(result, profile, needed_ring)};
-    const bool has_outside_cause = ending.outcome == Outcome::refused || ending.reason == "host_error" ||
-                                   ending.reason == "output_lost" || ending.reason == "protection_lost" ||
-                                   ending.signal == SIGPIPE;
+    const bool has_outside_cause = ending.outcome == Outcome::refused ||
+                                   ending.reason == Reason::host_error ||
+                                   ending.reason == Reason::output_lost ||
+                                   ending.reason == Reason::protection_lost || ending.signal == SIGPIPE;
     trust_outcome.failed = trust_outcome.violation || (ending.exit_code != 0 && !has_outside_cause);
     trust_outcome.clean = ending.outcome == Outcome::exited && ending.exit_code == 0 &&
                           result.denials.empty() && result.threats.empty();

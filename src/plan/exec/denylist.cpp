@@ -11,7 +11,7 @@ namespace {
 constexpr std::string_view standard_folders = "/usr/local/bin /usr/local/sbin /usr/bin /usr/sbin /bin /sbin";
 
 Node shim_node(const std::string& name) {
-    return {.kind = Node::Kind::shim, .source = name, .why = "denied: " + name, .is_folder = false};
+    return {.kind = Node::Kind::shim, .source = name, .why = {"denied: " + name, ""}, .is_folder = false};
 }
 
 /// The folders inside where a program might be looked for, each with its host folder.
@@ -200,7 +200,7 @@ void plan_denylist(Draft& draft) {
             plan.exec.shims[join_path(shim_folder, rule.name)] = rule.name;
         }
     }
-    if (builds_root(plan.backend)) {
+    if (plan.backend.builds_root) {
         ShimPlacer(draft).cover_installed();
     } else {
         plan.not_held.emplace_back(

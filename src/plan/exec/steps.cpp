@@ -11,7 +11,7 @@ namespace agtsbx {
 namespace {
 
 void stop_at_denial(Plan& plan, const Denial& denial) {
-    plan.obstacle = {Outcome::refused, exit_status::denied, "command_denied", describe(denial), {}};
+    plan.obstacle = {Outcome::refused, exit_status::denied, Reason::command_denied, describe(denial), {}};
     plan.obstacle_denial = denial;
 }
 
@@ -47,7 +47,7 @@ void add_step(Draft& draft, const Strings& names, Strings argv, bool own_choice)
             out_of_sight ? "it is not in the sandbox; add --ro " + resolve(path).path : "command not found";
         plan.obstacle = {Outcome::setup_failed,
                          exit_status::not_found,
-                         "not_found",
+                         Reason::not_found,
                          fmt::format("{}: {}", quote(argv.front()), cause),
                          {}};
     } else {
@@ -66,22 +66,22 @@ std::string place_code(Draft& draft, const std::string& file, Language language)
     if (plan.view.has(path)) {
         throw InputError("files: {} is the name that the code gets", name);
     }
-    Node node = file_node(draft.inputs.code, "--code");
+    Node node = file_node(draft.inputs.code, Cause::asked_by("--code"));
     node.essential = true;
     if (file != "-") {
         const Resolution source = resolve_named(file, "--code", PathUse::run, draft.request(), draft.host);
         const std::optional<Node> original =
-            host_node(plan.view.content_at(source.path).value_or(source.path), "--code");
+            host_node(plan.view.content_at(source.path).value_or(source.path), Cause::asked_by("--code"));
         const bool misnamed = language == Language::go && !source.path.ends_with(".go");
         const bool by_descriptor = first_link_within(source, {"/proc"}) != nullptr;
         if (original && S_ISREG(original->status.st_mode) && !misnamed && !by_descriptor) {
             path = source.path;
             node.status = original->status;
             if (!draft.has_namespaces()) {
-                plan.view.show(path, "--code");
+                plan.view.show(path, Cause::asked_by("--code"));
                 return path;
             }
-            plan.view.mirror(source.links, "--code");
+            plan.view.mirror(source.links, Cause::asked_by("--code"));
         }
     }
     plan.view.put(path, node);

@@ -11,7 +11,7 @@ namespace {
 
 using Kind = Node::Kind;
 
-void hide_place(View& view, const std::string& place, bool is_folder, const std::string& why) {
+void hide_place(View& view, const std::string& place, bool is_folder, const Cause& why) {
     // A path that an option names stays reachable beneath the hidden folder.
     view.put(place, {.kind = Kind::hidden}); // One that names this very path does not.
     view.erase_inessential(place);
@@ -29,7 +29,7 @@ void restore_needed(Draft& draft, const View& before, const std::string& folder)
         if (!is_within(path, folder) || (!source && planned == nullptr)) {
             continue;
         }
-        const std::string why = "the command needs it to start";
+        const Cause why = "the command needs it to start";
         const std::optional<std::string> target = source ? read_link(*source) : std::nullopt;
         std::optional<Node> node = planned != nullptr ? *planned
                                    : target           ? link_node(*target, why)
@@ -57,7 +57,7 @@ void block(Draft& draft, const std::string& path, const std::string& origin) {
     View& view = draft.plan.view;
     const View before = view;
     const std::string place = view.resolve(path).path;
-    if (is_engine(draft.plan.backend) &&
+    if (draft.plan.backend.is_engine &&
         (is_within(place, "/proc") || place == "/dev" || (draft.has_image() && !view.has(place)))) {
         draft.plan.not_held.push_back(fmt::format("the block on {} ({}): it is the engine's", place, origin));
         return;
@@ -71,8 +71,7 @@ void block(Draft& draft, const std::string& path, const std::string& origin) {
     if (place == "/proc" && draft.has_namespaces()) {
         keep_own_path(draft);
     } else if (view.find(place) == nullptr && (in_proc || (source && exists(*source)))) {
-        hide_place(view, place, is_folder(source.value_or(place)),
-                   "filesystem.blocked_paths (" + origin + ")");
+        hide_place(view, place, is_folder(source.value_or(place)), {"filesystem.blocked_paths", origin});
     }
 }
 
@@ -83,10 +82,10 @@ void hide_own_folder(Draft& draft, const std::string& path) {
         const bool is_log = node.source.ends_with(".log") && parent_of(node.source) == folder;
         if (node.is_from_host() && !node.kept &&
             (node.source == folder || is_log || (is_state && is_within(node.source, folder)))) {
-            throw Refusal("unsafe_path",
+            throw Refusal(Reason::unsafe_path,
                           "{}: {} holds agtsbx's {}, which no sandbox may read; keep those in a "
                           "folder of their own",
-                          node.why, node.source, is_state ? "records" : "logs");
+                          node.why.text(), node.source, is_state ? "records" : "logs");
         }
     }
     protect(draft, path, "agtsbx's own records", false);
@@ -125,7 +124,7 @@ bool can_change(const View& view, const std::string& source) {
     });
 }
 
-void protect(Draft& draft, const std::string& path, const std::string& why, bool guard_rail) {
+void protect(Draft& draft, const std::string& path, const Cause& why, bool guard_rail) {
     View& view = draft.plan.view;
     const Resolution resolution = resolve(path);
     if (path.empty()) {
@@ -160,7 +159,7 @@ void protect(Draft& draft, const std::string& path, const std::string& why, bool
     }
 }
 
-void hide(Draft& draft, const std::string& source, const std::string& why) {
+void hide(Draft& draft, const std::string& source, const Cause& why) {
     View& view = draft.plan.view;
     for (const std::string& place : view.places_of(source)) {
         if (const std::optional<FileStatus> status = link_status_of(view.content_at(place).value_or(""))) {
@@ -176,7 +175,7 @@ void plan_covers(Draft& draft) {
     hide_patterns(draft);
     for (const auto& [path, why] :
          draft.inputs.staging ? draft.inputs.staging->hidden_paths : std::vector<Sourced<std::string>>()) {
-        hide(draft, path, why);
+        hide(draft, path, {why, ""});
     }
     protect_own_files(draft);
 }

@@ -76,7 +76,7 @@ void check_pattern(const Draft& draft, const std::string& text, const std::strin
                          PATH_MAX);
     }
     if (draft.has_image() && text.starts_with('/') && !view.source_of(text) && view.places_of(text).empty()) {
-        throw Refusal("backend_unsupported",
+        throw Refusal(Reason::backend_unsupported,
                       "{} ({}) is not in a folder of the host's, and nothing in an image can be hidden", text,
                       origin);
     }
@@ -145,7 +145,7 @@ void hide_patterns(Draft& draft) {
         const std::string link = join_path(resolve(parent_of(path)).path, name_of(path));
         const bool planted = is_within_any(link, draft.untrusted) && !is_within_any(source, draft.untrusted);
         const std::string& target = planted ? link : source;
-        hide(draft, target, origin == hide_option ? origin : "filesystem.hide (" + origin + ")");
+        hide(draft, target, {origin == hide_option ? "" : "filesystem.hide", origin});
         // One profile may mount a path inside a folder that only its ceiling shows, and hides.
         if (!draft.policy.agent_trust.ceilings.empty()) {
             view.erase_inessential(target, &Node::is_from_host);

@@ -35,9 +35,9 @@ void plan_seccomp(Draft& draft) {
 }
 
 void plan_landlock(Plan& plan, const Host& host) {
-    if (is_engine(plan.backend)) {
+    if (plan.backend.is_engine) {
         plan.landlock_note = "it is not used under another engine";
-    } else if (host.landlock_abi == 1 && plan.backend == Backend::native) {
+    } else if (host.landlock_abi == 1 && plan.backend.is_native()) {
         // Behind namespaces it is a second wall, and not worth breaking mv and git for.
         plan.landlock_note = "ABI 1 would refuse every rename across folders; Linux 5.19 has ABI 2";
     } else {

@@ -75,7 +75,7 @@ void plan_unseen_worktrees(Draft& draft) {
         if (link.empty() || !link_status_of(link) || view.shows(link) || !can_change(view, entry)) {
             continue;
         }
-        const std::string why = "keeps git from pruning a worktree that is out of sight";
+        const Cause why = "keeps git from pruning a worktree that is out of sight";
         const std::string substitute = draft.plan.places.own + "/out-of-sight" + link;
         view.put(substitute, {.kind = Node::Kind::folder, .why = why});
         for (const std::string& place : view.places_of(entry + "/gitdir")) {

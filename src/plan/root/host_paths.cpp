@@ -10,7 +10,7 @@ namespace {
 using Kind = Node::Kind;
 
 Node existing_node(const std::string& source, const std::string& written, const std::string& origin) {
-    std::optional<Node> node = host_node(source, origin);
+    std::optional<Node> node = host_node(source, Cause::asked_by(origin));
     if (!node) {
         throw InputError("{}: cannot use {}: {}", origin, written,
                          describe_errno(exists(source) ? ELOOP : errno));
@@ -32,15 +32,16 @@ void check_mountable(const Draft& draft, const std::string& source, const std::s
     if (folders && std::ranges::none_of(*folders, [&](const std::string& folder) {
             return is_within(source, resolve(folder).path);
         })) {
-        throw Refusal("profile_forbids", "{} {} is refused: it is not beneath filesystem.allowed_mounts ({})",
-                      origin, source, place);
+        throw Refusal(Reason::profile_forbids,
+                      "{} {} is refused: it is not beneath filesystem.allowed_mounts ({})", origin, source,
+                      place);
     }
 }
 
 void put_host_node(Draft& draft, const std::string& destination, Node node) {
     View& view = draft.plan.view;
     if (is_within(destination, draft.plan.places.own) || (destination == "/" && node.source != "/")) {
-        throw InputError("{}: nothing can be mounted at {}", node.why, destination);
+        throw InputError("{}: nothing can be mounted at {}", node.why.text(), destination);
     }
     if (destination != "/") {
         // Root's sandbox acts as the owner of what it is given, but not of whole system folders.
@@ -81,20 +82,21 @@ void keep_home_reachable(Draft& draft, const Node& home) {
 void stage_workspace(Draft& draft, const Staging& staging, Node& workspace) {
     const auto store = [&](const std::string& folder, bool writable) {
         // A preview makes nothing, so the folder may not be there.
-        Node node = host_node(folder, staging.title).value_or(Node{.kind = Kind::host, .source = folder});
+        Node node =
+            host_node(folder, {staging.title, ""}).value_or(Node{.kind = Kind::host, .source = folder});
         node.writable = writable;
         node.as_owner = node.kept = true;
         return node;
     };
     workspace.kind = Kind::staged;
-    workspace.why = staging.title;
+    workspace.why = {staging.title, ""};
     workspace.layers = staging.layers();
     workspace.writable = workspace.writable && staging.read_only_because.empty();
     if (!staging.read_only_because.empty() && !draft.request().workspace_mode) {
         draft.plan.notices.push_back("the workspace is read-only: " + staging.read_only_because);
     } else if (!staging.read_only_because.empty() &&
                draft.request().workspace_mode == WorkspaceMode::read_write) {
-        throw Refusal("session_busy", "--workspace-mode rw is refused: {}", staging.read_only_because);
+        throw Refusal(Reason::session_busy, "--workspace-mode rw is refused: {}", staging.read_only_because);
     }
     draft.plan.stage = {store(staging.own_folder, true), std::nullopt, staging.by_copy};
     if (!staging.committed_layer.empty()) {
@@ -117,7 +119,9 @@ void add_workspace(Draft& draft) {
     }
     if (mode == WorkspaceMode::none) {
         if (folder && draft.policy.lost_unwritable_workspace && draft.plan.view.shows(*folder)) {
-            put_host_node(draft, *folder, existing_node(*folder, *folder, "the operator's workspace"));
+            Node node = existing_node(*folder, *folder, "the operator's workspace");
+            node.why = "the operator's workspace";
+            put_host_node(draft, *folder, node);
         }
         return;
     }
@@ -133,7 +137,7 @@ void add_workspace(Draft& draft) {
         throw InputError("--workspace: {} is not a folder", *folder);
     }
     check_ring(draft, *folder, "--workspace");
-    node.why = "the workspace (" + origin + ")";
+    node.why = {"the workspace", origin};
     node.kind = mode == WorkspaceMode::scratch ? Kind::scratch : Kind::host;
     node.writable = mode != WorkspaceMode::read_only;
     if (draft.inputs.staging) {

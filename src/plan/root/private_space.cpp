@@ -6,7 +6,7 @@
 namespace agtsbx {
 namespace {
 
-void add_temporary(Draft& draft, const std::string& path, const std::string& name, const std::string& why) {
+void add_temporary(Draft& draft, const std::string& path, const std::string& name, const Cause& why) {
     // Where only listed programs may run, none may be written and then run either.
     const bool executable = !draft.rules().noexec_temp &&
                             (!draft.rules().only_commands || is_within_any(path, draft.rules().only_paths));
@@ -22,7 +22,7 @@ void add_kept_home(Draft& draft) {
     const std::string folder = resolve(kept_home_folder(draft.policy, draft.host)).path;
     // A preview makes nothing, so the folder may not be there.
     Node home = host_node(folder, "").value_or(Node{.kind = Node::Kind::host, .source = folder});
-    home.why = "--home";
+    home.why = Cause::asked_by("--home");
     home.writable = home.as_owner = home.essential = home.kept = true;
     home.executable = !draft.rules().noexec_temp;
     if (!draft.has_namespaces()) {
@@ -73,7 +73,7 @@ void plan_job_files(Draft& draft) {
     }
     places.job = draft.has_namespaces() ? places.job : places.run_folder + places.job;
     if (draft.plan.view.has(places.job)) {
-        throw Refusal("backend_unsupported", "files would go to {}, which the operator has taken",
+        throw Refusal(Reason::backend_unsupported, "files would go to {}, which the operator has taken",
                       places.job);
     }
     add_temporary(draft, places.job, "job", "the request's files");
@@ -108,7 +108,7 @@ void plan_places(Draft& draft) {
     }
     if (draft.request().out_folder) {
         places.out = out;
-        add_temporary(draft, out, "out", "--out");
+        add_temporary(draft, out, "out", Cause::asked_by("--out"));
         draft.plan.environment["AGTSBX_OUT"] = out;
     }
 }

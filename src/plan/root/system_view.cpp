@@ -25,7 +25,7 @@ constexpr std::string_view runtime_etc_patterns = "java* python3.* ld-musl-*";
 constexpr std::string_view hidden_proc_files = "kallsyms keys cmdline";
 
 /// Shows a host path under the name that it has on the host, whatever links that goes through.
-void show_by_name(View& view, const std::string& path, const std::string& why) {
+void show_by_name(View& view, const std::string& path, const Cause& why) {
     const Resolution resolution = resolve(path);
     if (host_status(resolution.path)) {
         view.show(resolution.path, why);

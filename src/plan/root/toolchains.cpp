@@ -51,7 +51,7 @@ bool is_program_folder(const std::string& folder) {
     return contains(split("bin sbin shims condabin"), name_of(folder));
 }
 
-void show_part(Draft& draft, const std::string& path, const std::string& why) {
+void show_part(Draft& draft, const std::string& path, const Cause& why) {
     if (const std::optional<std::string> target = host_link(path)) {
         draft.plan.view.mirror({{path, *target}},
                                why); // Not followed: a venv in the workspace could have it.
@@ -99,7 +99,7 @@ void show_installation(Draft& draft, const std::string& prefix) {
     }
     const bool is_new = !draft.plan.view.has(prefix + "/pyvenv.cfg");
     for (const std::string& part : parts) {
-        show_part(draft, join_path(prefix, part), "installed in " + prefix);
+        show_part(draft, join_path(prefix, part), {"installed in " + prefix, ""});
     }
     if (is_new && draft.plan.view.has(prefix + "/pyvenv.cfg")) {
         show_base_python(draft, prefix);
@@ -186,7 +186,7 @@ bool expose_program(Draft& draft, const std::string& path, bool trusted) {
                   (status->st_mode & (S_IROTH | S_IXOTH)) != (S_IROTH | S_IXOTH));
     }
     if (view.shows(resolution.path)) {
-        view.mirror(resolution.links, "the way to " + name_of(path));
+        view.mirror(resolution.links, {"the way to " + name_of(path), ""});
     }
     return trusted && !in_workspace;
 }

@@ -77,11 +77,13 @@ Take step(Score& target, bool is_loss) {
     };
 }
 
-Take command_rules(CommandRules& target, const std::string& key, const std::string& hint) {
+Take command_rules(CommandRules& target, const std::string& key, const std::string& hint,
+                   Rule::Kind kind = Rule::Kind::denied_command) {
     return [=, &target](const Setting& setting) {
         for (const std::string& text : setting.texts()) {
             CommandRule rule = parse_command_rule(text, key, setting.origin());
             rule.hint = hint;
+            rule.kind = kind;
             add_rule(target, std::move(rule));
         }
     };
@@ -218,8 +220,9 @@ Keys operator_keys(Config& config, const std::string& home) {
          }},
         {"approvals.timeout", duration(config.approvals.timeout_ms)},
         {"approvals.prompt", flag(config.approvals.prompt)},
-        {"approvals.commands", command_rules(config.approvals.commands, "approvals.commands",
-                                             "a run of just that command, which waits for approval")},
+        {"approvals.commands",
+         command_rules(config.approvals.commands, "approvals.commands",
+                       "a run of just that command, which waits for approval", Rule::Kind::needs_approval)},
         {"approvals.risk_weight", score(config.approvals.from_risk_weight)},
         {"approvals.irreversible", flag(config.approvals.irreversible)},
         {"notify.command", [&](const Setting& s) { alerts.command = notify_command(s, home); }},

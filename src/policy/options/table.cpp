@@ -277,10 +277,8 @@ std::vector<OptionRow> host_rows() {
         {.name = "backend",
          .placeholder = "NAME",
          .help = "native, gvisor, oci, docker, or the weaker landlock",
-         .hints = {.choices = split(enum_words<Backend>)},
-         .store = {[](Request& request, const std::string& text) {
-             request.backend = parse_enum<Backend>(text);
-         }}},
+         .hints = {.choices = backend_names()},
+         .store = {[](Request& request, const std::string& text) { request.backend = parse_backend(text); }}},
         {.name = "runtime",
          .placeholder = "NAME",
          .help = "the OCI runtime (default: runc); with docker, also podman",

@@ -11,7 +11,7 @@ class BeyondCeiling : public Refusal {
 public:
     template <typename... Args>
     explicit BeyondCeiling(fmt::format_string<Args...> text, Args&&... args)
-        : Refusal("beyond_ceiling", text, std::forward<Args>(args)...) {}
+        : Refusal(Reason::beyond_ceiling, text, std::forward<Args>(args)...) {}
 };
 
 /// Takes the level and the ring that the request asks for. Those that they replace become a ceiling.

@@ -21,7 +21,7 @@ std::string gateway_option(const Request& request) {
 
 /// Kubernetes has a NetworkPolicy in the gateway's place.
 bool can_filter_hosts(const Request& request) {
-    return request.export_format ? request.export_format != ExportFormat::oci : builds_root(request.backend);
+    return request.export_format ? request.export_format != ExportFormat::oci : request.backend.builds_root;
 }
 
 void refuse_forbidden_options(const Request& request, Ring ring) {
@@ -36,12 +36,12 @@ void refuse_forbidden_options(const Request& request, Ring ring) {
     if (!option.empty() && ring == Ring::confined) {
         throw RingBreach(2, "{} is refused: ring 3 has no network; --ring 2 allows it", option);
     }
-    if (!option.empty() && request.backend == Backend::landlock) {
-        throw Refusal("backend_unsupported", "{} needs a network namespace, which --backend landlock lacks",
-                      option);
+    if (!option.empty() && !request.backend.has_namespaces) {
+        throw Refusal(Reason::backend_unsupported,
+                      "{} needs a network namespace, which --backend landlock lacks", option);
     }
     if (!option.empty() && mode != NetworkMode::host && !can_filter_hosts(request)) {
-        throw Refusal("backend_unsupported",
+        throw Refusal(Reason::backend_unsupported,
                       "{} needs the gateway, which {} lacks; --backend native, oci and gvisor have it",
                       option, request.backend_text());
     }
@@ -78,7 +78,7 @@ void apply_network_options(Policy& policy) {
     refuse_forbidden_options(request, policy.ring());
     override_network(profile, request);
 
-    if (policy.ring() == Ring::confined || request.backend == Backend::landlock) {
+    if (policy.ring() == Ring::confined || !request.backend.has_namespaces) {
         profile.network = {NetworkMode::none,
                            policy.ring() == Ring::confined ? "ring 3" : "--backend landlock"};
         profile.published_ports.clear();

@@ -20,11 +20,11 @@ std::vector<const Lists*> lists_for(const Policy& policy, const Config& config) 
 void check_action(const std::optional<std::string>& id, const Lists& lists, const std::string& file) {
     const auto matches = [&](const std::string& pattern) { return id && matches_action(pattern, *id); };
     if (std::ranges::any_of(lists.denied_actions, matches)) {
-        throw Refusal("action_denied", "--action {} is refused: {}.deny_actions has it ({})", id.value_or(""),
-                      lists.key, file);
+        throw Refusal(Reason::action_denied, "--action {} is refused: {}.deny_actions has it ({})",
+                      id.value_or(""), lists.key, file);
     }
     if (lists.allowed_actions && std::ranges::none_of(*lists.allowed_actions, matches)) {
-        throw Refusal("action_denied", "{} is refused: {}.allow_actions has only [{}] ({})",
+        throw Refusal(Reason::action_denied, "{} is refused: {}.allow_actions has only [{}] ({})",
                       id ? "--action " + *id : "a run without --action", lists.key,
                       join(*lists.allowed_actions, ", "), file);
     }
@@ -58,7 +58,7 @@ std::vector<Strings> commands_in(const Job& job) {
 void impose(Policy& policy, const CommandRule& rule) {
     for (const CommandRule& allowed : policy.request.allowed_commands) {
         if (allowed.name == rule.name && allowed.arguments == rule.arguments) {
-            throw Refusal("config_forbids", "--allow-command {} is refused: {} has it ({})",
+            throw Refusal(Reason::config_forbids, "--allow-command {} is refused: {} has it ({})",
                           command_line({text_of(rule)}), rule.key, rule.origin);
         }
     }
@@ -73,7 +73,7 @@ void narrow_to(Policy& policy, const Strings& allowed, const std::string& key) {
     std::ranges::transform(policy.request.allowed_commands, std::back_inserter(asked), &CommandRule::name);
     for (const std::string& name : asked) {
         if (!contains(allowed, name)) {
-            throw Refusal("config_forbids", "no option can allow {}: it is not in {}", name, key);
+            throw Refusal(Reason::config_forbids, "no option can allow {}: it is not in {}", name, key);
         }
     }
     Profile& profile = policy.agent_trust.profile;

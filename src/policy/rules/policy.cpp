@@ -103,8 +103,8 @@ void check_staging(const Request& request) {
     if (request.is_staged() && (mode == WorkspaceMode::none || mode == WorkspaceMode::scratch)) {
         throw InputError("--workspace-mode {} would leave nothing to stage; give ro or rw", word_for(mode));
     }
-    if (request.is_staged() && (!builds_root(request.backend) || request.export_format)) {
-        throw Refusal("backend_unsupported",
+    if (request.is_staged() && (!request.backend.builds_root || request.export_format)) {
+        throw Refusal(Reason::backend_unsupported,
                       "a stage needs a mount namespace of agtsbx's own, which {} lacks",
                       request.backend_text());
     }
@@ -122,15 +122,17 @@ void check_variables(const Profile& profile, const Request& request) {
     }
     for (const VariableRequest& variable : request.variables) {
         if (!profile.custom_variables.value) {
-            throw Refusal("profile_forbids", "--env is refused: environment.allow_custom_env is false ({})",
+            throw Refusal(Reason::profile_forbids,
+                          "--env is refused: environment.allow_custom_env is false ({})",
                           profile.custom_variables.origin);
         }
         const std::string prefix = variable.name.substr(0, variable.name.find('*'));
         const auto match = fixed.lower_bound(prefix);
         if (match != fixed.end() &&
             (prefix == variable.name ? match->first == prefix : match->first.starts_with(prefix))) {
-            throw Refusal("profile_forbids", "--env {} is refused: environment.restricted_env has {} ({})",
-                          variable.name, match->first, match->second);
+            throw Refusal(Reason::profile_forbids,
+                          "--env {} is refused: environment.restricted_env has {} ({})", variable.name,
+                          match->first, match->second);
         }
     }
 }
@@ -139,15 +141,15 @@ void check_language(const Profile& profile, Language language, Ring ring) {
     const std::string word = word_for(language);
     if (const auto rules = profile.languages.find(language);
         rules != profile.languages.end() && !rules->second.enabled.value) {
-        throw Refusal("language_forbidden", "{0} is refused: languages.{0}.enabled is false ({1})", word,
-                      rules->second.enabled.origin);
+        throw Refusal(Reason::language_forbidden, "{0} is refused: languages.{0}.enabled is false ({1})",
+                      word, rules->second.enabled.origin);
     }
     if (!is_compiled(language)) {
         return;
     }
     if (!profile.compilation.value) {
         throw Refusal(
-            "language_forbidden",
+            Reason::language_forbidden,
             "{} is refused at {} risk: it needs a compiler, and execution.allow_compilation is false ({})",
             word, word_for(profile.level), profile.compilation.origin);
     }
@@ -155,8 +157,9 @@ void check_language(const Profile& profile, Language language, Ring ring) {
         throw JobBreach(2, "{} is refused: a compiler starts other programs, and ring 3 starts none", word);
     }
     if ((profile.only_commands && !contains(profile.only_paths, "/tmp")) || profile.noexec_temp) {
-        throw Refusal("language_forbidden", "{} is refused: {} would keep the compiled program from running",
-                      word, profile.only_commands ? "--only (commands.only)" : "filesystem.noexec_tmp");
+        throw Refusal(Reason::language_forbidden,
+                      "{} is refused: {} would keep the compiled program from running", word,
+                      profile.only_commands ? "--only (commands.only)" : "filesystem.noexec_tmp");
     }
 }
 

@@ -28,7 +28,7 @@ bool join_network_and_cgroup(const InitInputs& inputs) {
     for (const Fd& entrance : handles.cgroup_entrances) {
         check(!entrance || write_all(entrance.get(), "0") ? 0 : -1, "enter the cgroup");
     }
-    if (builds_root(inputs.plan.backend)) {
+    if (inputs.plan.backend.builds_root) {
         // Only now, so that the run's own cgroup is the top of what it sees.
         check(unshare(CLONE_NEWCGROUP), "make a cgroup namespace");
         check(inputs.plan.network.mode == NetworkMode::host ? 0 : setns(handles.network.get(), CLONE_NEWNET),
@@ -107,7 +107,7 @@ StartOptions build_sandbox(const InitInputs& inputs) {
 rusage run_engine(const InitInputs& inputs) {
     Handles handles;
     RootHandles root;
-    if (builds_root(inputs.plan.backend)) {
+    if (inputs.plan.backend.builds_root) {
         root = enter_namespaces(inputs, handles);
     } else {
         check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the container to the launcher");
@@ -142,7 +142,7 @@ void run_init(const InitInputs& inputs) {
         sigfillset(&all);
         sigprocmask(SIG_SETMASK, &all, nullptr);
         erase_own_arguments();
-        if (!builds_root(inputs.plan.backend)) {
+        if (!inputs.plan.backend.builds_root) {
             await_supervisor(inputs);
         }
         if (inputs.engine != nullptr) {
@@ -154,7 +154,7 @@ void run_init(const InitInputs& inputs) {
         inputs.channel.send(Message::of_failure(error));
     }
     // What Docker starts is not the run's to kill.
-    if (inputs.plan.backend != Backend::docker) {
+    if (!inputs.plan.backend.has_image) {
         kill_descendants();
     }
     if (inputs.engine == nullptr) {

@@ -89,7 +89,7 @@ Fd install_filter(const Plan& plan) {
         listener = load_filter(filter_of(plan), SECCOMP_FILTER_FLAG_NEW_LISTENER);
     }
     if (listener < 0 && errno == EBUSY) {
-        throw Error("host_error", seccomp_listener_is_taken);
+        throw Error(Reason::host_error, seccomp_listener_is_taken);
     }
     return Fd(check(listener, "load the seccomp filter"));
 }

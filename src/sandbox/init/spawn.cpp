@@ -20,10 +20,10 @@ namespace {
 Limit most_tasks(const Plan& plan) {
     Limit tasks = task_bound(plan.limits);
     // The kernel counts a user's tasks for each user namespace. Docker makes none, and has a cgroup for this.
-    if (!tasks || plan.backend == Backend::docker) {
+    if (!tasks || plan.backend.has_image) {
         return std::nullopt;
     }
-    *tasks += plan.backend == Backend::landlock ? count_own_tasks() : 0;
+    *tasks += !plan.backend.has_namespaces ? count_own_tasks() : 0;
     // The gateway that serves published ports is in this user namespace, with a thread for each connection.
     return *tasks + (plan.network.published_ports.empty() ? 0 : most_connections);
 }

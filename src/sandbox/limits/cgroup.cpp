@@ -83,8 +83,8 @@ CgroupAbilities abilities_of_container(bool holds_limits) {
             holds_limits ? "the engine's" : "the engine has not set each of the limits"};
 }
 
-CgroupAbilities probe_cgroup(Backend backend) {
-    if (backend == Backend::docker) {
+CgroupAbilities probe_cgroup(const Backend& backend) {
+    if (backend.has_image) {
         return abilities_of_container(true);
     }
     return host_has_cgroup_v2() ? probe_cgroup_v2() : probe_cgroup_v1();

@@ -60,7 +60,7 @@ void make_room_for_runs_cgroups();
 [[nodiscard]] bool host_has_cgroup_v2();
 
 /// What make_cgroup would be able to do. Changes nothing.
-[[nodiscard]] CgroupAbilities probe_cgroup(Backend backend);
+[[nodiscard]] CgroupAbilities probe_cgroup(const Backend& backend);
 
 /// Of the cgroup that Docker makes.
 [[nodiscard]] CgroupAbilities abilities_of_container(bool holds_limits);

@@ -18,12 +18,12 @@ Ending memory_ending(const Limits& limits) {
     const std::string cause = limits.memory_bytes.value ? "it needed more memory than " +
                                                               describe_limit(limits.memory_bytes, format_size)
                                                         : "the caller's own memory ran out";
-    return {Outcome::out_of_memory, exit_status::killed, "memory_limit",
+    return {Outcome::out_of_memory, exit_status::killed, Reason::memory_limit,
             "killed: " + cause + "; raise it with --memory", SIGKILL};
 }
 
 Ending process_ending(const Limits& limits, std::string_view what) {
-    return {Outcome::killed, exit_status::killed, "process_limit",
+    return {Outcome::killed, exit_status::killed, Reason::process_limit,
             fmt::format("killed: it had too many {} for a limit of {}; raise it with --max-processes", what,
                         describe_limit(limits.processes, format_count)),
             SIGKILL};
@@ -38,7 +38,7 @@ double seconds_in(const timeval& time) {
 Ending timeout_ending(const Limits& limits) {
     return {Outcome::timeout,
             exit_status::timed_out,
-            "wall_time",
+            Reason::wall_time,
             fmt::format("timed out after {}; raise it with --timeout",
                         describe_limit(limits.timeout_ms, format_duration)),
             {}};
@@ -47,7 +47,7 @@ Ending timeout_ending(const Limits& limits) {
 Watchdog::Watchdog(const Plan& plan, const Cgroup& cgroup, const ProcessTable& processes,
                    const Handles& handles, bool counts_processes)
     : limits_(plan.limits), counts_processes_(counts_processes), cgroup_(cgroup), processes_(processes),
-      memory_(processes, handles, plan.backend != Backend::landlock),
+      memory_(processes, handles, plan.backend.has_namespaces),
       next_inspection_(Clock::now() + pause_after({})) {}
 
 std::optional<Ending> Watchdog::inspect() {
@@ -137,7 +137,7 @@ std::optional<Ending> Watchdog::check_tasks_and_cpu() {
     return Ending{
         Outcome::timeout,
         exit_status::timed_out,
-        "cpu_time",
+        Reason::cpu_time,
         fmt::format("timed out: it used its {} of CPU time, which is the share {} of the timeout; raise it "
                     "with --cpu or --timeout",
                     format_duration(budget_ms), describe_limit(limits_.cpu_thousandths, format_thousandths)),

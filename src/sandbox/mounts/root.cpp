@@ -215,13 +215,13 @@ private:
         }
         std::ranges::for_each(parked, [this](int tree) { park(tree); });
         const auto part = [&](const char* name) {
-            return Fd(
-                check(openat(parked.front(), name, O_PATH | O_DIRECTORY | O_CLOEXEC), "open {}", node.why));
+            return Fd(check(openat(parked.front(), name, O_PATH | O_DIRECTORY | O_CLOEXEC), "open {}",
+                            node.why.text()));
         };
-        Fd tree = stage.by_copy ? clone_tree(part("tree").get(), node.why)
+        Fd tree = stage.by_copy ? clone_tree(part("tree").get(), node.why.text())
                                 : new_overlay({parked.begin() + 1, parked.end()}, part("upper").get(),
                                               part("work").get());
-        restrict_tree(tree.get(), node.writable ? 0 : kernel::mount_read_only, node.why);
+        restrict_tree(tree.get(), node.writable ? 0 : kernel::mount_read_only, node.why.text());
         // The sandbox keeps no way to the layers themselves, not even one that it cannot enter.
         for (const int helper : parked) {
             check(umount2(path_of_descriptor(helper).c_str(), MNT_DETACH), "let go of a layer");

@@ -22,17 +22,17 @@ Denial denial_for_call(const seccomp_data& call, FilterVariant variant) {
     Denial denial{DenialKind::syscall,
                   row == table.end() ? fmt::format("number {}", number) : row[1],
                   {},
-                  "seccomp: never allowed in a sandbox",
+                  {"seccomp", "never allowed in a sandbox"},
                   ""};
     if (group == CallGroup::debugging) {
-        denial.rule = "security.seccomp: strict";
+        denial.rule = {"security.seccomp", "strict"};
         denial.hint = "--risk-level low";
     } else if (group == CallGroup::set_id) {
-        denial.rule = "seccomp: nothing is made setuid or setgid";
+        denial.rule = {"seccomp", "nothing is made setuid or setgid"};
     } else if (group == CallGroup::new_namespace) {
-        denial.rule = "seccomp: no new namespaces";
+        denial.rule = {"seccomp", "no new namespaces"};
     } else if (group == CallGroup::host_reach) {
-        denial.rule = "seccomp: without namespaces this would reach the host";
+        denial.rule = {"seccomp", "without namespaces this would reach the host"};
         denial.hint = "--backend native";
     }
     denial.sign = group == CallGroup::host_reach                                ? Sign::none

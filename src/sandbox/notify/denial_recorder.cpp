@@ -6,7 +6,7 @@ namespace agtsbx {
 
 void DenialRecorder::record(const Denial& denial) {
     tally_.add(denial);
-    announce_once(denial.rule + denial.subject, describe(denial));
+    announce_once(denial.rule.text() + denial.subject, describe(denial));
     observe_(denial);
 }
 
@@ -68,8 +68,8 @@ void read_module_reports(int pipe, const ModuleGuard& guard, Recorder& recorder)
             recorder.record({DenialKind::module,
                              name,
                              {},
-                             blocked ? fmt::format("{}.blocked_modules: {}", key, name)
-                                     : key + ".allowed_modules: not in the list",
+                             blocked ? Rule(key + ".blocked_modules", name)
+                                     : Rule(key + ".allowed_modules", "not in the list"),
                              "--allow-module " + name});
         }
     }

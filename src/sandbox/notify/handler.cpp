@@ -139,7 +139,7 @@ SeccompNotifyHandler::Answer SeccompNotifyHandler::decide_connection(const secco
         record(with_ring_hint({DenialKind::network,
                                "a name server",
                                {},
-                               "network.mode: none",
+                               {"network.mode", "none"},
                                "--allow-net HOST",
                                1,
                                Sign::name_lookup}));
@@ -150,7 +150,7 @@ SeccompNotifyHandler::Answer SeccompNotifyHandler::decide_connection(const secco
     record(with_ring_hint({DenialKind::network,
                            to->text(),
                            {},
-                           "network.mode: none",
+                           {"network.mode", "none"},
                            "--allow-net " + command_line({to->text()})}));
     return -ENETUNREACH;
 }
@@ -216,7 +216,8 @@ Denial SeccompNotifyHandler::denial_for_unlisted(const std::string& name, const 
 }
 
 Denial SeccompNotifyHandler::with_ring_hint(Denial denial) const {
-    denial.hint += rules_.confined && denial.hint.starts_with("--") ? " " + rules_.ring_cure : "";
+    const bool hints_at_option = !denial.hint.empty() && denial.rule.kind != Rule::Kind::needs_approval;
+    denial.hint += rules_.confined && hints_at_option ? " " + rules_.ring_cure : "";
     return denial;
 }
 
@@ -238,8 +239,11 @@ SeccompNotifyHandler::Answer SeccompNotifyHandler::answer_shim(const seccomp_not
         rule = rule_for_name(rules_.denied, covered->second);
     }
     const Denial denial = rule != nullptr ? with_ring_hint(denial_by(*rule, argv))
-                                          : Denial{DenialKind::command, name_of(path), argv,
-                                                   "commands.deny: a copy of a denied program", ""};
+                                          : Denial{DenialKind::command,
+                                                   name_of(path),
+                                                   argv,
+                                                   {"commands.deny", "a copy of a denied program"},
+                                                   ""};
     const std::optional<FileId> its_stream = thread.standard_error();
     if (!is_still_waiting(call) || !is_new_attempt(call, path, argv)) {
         return 0;

@@ -11,11 +11,11 @@ namespace agtsbx {
 
 Ending ending_for_status(int status, bool was_asked_for) {
     if (WIFEXITED(status)) {
-        return {Outcome::exited, WEXITSTATUS(status), "", "", {}};
+        return {Outcome::exited, WEXITSTATUS(status), Reason::none, "", {}};
     }
     const int signal = WTERMSIG(status);
     const char* name = sigabbrev_np(signal);
-    Ending ending{Outcome::signalled, exit_status::first_signal + signal, "",
+    Ending ending{Outcome::signalled, exit_status::first_signal + signal, Reason::none,
                   name != nullptr ? fmt::format("the command was ended by SIG{}", name)
                                   : fmt::format("the command was ended by signal {}", signal),
                   signal};
@@ -35,14 +35,14 @@ Ending ending_for_exec_failure(const Message& message) {
         return {
             Outcome::setup_failed,
             exit_status::not_found,
-            "not_found",
+            Reason::not_found,
             fmt::format("cannot run {}: its interpreter or loader is not in the sandbox; add it with --ro",
                         program),
             {}};
     }
     return {Outcome::setup_failed,
             exit_status::denied,
-            "not_executable",
+            Reason::not_executable,
             fmt::format("cannot run {}: {}", program, describe_errno(message.value)),
             {}};
 }

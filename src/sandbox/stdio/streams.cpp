@@ -80,8 +80,8 @@ void Streams::route_input() {
         const bool is_owner = identity.outside.uid == input.status.st_uid;
         const bool needs_idmap = identity.idmapped && (input.status.st_mode & S_IROTH) == 0;
         input_file_ = host_node(read_link(path_of_descriptor(STDIN_FILENO)).value_or(""), "standard input");
-        if (!input_file_ || id_of(input_file_->status) != id_of(input.status) ||
-            plan_.backend != Backend::native || !(is_owner || needs_idmap)) {
+        if (!input_file_ || id_of(input_file_->status) != id_of(input.status) || !plan_.backend.is_native() ||
+            !(is_owner || needs_idmap)) {
             input_file_.reset();
         } else if (needs_idmap) {
             input_tree_ = clone_as_owner(*input_file_, identity.outside);
@@ -100,7 +100,7 @@ void Streams::route_output(int stream) {
     Stream& output = streams_.at(stream);
     // Under an engine the command would not hear that a device has failed, so the relay has to.
     const bool may_fail_unheard =
-        is_engine(plan_.backend) && output.way == Way::direct && S_ISCHR(output.status.st_mode);
+        plan_.backend.is_engine && output.way == Way::direct && S_ISCHR(output.status.st_mode);
     const bool observed = options_.capture || options_.copy >= 0 || plan_.record_output || may_fail_unheard;
     if (output.way == Way::terminal ? !options_.capture
                                     : !observed && is_only_a_stream(stream, output.status)) {
@@ -163,7 +163,7 @@ void Streams::reopen_input(Handles& handles) {
 void Streams::install(Handles& handles, int terminals) const {
     Fd own_terminal;
     if (terminal_) {
-        const bool on_host = !builds_root(plan_.backend);
+        const bool on_host = !plan_.backend.builds_root;
         const Fd unlisted = on_host || terminals >= 0 ? Fd() : new_terminals();
         const int master = check(openat(unlisted ? unlisted.get() : terminals, on_host ? "/dev/ptmx" : "ptmx",
                                         O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC),
@@ -205,7 +205,7 @@ void Streams::attach(const Handles& handles, const ProcessTable& processes) {
     if (terminal_) {
         const bool observed = !options_.capture && (options_.copy >= 0 || plan_.record_output);
         terminal_->attach(handles.terminal_master.get(), handles.terminal_slave.get(),
-                          is_engine(plan_.backend) ? nullptr : &processes,
+                          plan_.backend.is_engine ? nullptr : &processes,
                           observed ? observer(kept_[0]) : nullptr);
         voice_ = error.way == Way::terminal ? &terminal_->output() : voice_;
     }

@@ -30,11 +30,11 @@ void Command::hear(const Message& message) {
     } else if (message.type == Message::Type::finished) {
         ending_ = ending_for_status(value, WIFSIGNALED(value) && WTERMSIG(value) == last_signal_);
         // A guest lives beside the command, so its word does not stop the clock.
-        deadline_ = is_engine(plan_.backend) ? deadline_ : Instant::max();
+        deadline_ = plan_.backend.is_engine ? deadline_ : Instant::max();
     } else if (message.type == Message::Type::exec_failed) {
         ending_ = ending_for_exec_failure(message);
     } else if (message.type == Message::Type::setup_failed) {
-        ending_ = {Outcome::setup_failed, exit_status::not_run, "host_error", message.read_text(), {}};
+        ending_ = {Outcome::setup_failed, exit_status::not_run, Reason::host_error, message.read_text(), {}};
     }
 }
 

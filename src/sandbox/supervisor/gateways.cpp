@@ -112,7 +112,8 @@ void Gateways::await_confinement() const {
         await_socket(process.channel.get(), POLLIN, Clock::now() + Milliseconds(30'000), "start the gateway");
         if (const GatewayReport report = receive_report(process.channel).value_or(GatewayReport());
             report.type != ReportType::ready) {
-            throw Error("host_error", "the gateway did not start: " + GatewayReport::read(report.subject));
+            throw Error(Reason::host_error,
+                        "the gateway did not start: " + GatewayReport::read(report.subject));
         }
     }
 }
@@ -149,11 +150,12 @@ void Gateways::hear(Process& process, DenialRecorder& denial_recorder) {
             denial_recorder.announce("the gateway has ended, and the sandbox's network with it");
         }
     } else if (report->type == ReportType::denial) {
-        denial_recorder.record({DenialKind::network,
-                                subject,
-                                {},
-                                GatewayReport::read(report->rule),
-                                GatewayReport::read(report->hint)});
+        denial_recorder.record(
+            {DenialKind::network,
+             subject,
+             {},
+             {GatewayReport::read(report->rule_source), GatewayReport::read(report->rule_subject)},
+             GatewayReport::read(report->hint)});
     } else if (report->type == ReportType::notice) {
         denial_recorder.announce(subject);
     } else if (report->type == ReportType::traffic && traffic_.size() < most_hosts) {

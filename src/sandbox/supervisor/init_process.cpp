@@ -29,9 +29,9 @@ Cloned clone_init(bool with_namespaces, const Cgroup* cgroup) {
     return {static_cast<pid_t>(check(pid, "make the namespaces")), false};
 }
 
-InitProcess::InitProcess(pid_t pid, Backend backend) : pid_(pid), backend_(backend) {
+InitProcess::InitProcess(pid_t pid, const Backend& backend) : pid_(pid), backend_(backend) {
     // Without a PID namespace the command sees the supervisor too.
-    if (backend_ == Backend::landlock) {
+    if (!backend_.has_namespaces) {
         erase_own_arguments();
     }
 }
@@ -55,7 +55,7 @@ rusage InitProcess::reap() {
     }
     pid_ = -1;
     // A PID namespace dies with its init. Without one, the orphans have come to this process.
-    if (backend_ == Backend::landlock) {
+    if (!backend_.has_namespaces) {
         kill_descendants();
     }
     return usage;

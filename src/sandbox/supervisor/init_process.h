@@ -18,14 +18,14 @@ struct Cloned {
 /// The sandbox's init, as the supervisor holds it. It is killed and reaped with this object at the latest.
 class InitProcess {
 public:
-    InitProcess(pid_t pid, Backend backend);
+    InitProcess(pid_t pid, const Backend& backend);
     InitProcess(const InitProcess&) = delete;
     InitProcess& operator=(const InitProcess&) = delete;
     ~InitProcess();
 
     [[nodiscard]] pid_t pid() const { return pid_; }
     /// Its number in the /proc that it hands over.
-    [[nodiscard]] pid_t pid_inside() const { return builds_root(backend_) ? 1 : pid_; }
+    [[nodiscard]] pid_t pid_inside() const { return backend_.builds_root ? 1 : pid_; }
     void kill() const;
     /// Returns once every process of the run is dead.
     rusage reap();

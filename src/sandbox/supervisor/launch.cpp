@@ -10,7 +10,7 @@ namespace {
 
 void report_loss(const std::string& loss, const Log& log, Ending& ending) {
     log.error(loss);
-    ending.reason = ending.reason.empty() ? "output_lost" : ending.reason;
+    ending.reason = ending.reason == Reason::none ? Reason::output_lost : ending.reason;
     ending.exit_code = ending.exit_code == 0 ? exit_status::not_run : ending.exit_code;
 }
 

@@ -12,10 +12,10 @@ LayerState host_user_state(const Plan& plan) {
                 "the command is the host's root, without capabilities; what only root may read in /etc and "
                 "/proc is covered"};
     }
-    const char* how = plan.backend == Backend::docker ? "unless the engine maps it"
-                      : !identity.switched            ? "the caller"
-                      : identity.idmapped             ? "nobody else's"
-                                                      : "no idmap is possible";
+    const char* how = plan.backend.has_image ? "unless the engine maps it"
+                      : !identity.switched   ? "the caller"
+                      : identity.idmapped    ? "nobody else's"
+                                             : "no idmap is possible";
     return {Layer::non_root, true, fmt::format("host user {} ({})", identity.outside.uid, how)};
 }
 
@@ -24,16 +24,16 @@ std::string namespaces_note(const Plan& plan) {
                                         plan.network.mode == NetworkMode::host ? "" : "network, ");
     const std::string engine =
         plan.engine.is_gvisor ? "gVisor's kernel" : name_of(plan.engine.program) + "'s";
-    return plan.backend == Backend::native     ? own
-           : plan.backend == Backend::landlock ? "--backend landlock uses none"
-           : plan.backend == Backend::docker   ? engine
-                                               : fmt::format("{}, inside agtsbx's own {}", engine, own);
+    return plan.backend.is_native()       ? own
+           : !plan.backend.has_namespaces ? "--backend landlock uses none"
+           : plan.backend.has_image       ? engine
+                                          : fmt::format("{}, inside agtsbx's own {}", engine, own);
 }
 
 } // namespace
 
 std::vector<LayerState> layers_of(const Plan& plan, const CgroupAbilities& cgroup) {
-    const bool has_namespaces = plan.backend != Backend::landlock;
+    const bool has_namespaces = plan.backend.has_namespaces;
     const std::string& file = plan.custom_filter.file;
     return {
         {Layer::namespaces, has_namespaces, namespaces_note(plan)},
@@ -54,7 +54,7 @@ std::vector<LayerState> layers_of(const Plan& plan, const CgroupAbilities& cgrou
 void require_layers(const Plan& plan, const std::vector<LayerState>& layers) {
     for (const LayerState& state : layers) {
         if (!state.enforced && contains(plan.required_layers, state.layer)) {
-            throw Refusal("missing_layer", "--require {}: it is unavailable: {}; see agtsbx doctor",
+            throw Refusal(Reason::missing_layer, "--require {}: it is unavailable: {}; see agtsbx doctor",
                           word_for(state.layer), state.note);
         }
     }

@@ -26,10 +26,10 @@ bool protects_a_file(const Node& node) {
 
 MountWatcher::MountWatcher(const Plan& plan, pid_t init, int user_namespace)
     : plan_(plan), user_namespace_(user_namespace) {
-    if (plan.backend == Backend::native) {
+    if (plan.backend.is_native()) {
         const std::string path = fmt::format("/proc/{}/ns/mnt", init);
         mount_namespace_ = Fd(check(open(path.c_str(), O_RDONLY | O_CLOEXEC), "open the mount namespace"));
-    } else if (is_engine(plan.backend)) {
+    } else if (plan.backend.is_engine) {
         find_mounts();
         const bool protects_any = std::ranges::any_of(host_paths_, [&](const auto& entry) {
             return protects_a_file(plan.view.nodes().at(entry.first));
@@ -163,7 +163,7 @@ void MountWatcher::note_missing(const Strings& places, const RunControls& contro
         controls.announce(
             fmt::format("{} was removed outside the sandbox, so whatever takes its place will be moved "
                         "aside after the run ({})",
-                        host_paths_.at(place), node.why));
+                        host_paths_.at(place), node.why.text()));
     }
 }
 
@@ -176,20 +176,20 @@ void MountWatcher::note_replacement(const std::string& place, const RunControls&
     count_gap(place, is_restored);
     const std::string event = fmt::format("{} was replaced outside the sandbox", host_paths_.at(place));
     if (is_restored) {
-        controls.announce(fmt::format("{}, so it was unprotected for a moment ({})", event, node.why));
+        controls.announce(fmt::format("{}, so it was unprotected for a moment ({})", event, node.why.text()));
     } else if (!protects_a_file(node)) {
-        controls.announce(fmt::format("{}, so the command now sees the host's ({})", event, node.why));
+        controls.announce(fmt::format("{}, so the command now sees the host's ({})", event, node.why.text()));
     } else {
-        controls.end({Outcome::killed, exit_status::killed, "protection_lost",
+        controls.end({Outcome::killed, exit_status::killed, Reason::protection_lost,
                       fmt::format("killed: {}, and only the native back end can protect it again ({})", event,
-                                  node.why),
+                                  node.why.text()),
                       SIGKILL});
     }
 }
 
 void MountWatcher::count_gap(const std::string& place, bool is_restored) {
     ProtectionGap& gap = gaps_[place];
-    gap = {host_paths_.at(place), plan_.view.nodes().at(place).why, is_restored, gap.count + 1};
+    gap = {host_paths_.at(place), plan_.view.nodes().at(place).why.text(), is_restored, gap.count + 1};
 }
 
 void MountWatcher::run_is_over(const RunControls& controls) {
@@ -215,7 +215,7 @@ std::vector<ProtectionGap> MountWatcher::gaps() const {
 std::vector<GuardedPath> MountWatcher::removed_paths() const {
     std::vector<GuardedPath> paths;
     std::ranges::transform(removed_, std::back_inserter(paths), [&](const std::string& place) {
-        return GuardedPath{host_paths_.at(place), plan_.view.nodes().at(place).why, false};
+        return GuardedPath{host_paths_.at(place), plan_.view.nodes().at(place).why.text(), false};
     });
     return paths;
 }

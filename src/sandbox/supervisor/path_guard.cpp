@@ -97,7 +97,7 @@ PathGuard::PathGuard(const Plan& plan) {
     for (const GuardedPath& guarded : plan.guarded_paths) {
         std::optional<Snapshot> snapshot = guarded.exists ? snapshot_of(guarded.path, room) : Snapshot();
         if (!snapshot) {
-            throw Refusal("backend_unsupported",
+            throw Refusal(Reason::backend_unsupported,
                           "{} could not be put back after the run: it is unreadable, or larger than {}",
                           guarded.path, format_size(most_bytes));
         }
@@ -114,7 +114,7 @@ void PathGuard::undo_changes(Result& result, const Log& log) const {
             report = fmt::format("COULD NOT UNDO ({}) {}", error.what(), guarded.path);
         }
         if (!report.empty()) {
-            result.denials.push_back({DenialKind::path, guarded.path, {}, guarded.rule, ""});
+            result.denials.push_back({DenialKind::path, guarded.path, {}, {"", guarded.rule}, ""});
             log.error(fmt::format("{}, which was written during the run: {}", report, guarded.rule));
         }
     }

@@ -21,10 +21,11 @@ Handles await_ready(const Channel& channel, const Log& log) {
     Handles handles;
     const std::optional<Message> message = channel.receive(&handles);
     if (!message) {
-        throw Error("host_error", "the sandbox was killed while it was being built; is --memory too small?");
+        throw Error(Reason::host_error,
+                    "the sandbox was killed while it was being built; is --memory too small?");
     }
     if (message->type != Message::Type::ready) {
-        throw Error("host_error", explain_setup_failure(message->read_text(), message->value));
+        throw Error(Reason::host_error, explain_setup_failure(message->read_text(), message->value));
     }
     StepNotes::print(log, message->read_text());
     return handles;
@@ -40,26 +41,27 @@ bool await_guest(const Plan& plan, const Channel& channel, const SignalWatcher& 
         round.on_ready(channel.descriptor(), POLLIN, [] {});
         round.on_ready(signals.descriptor(), POLLIN, [&] { signals.obey_while_waiting(); });
         round.at(deadline, [&] {
-            throw Error("host_error",
+            throw Error(Reason::host_error,
                         fmt::format("{} did not start the sandbox within {} s", engine, patience.count()));
         });
         round.wait();
     }
     const std::optional<Message> message = channel.receive();
     if (!message || message->type != Message::Type::booted) {
-        throw Error("host_error", message ? message->read_text()
-                                          : engine + " was killed while it started; is --memory too small?");
+        throw Error(Reason::host_error,
+                    message ? message->read_text()
+                            : engine + " was killed while it started; is --memory too small?");
     }
     return message->value != 0;
 }
 
 /// An engine gets its CPU share only once it has started.
 std::unique_ptr<Cgroup> cgroup_for(const Plan& plan, const std::string& run_id) {
-    if (plan.backend == Backend::docker) {
+    if (plan.backend.has_image) {
         return std::make_unique<Cgroup>(abilities_of_container(true));
     }
     Limits limits = plan.limits;
-    limits.cpu_thousandths.value = is_engine(plan.backend) ? std::nullopt : limits.cpu_thousandths.value;
+    limits.cpu_thousandths.value = plan.backend.is_engine ? std::nullopt : limits.cpu_thousandths.value;
     return make_cgroup(limits, run_id);
 }
 
@@ -96,7 +98,7 @@ Sandbox::Sandbox(const Plan& plan, OwnedMounts mounts, Streams& streams, const S
     log.step("cgroup made");
     Handles joined;
     joined.cgroup_entrances = is_in_cgroup ? std::array<Fd, 4>() : cgroup_->entrances();
-    joined.network = builds_root(plan_.backend) ? gateways_->make_namespace(user_namespace_) : Fd();
+    joined.network = plan_.backend.builds_root ? gateways_->make_namespace(user_namespace_) : Fd();
     affinity.end();
     channel_.deliver({Message::Type::join, cgroup_->abilities().cpu ? 1 : 0}, &joined);
     gateways_->start(user_namespace_);
@@ -115,12 +117,12 @@ Sandbox::Sandbox(const Plan& plan, OwnedMounts mounts, Streams& streams, const S
 }
 
 bool Sandbox::clone_init_process(OwnedMounts& mounts, Streams& streams) {
-    if (plan_.backend == Backend::landlock) {
+    if (!plan_.backend.has_namespaces) {
         run_folder_ = std::make_unique<RunFolder>(plan_);
         check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
     }
     auto [own_end, inner_end] = Channel::make_pair();
-    const Cloned cloned = clone_init(builds_root(plan_.backend), cgroup_.get());
+    const Cloned cloned = clone_init(plan_.backend.builds_root, cgroup_.get());
     if (cloned.pid == 0) {
         own_end.close();
         StepNotes steps(options_.log);
@@ -132,7 +134,7 @@ bool Sandbox::clone_init_process(OwnedMounts& mounts, Streams& streams) {
 }
 
 void Sandbox::let_init_begin() {
-    if (builds_root(plan_.backend)) {
+    if (plan_.backend.builds_root) {
         user_namespace_ = map_ids_and_open_user_namespace(init_->pid(), plan_.identity);
     }
     mount_watcher_ = std::make_unique<MountWatcher>(whole_plan_, init_->pid(), user_namespace_.get());
@@ -150,7 +152,7 @@ void Sandbox::check_layers(const CgroupAbilities& cgroup) {
 
 void Sandbox::await_engine() {
     const bool engine_holds_limits = await_guest(plan_, channel_, options_.signals);
-    if (plan_.backend == Backend::docker) {
+    if (plan_.backend.has_image) {
         check_layers(abilities_of_container(engine_holds_limits));
     }
     cgroup_->limit_cpu(plan_.limits.cpu_thousandths.value);

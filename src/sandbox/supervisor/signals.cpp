@@ -60,7 +60,7 @@ std::optional<int> SignalWatcher::take_ending_signal() const {
 
 void SignalWatcher::obey_while_waiting() const {
     if (const std::optional<int> number = take_ending_signal()) {
-        throw Cancelled({Outcome::killed, exit_status::first_signal + *number, "cancelled",
+        throw Cancelled({Outcome::killed, exit_status::first_signal + *number, Reason::cancelled,
                          fmt::format("cancelled by SIG{} before the command started", sigabbrev_np(*number)),
                          number});
     }

@@ -12,7 +12,8 @@ namespace agtsbx {
 /// A run was ended while it was being planned, or waited to start.
 class Cancelled : public Error {
 public:
-    explicit Cancelled(Ending ending) : Error("cancelled", ending.message), ending_(std::move(ending)) {}
+    explicit Cancelled(Ending ending)
+        : Error(Reason::cancelled, ending.message), ending_(std::move(ending)) {}
     [[nodiscard]] const Ending& ending() const { return ending_; }
 
 private:

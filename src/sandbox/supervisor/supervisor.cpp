@@ -14,7 +14,7 @@ public:
         : sandbox_(sandbox), plan_(sandbox.plan()), command_(command), options_(options),
           processes_(sandbox.handles().processes.get(), sandbox.init().pid_inside()),
           notify_handler_(plan_, command.denials()),
-          watchdog_(plan_, sandbox.cgroup(), processes_, sandbox.handles(), !is_engine(plan_.backend)) {
+          watchdog_(plan_, sandbox.cgroup(), processes_, sandbox.handles(), !plan_.backend.is_engine) {
         notify_handler_.listen_on(sandbox.handles().listener.get());
         if (plan_.monitoring.files) {
             notify_handler_.on_missing_program([this](const std::string& path) {
@@ -25,7 +25,7 @@ public:
         }
         command.begin(sandbox.channel(), sandbox.handles(), processes_,
                       [this](const Denial& denial) { take_denial(denial); });
-        if (is_engine(plan_.backend)) {
+        if (plan_.backend.is_engine) {
             // Only now may the terminal change.
             sandbox.channel().send({Message::Type::begin, sandbox.cgroup().abilities().cpu ? 1 : 0});
         }
@@ -123,7 +123,7 @@ private:
 
     void read_reports() {
         const int reports = sandbox_.handles().reports.get();
-        if (is_engine(plan_.backend)) {
+        if (plan_.backend.is_engine) {
             const std::optional<Ending> reported = take_guest_reports(reports, command_.denials());
             guests_ending_ = guests_ending_ ? guests_ending_ : reported;
         } else if (const std::optional<ModuleGuard>& guard = plan_.module_guard) {
@@ -136,7 +136,7 @@ private:
             observer->denied(denial);
         }
         if (const std::optional<KillSwitch> set_off = plan_.monitoring.switch_for(denial)) {
-            end_if(Ending{Outcome::killed, exit_status::killed, word_for(*set_off),
+            end_if(Ending{Outcome::killed, exit_status::killed, reason_for(*set_off),
                           fmt::format("killed: it tried {}, and kill_switches has {} ({})",
                                       what_was_tried(denial), word_for(*set_off),
                                       plan_.monitoring.kill_switches.at(*set_off)),
@@ -169,7 +169,7 @@ private:
         sandbox_.init().kill();
         killed_ = true;
         // With no PID namespace, a child that waits for its exec to be answered keeps the channel open.
-        init_is_gone_ = init_is_gone_ || plan_.backend == Backend::landlock;
+        init_is_gone_ = init_is_gone_ || !plan_.backend.has_namespaces;
     }
 
     [[nodiscard]] Ending final_ending() const {
@@ -185,7 +185,7 @@ private:
         if (Clock::now() >= command_.deadline()) {
             return timeout_ending(plan_.limits); // Init kept the time while the supervisor was stopped.
         }
-        return {Outcome::killed, exit_status::killed, "init_lost",
+        return {Outcome::killed, exit_status::killed, Reason::init_lost,
                 "killed: the sandbox's init process was ended", SIGKILL};
     }
 

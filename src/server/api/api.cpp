@@ -70,9 +70,9 @@ const Api::Route& Api::route_for(const HttpRequest& request) {
         methods.emplace_back(route.method);
     }
     if (methods.empty()) {
-        throw HttpError(404, "not_found", "there is no such route; /openapi.json has those that are");
+        throw HttpError(404, Reason::not_found, "there is no such route; /openapi.json has those that are");
     }
-    throw HttpError(405, "wrong_method", "this route takes " + join(methods, " and "));
+    throw HttpError(405, Reason::wrong_method, "this route takes " + join(methods, " and "));
 }
 
 Api::Api(Fd listener, State& state, const ServerSetup& setup, const Log& log)
@@ -156,11 +156,11 @@ Bearer Api::authorise(const HttpRequest& request, Access access) const {
     const std::optional<Bearer> bearer =
         words.size() == 2 && lowercase(words[0]) == "bearer" ? find_bearer(state_, words[1]) : std::nullopt;
     if (!bearer) {
-        throw HttpError(401, "unauthorized",
+        throw HttpError(401, Reason::unauthorized,
                         "send `Authorization: Bearer TOKEN`, with a token from `agtsbx token create`");
     }
     if (access == Access::admin && !bearer->is_admin) {
-        throw HttpError(403, "not_admin", "this takes an operator's token");
+        throw HttpError(403, Reason::not_admin, "this takes an operator's token");
     }
     return *bearer;
 }
@@ -183,7 +183,7 @@ std::string Api::screen(const HttpRequest& request) {
 
 void Api::handle(const HttpRequest& request, const Reply& reply) {
     if (is_draining_) {
-        throw HttpError(503, "stopping", "the server is stopping");
+        throw HttpError(503, Reason::stopping, "the server is stopping");
     }
     const Route& route = route_for(request);
     constexpr std::size_t id_part = 2;
@@ -233,7 +233,7 @@ EventFilter Api::filter_for(const Call& call) {
     EventFilter filter{split(value_of(query, "type"), ","), value_of(query, "agent_id"),
                        value_of(query, "run_id"), value_of(query, "trace_id")};
     if (!filter.agent_id.empty() && !call.bearer.may_see(filter.agent_id)) {
-        throw HttpError(403, "not_admin", "an agent sees only what is its own");
+        throw HttpError(403, Reason::not_admin, "an agent sees only what is its own");
     }
     filter.agent_id = call.bearer.is_admin ? filter.agent_id : call.bearer.agent_id;
     return filter;

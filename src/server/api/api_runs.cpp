@@ -36,7 +36,7 @@ Json Api::visible_run(const Call& call) const {
     // A run that has only just ended is still under way until its output is here.
     run = recorded.empty() || (run && recorded[0]["state"] == "finished") ? run : recorded[0];
     if (!run || !call.bearer.may_see(run->value("agent_id", ""))) {
-        throw HttpError(404, "not_found", "there is no such run");
+        throw HttpError(404, Reason::not_found, "there is no such run");
     }
     return *run;
 }
@@ -56,17 +56,17 @@ void Api::kill_run(const Call& call) {
 
 void Api::kill_agent(const Call& call) {
     if (!call.bearer.may_see(call.id)) {
-        throw HttpError(403, "not_admin", "an agent can kill only its own runs");
+        throw HttpError(403, Reason::not_admin, "an agent can kill only its own runs");
     }
     kill(call, LiveRun::list(state_.folder(), call.id));
 }
 
 /// Answers once the runs are over.
 void Api::kill(const Call& call, const std::vector<LiveRun>& runs) {
-    const KillReason reason =
+    const Reason reason =
         at_place("reason", [&] { return parse_kill_reason(reason_in(call).value_or("manual")); });
     if (runs.empty()) {
-        throw HttpError(409, "not_running", "no such run is under way");
+        throw HttpError(409, Reason::not_running, "no such run is under way");
     }
     Strings ids;
     for (const LiveRun& run : runs) {

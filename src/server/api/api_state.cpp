@@ -29,7 +29,7 @@ void Api::get_agents(const Call& call) {
 
 void Api::get_agent(const Call& call) {
     if (!call.bearer.may_see(call.id)) {
-        throw HttpError(403, "not_admin", "an agent sees only what is its own");
+        throw HttpError(403, Reason::not_admin, "an agent sees only what is its own");
     }
     constexpr std::size_t most_changes = 200;
     Json agent = json_of(read_agent(state_, parse_agent_id(call.id)), state_);
@@ -41,16 +41,16 @@ void Api::send_alerts_meanwhile() {
     const AlertRules& rules = state_.config().alerts;
     for (const std::string& line : state_.take_alerts()) {
         const Instant deadline = Clock::now() + Milliseconds(rules.command_timeout_ms);
-        sequels_.emplace_back(
-            [&rules, line, deadline, notifier = std::shared_ptr<HostProgram>()](PollSet& round) mutable {
-                notifier = notifier || rules.command.empty() ? notifier : start_notifier(line, rules);
-                const std::optional<int> status = notifier ? notifier->wait(Clock::now()) : 0;
-                if (status ? *status != 0 : Clock::now() > deadline) {
-                    throw Error("host_error", "notify.command failed, or took longer than notify.timeout");
-                }
-                round.at(Clock::now() + Milliseconds(50), [] {});
-                return status.has_value();
-            });
+        sequels_.emplace_back([&rules, line, deadline,
+                               notifier = std::shared_ptr<HostProgram>()](PollSet& round) mutable {
+            notifier = notifier || rules.command.empty() ? notifier : start_notifier(line, rules);
+            const std::optional<int> status = notifier ? notifier->wait(Clock::now()) : 0;
+            if (status ? *status != 0 : Clock::now() > deadline) {
+                throw Error(Reason::host_error, "notify.command failed, or took longer than notify.timeout");
+            }
+            round.at(Clock::now() + Milliseconds(50), [] {});
+            return status.has_value();
+        });
     }
 }
 
@@ -67,7 +67,7 @@ void Api::change_agent(const Call& call) {
     } else if (is_enrolled(state_, id)) {
         state_.change([&] { release(state_, id); });
     } else {
-        throw HttpError(404, "not_found", "there is no such agent");
+        throw HttpError(404, Reason::not_found, "there is no such agent");
     }
     call.reply.send(json_response(json_of(read_agent(state_, id), state_)));
 }
@@ -95,7 +95,7 @@ void Api::decide(const Call& call) {
         }
     });
     if (!is_decided) {
-        throw HttpError(404, "not_pending", "no such run is waiting for approval");
+        throw HttpError(404, Reason::not_pending, "no such run is waiting for approval");
     }
     call.reply.send(json_response({{"ok", true}, {"run_id", call.id}, {"verdict", word_for(verdict)}}));
 }
@@ -122,7 +122,8 @@ void Api::get_events(const Call& call) {
     const auto [first, last] = streams_.equal_range(call.bearer.agent_id);
     if (std::count_if(first, last, [](const auto& entry) { return entry.second.is_open(); }) >=
         streams_per_agent) {
-        throw HttpError(429, "busy", fmt::format("an agent may have {} streams open", streams_per_agent));
+        throw HttpError(429, Reason::busy,
+                        fmt::format("an agent may have {} streams open", streams_per_agent));
     }
     if (!state_watch_) {
         state_watch_.emplace(state_.folder());

@@ -24,7 +24,9 @@ void add_event_to_run(Json& run, Json event) {
     if (type == "run_refused") {
         event["started_at"] = event["time"];
     } else if (type == "run_lost") {
-        event.update({{"outcome", "killed"}, {"reason", "init_lost"}, {"exit_code", exit_status::killed}});
+        event.update({{"outcome", "killed"},
+                      {"reason", word_for(Reason::init_lost)},
+                      {"exit_code", exit_status::killed}});
     }
     for (const std::string& key :
          split("format seq type time previous hash state failed near_limit artifact")) {

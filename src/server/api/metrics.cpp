@@ -76,7 +76,8 @@ void Metrics::count(const Json& event) {
     add_if_known("runs_total", labelled("outcome", event.value("outcome", "killed")), 1);
     add_if_known("runs_failed_total", "", event.value("failed", false) ? 1 : 0);
     add_if_known("throttled_total", "",
-                 type == "run_refused" && event.value("reason", Json()) == "rate_limit" ? 1 : 0);
+                 type == "run_refused" && event.value("reason", Json()) == word_for(Reason::rate_limit) ? 1
+                                                                                                        : 0);
     for (const Json& denial : event.value("denials", Json::array())) {
         add_if_known("denials_total", labelled("kind", denial.value("kind", "")), denial.value("count", 1.0));
     }

@@ -7,13 +7,13 @@ namespace agtsbx {
 void refuse_run_if_busy(const Bound& run_bound, const Holding& runs, const Holding& bytes,
                         std::size_t request_bytes) {
     if (!run_bound.allows_more(runs)) {
-        throw HttpError(429, "busy",
+        throw HttpError(429, Reason::busy,
                         fmt::format("too many runs are under way: the limit is {}, and {} of one agent",
                                     run_bound.in_all, run_bound.per_agent));
     }
     if (request_bytes > small_message_bytes && !bytes_submitted.allows_more(bytes)) {
         throw HttpError(
-            429, "busy",
+            429, Reason::busy,
             fmt::format("the requests of the runs under way are too large together: the limit is {} "
                         "MiB, and {} MiB of one agent",
                         bytes_submitted.in_all / mib, bytes_submitted.per_agent / mib));
@@ -33,9 +33,9 @@ HttpResponse response_for_result(const Json& outline, const SharedText& text) {
     }
     const std::string reason = outline["reason"];
     const Json& retry_after = outline["retry_after_seconds"];
-    HttpResponse response =
-        json_text_response(with_fields(*text, {{"error", reason}}),
-                           retry_after.is_null() ? error_response(Error(reason.c_str(), "")).status : 429);
+    HttpResponse response = json_text_response(
+        with_fields(*text, {{"error", reason}}),
+        retry_after.is_null() ? error_response(Error(parse_reason(reason), "")).status : 429);
     if (!retry_after.is_null()) {
         response.headers.emplace("Retry-After", retry_after.dump());
     }

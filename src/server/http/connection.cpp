@@ -33,7 +33,7 @@ std::string serialised_head(const HttpResponse& response, bool keeps_alive, bool
 }
 
 HttpError too_much_in_transit() {
-    return {429, "busy",
+    return {429, Reason::busy,
             fmt::format("too many large requests and unread answers are under way: the limit is {} MiB, and "
                         "{} MiB of one agent",
                         bytes_in_transit.in_all / mib, bytes_in_transit.per_agent / mib)};
@@ -149,7 +149,7 @@ void Connection::answer_any_error(const std::function<void()>& work) {
     } catch (const Error& error) {
         answer(error_response(error), false);
     } catch (const std::exception& error) {
-        answer(error_response(Error("host_error", error.what())), false);
+        answer(error_response(Error(Reason::host_error, error.what())), false);
     }
 }
 
@@ -169,7 +169,7 @@ bool Connection::parse_some() {
     received_.erase(0, used);
     if (error == beast_http::error::body_limit || error == beast_http::error::header_limit ||
         received_.size() > mib) {
-        throw HttpError(413, "too_large",
+        throw HttpError(413, Reason::too_large,
                         fmt::format("the request is too large: the limit is {} MiB, and 16 KiB of headers",
                                     largest_submission / mib));
     }
@@ -209,7 +209,7 @@ void Connection::take_head(const Parser& parser) {
     const std::size_t size = parser.content_length().value_or(0);
     if (size > largest_submission) {
         throw HttpError(
-            413, "too_large",
+            413, Reason::too_large,
             fmt::format("the request is too large: the limit is {} MiB", largest_submission / mib));
     }
     reserve(size);

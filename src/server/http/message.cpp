@@ -28,11 +28,14 @@ unsigned status_for(const Error& error) {
     if (const auto* of_http = dynamic_cast<const HttpError*>(&error)) {
         return of_http->status();
     }
-    const std::string_view reason = error.reason();
-    return reason == "bad_input"                                                               ? 400
-           : reason == "host_error" || reason == "missing_layer" || reason == "missing_engine" ? 500
-           : reason == "state_unavailable"                                                     ? 503
-                                                                                               : 403;
+    switch (error.reason()) {
+    case Reason::bad_input: return 400;
+    case Reason::host_error:
+    case Reason::missing_layer:
+    case Reason::missing_engine: return 500;
+    case Reason::state_unavailable: return 503;
+    default: return 403;
+    }
 }
 
 } // namespace
@@ -47,7 +50,7 @@ HttpResponse json_text_response(SharedText text, unsigned status) {
 
 HttpResponse error_response(const Error& error) {
     HttpResponse response =
-        json_response({{"error", error.reason()}, {"message", error.what()}}, status_for(error));
+        json_response({{"error", word_for(error.reason())}, {"message", error.what()}}, status_for(error));
     if (response.status == 401) {
         response.headers.emplace("WWW-Authenticate", "Bearer");
     } else if (response.status == 429) {

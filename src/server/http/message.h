@@ -33,7 +33,7 @@ struct HttpResponse {
 /// A request that is answered with an error.
 class HttpError : public Error {
 public:
-    HttpError(unsigned status, const char* reason, const std::string& message)
+    HttpError(unsigned status, Reason reason, const std::string& message)
         : Error(reason, message), status_(status) {}
     [[nodiscard]] unsigned status() const { return status_; }
 

@@ -125,7 +125,7 @@ void HttpServer::make_room_for_connection(const std::string& agent_id) {
     const auto idle = std::ranges::find_if(
         connections_, [&](const auto& each) { return is_agents(each) && each->is_idle(); });
     if (idle == connections_.end()) {
-        throw HttpError(429, "busy",
+        throw HttpError(429, Reason::busy,
                         fmt::format("an agent may have {} connections in use", connection_bound_.per_agent));
     }
     (*idle)->close();

@@ -92,7 +92,7 @@ std::string advice_on(const Json& denial) {
     const Denial tried{parse_enum<DenialKind>(denial.value("kind", "")),
                        denial["subject"],
                        denial["argv"],
-                       denial["rule"],
+                       {"", denial["rule"].get<std::string>()},
                        "",
                        1,
                        Sign::none,
@@ -106,7 +106,7 @@ std::string advice_on(const Json& denial) {
         {DenialKind::path, "Use the workspace or /tmp"},
         {DenialKind::network, "Work with what is here"}};
     return escape(fmt::format("The sandbox's policy denied {} ({}). A retry will be denied too. {}{}.",
-                              what_was_tried(tried), tried.rule, other_ways.at(tried.kind),
+                              what_was_tried(tried), tried.rule.text(), other_ways.at(tried.kind),
                               denial["hint"].is_null() ? ""
                                                        : ", or ask the user to allow it with " +
                                                              denial["hint"].get<std::string>()));
@@ -158,7 +158,7 @@ Json tool_result(const Json& result) {
     for (std::size_t at = 0; at < std::min(result["denials"].size(), most_denials); ++at) {
         parts.push_back(advice_on(result["denials"][at]));
     }
-    if (result["message"].is_string() && result["reason"] != "command_denied") {
+    if (result["message"].is_string() && result["reason"] != word_for(Reason::command_denied)) {
         parts.push_back(fmt::format("The sandbox says: {}. Only the user can change its options.",
                                     result.value("message", "")));
     }

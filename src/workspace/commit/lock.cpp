@@ -52,7 +52,7 @@ CommitLock::CommitLock(const std::string& workspace) {
             Log().warning("waiting for another commit to " + workspace);
         }
         if (Clock::now() > deadline) {
-            throw Error("host_error",
+            throw Error(Reason::host_error,
                         fmt::format("nothing was committed: for {} minutes another commit, or some other "
                                     "program, has held a lock on {} or on a folder above it",
                                     patience.count(), workspace));

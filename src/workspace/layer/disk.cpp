@@ -106,7 +106,7 @@ Json load_record(const std::string& path) {
     Json record = Json::from_cbor(read_up_to(check(file.get(), "read {}", path), 4 * gib), true, false);
     if (!record.is_object() || record.value("format", Json()) != record_format) {
         throw Error(
-            "state_unavailable",
+            Reason::state_unavailable,
             fmt::format("{} is damaged, or was written by a newer agtsbx; it has been left as it is", path));
     }
     return record;

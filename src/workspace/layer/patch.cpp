@@ -23,7 +23,7 @@ void run_git(const std::string& repository, Strings arguments, int input = -1, i
                                 {"GIT_DIR=" + repository, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1",
                                  "GIT_CONFIG_GLOBAL=/dev/null"}});
     if (git.wait() != 0) {
-        throw Error("host_error",
+        throw Error(Reason::host_error,
                     fmt::format("git {} failed: {}", arguments[1], trim(content_of(errors, kib))));
     }
 }

@@ -62,7 +62,7 @@ void Session::add_commit(const std::string& agent, const Changes& changes, const
 SessionCommitReport Session::commit(const Agent& agent, Preference preference) {
     check_admission(agent, false);
     if (!metadata_.participants.contains(agent.id)) {
-        throw Refusal("not_a_participant", "{} has made no run in the session {}", agent.id, name_);
+        throw Refusal(Reason::not_a_participant, "{} has made no run in the session {}", agent.id, name_);
     }
     Changes changes = uncommitted(agent.id);
     SessionCommitReport report{.conflicts = conflicts_in(changes)};
@@ -82,8 +82,8 @@ SessionCommitReport Session::commit(const Agent& agent, Preference preference) {
     for (const Change& change : changes) {
         for (const IntentLock& held : metadata_.locks_against({agent.id, change.path, LockMode::write})) {
             if (!change.is_folder() || is_within("/" + change.path, "/" + held.path)) {
-                throw Refusal("path_locked", "{} cannot commit {}: {} has a {} lock on {} until {}", agent.id,
-                              quote(change.path), held.agent, word_for(held.mode),
+                throw Refusal(Reason::path_locked, "{} cannot commit {}: {} has a {} lock on {} until {}",
+                              agent.id, quote(change.path), held.agent, word_for(held.mode),
                               quote(held.path.empty() ? "." : held.path), iso_time(held.expires));
             }
         }

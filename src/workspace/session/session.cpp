@@ -87,24 +87,24 @@ void Session::check_admission(const Agent& agent, bool needs_time_left) const {
     const SessionRules& rules = metadata_.rules;
     if (metadata_.is_closing) {
         throw Refusal(
-            "session_over",
+            Reason::session_over,
             "the session {0} is being closed; if that was interrupted, repeat `agtsbx session close {0}`",
             name_);
     }
     if (needs_time_left && timestamp_now() >= metadata_.ends()) {
-        throw Refusal("session_over",
+        throw Refusal(Reason::session_over,
                       "the session {} ended at {}; its work can still be committed, and the session closed",
                       name_, iso_time(metadata_.ends()));
     }
     if (agent.score.thousandths < rules.least_score) {
-        throw Refusal("score_too_low",
+        throw Refusal(Reason::score_too_low,
                       "the session {0} needs a stored score of {1}, and {2} has {3}; an operator raises it "
                       "with `agtsbx trust set {2} {1}`",
                       name_, text_of(Score{rules.least_score}), agent.id, text_of(agent.score));
     }
     if (!metadata_.participants.contains(agent.id) &&
         std::ssize(metadata_.participants) >= rules.most_participants) {
-        throw Refusal("session_full", "the session {} is full: --max-participants was {}", name_,
+        throw Refusal(Reason::session_full, "the session {} is full: --max-participants was {}", name_,
                       rules.most_participants);
     }
 }
@@ -148,8 +148,9 @@ LayerLease Session::peek(const Agent& agent) const {
     for (const IntentLock& held : metadata_.locks) {
         if (held.mode == LockMode::exclusive && held.agent != agent.id) {
             if (held.path.empty()) {
-                throw Refusal("session_busy", "{} has an exclusive lock on the whole workspace until {}",
-                              held.agent, iso_time(held.expires));
+                throw Refusal(Reason::session_busy,
+                              "{} has an exclusive lock on the whole workspace until {}", held.agent,
+                              iso_time(held.expires));
             }
             lease.staging.hidden_paths.push_back(
                 {join_path(metadata_.workspace, held.path), "an exclusive lock of " + held.agent});
@@ -224,7 +225,7 @@ std::optional<IntentLock> Session::lock(const Agent& agent, const IntentLock& wa
     }
     save();
     if (!cycle.empty()) {
-        throw Refusal("deadlock", "waiting for {} would deadlock: {}", quote(wanted.path),
+        throw Refusal(Reason::deadlock, "waiting for {} would deadlock: {}", quote(wanted.path),
                       agtsbx::join(cycle, " waits for "));
     }
     return against.empty() ? std::nullopt : std::optional(against.front());
