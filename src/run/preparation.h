@@ -7,7 +7,7 @@
 #include "report/preview.h"
 #include "run/reporting.h"
 #include "run/resources.h"
-#include "sandbox/mounts/idmap.h"
+#include "sandbox/host/idmap.h"
 
 namespace agtsbx {
 

@@ -1,6 +1,6 @@
 #include "os/files.h"
 #include "plan/plan.h"
-#include "sandbox/mounts/stale_folders.h"
+#include "sandbox/host/stale_folders.h"
 #include "support/scratch.h"
 
 #include <doctest/doctest.h>

@@ -7,7 +7,7 @@
 #include "os/log.h"
 #include "os/program.h"
 #include "plan/docker_probe.h"
-#include "sandbox/mounts/stale_folders.h"
+#include "sandbox/host/stale_folders.h"
 #include "seccomp/docker_export.h"
 
 #include <sys/file.h>

@@ -2,8 +2,8 @@
 
 #include "backend/guest/guest.h"
 #include "base/paths.h"
+#include "sandbox/init/root.h"
 #include "sandbox/limits/cgroup_versions.h"
-#include "sandbox/mounts/root.h"
 #include "seccomp/docker_export.h"
 
 #include <sys/sysmacros.h>

@@ -6,7 +6,7 @@
 #include "backend/oci/config.h"
 #include "base/paths.h"
 #include "os/program.h"
-#include "sandbox/mounts/root.h"
+#include "sandbox/init/root.h"
 
 namespace agtsbx {
 namespace {

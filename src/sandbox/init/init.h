@@ -1,7 +1,7 @@
 #pragma once
 
 #include "os/log.h"
-#include "sandbox/mounts/run_folder.h"
+#include "sandbox/host/run_folder.h"
 #include "sandbox/protocol/engine.h"
 #include "sandbox/stdio/streams.h"
 

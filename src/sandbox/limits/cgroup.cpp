@@ -4,7 +4,7 @@
 #include "base/paths.h"
 #include "os/files.h"
 #include "plan/plan.h"
-#include "sandbox/mounts/stale_folders.h"
+#include "sandbox/host/stale_folders.h"
 
 #include <linux/magic.h>
 #include <sys/vfs.h>

@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "os/files.h"
+#include "sandbox/host/stale_folders.h"
 #include "sandbox/limits/cgroup_versions.h"
-#include "sandbox/mounts/stale_folders.h"
 
 #include <map>
 #include <sys/eventfd.h>

@@ -2,9 +2,9 @@
 
 #include "base/units.h"
 #include "os/log.h"
-#include "sandbox/mounts/idmap.h"
-#include "sandbox/mounts/mounts.h"
-#include "sandbox/mounts/root.h"
+#include "os/mounts.h"
+#include "sandbox/host/idmap.h"
+#include "sandbox/init/root.h"
 
 #include <linux/magic.h>
 #include <sys/socket.h>

@@ -3,8 +3,8 @@
 #include "base/paths.h"
 #include "os/helper_process.h"
 #include "os/kernel.h"
-#include "sandbox/mounts/mounts.h"
-#include "sandbox/mounts/root.h"
+#include "os/mounts.h"
+#include "sandbox/init/root.h"
 
 #include <sched.h>
 

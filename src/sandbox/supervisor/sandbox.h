@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/mounts/run_folder.h"
+#include "sandbox/host/run_folder.h"
 #include "sandbox/protocol/engine.h"
 #include "sandbox/supervisor/gateways.h"
 #include "sandbox/supervisor/init_process.h"

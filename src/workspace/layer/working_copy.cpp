@@ -1,7 +1,7 @@
 #include "workspace/layer/working_copy.h"
 
 #include "base/paths.h"
-#include "sandbox/mounts/mounts.h"
+#include "os/mounts.h"
 #include "workspace/layer/disk.h"
 #include "workspace/layer/layer_writer.h"
 

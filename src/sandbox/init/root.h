@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/mounts/idmap.h"
+#include "sandbox/host/idmap.h"
 
 namespace agtsbx {
 

@@ -1,10 +1,10 @@
-#include "sandbox/mounts/root.h"
+#include "sandbox/init/root.h"
 
 #include "base/embedded.h"
 #include "base/paths.h"
 #include "base/units.h"
 #include "os/kernel.h"
-#include "sandbox/mounts/mounts.h"
+#include "os/mounts.h"
 
 #include <sched.h>
 #include <sys/mount.h>

@@ -1,4 +1,4 @@
-#include "sandbox/mounts/stale_folders.h"
+#include "sandbox/host/stale_folders.h"
 
 #include "base/paths.h"
 #include "os/files.h"

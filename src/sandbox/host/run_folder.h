@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/mounts/root.h"
+#include "sandbox/init/root.h"
 
 namespace agtsbx {
 

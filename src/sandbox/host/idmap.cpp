@@ -1,8 +1,8 @@
-#include "sandbox/mounts/idmap.h"
+#include "sandbox/host/idmap.h"
 
 #include "os/helper_process.h"
 #include "os/kernel.h"
-#include "sandbox/mounts/mounts.h"
+#include "os/mounts.h"
 
 #include <sched.h>
 #include <sys/syscall.h>

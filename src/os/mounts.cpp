@@ -1,4 +1,4 @@
-#include "sandbox/mounts/mounts.h"
+#include "os/mounts.h"
 
 #include "os/kernel.h"
 

@@ -1,8 +1,8 @@
-#include "sandbox/mounts/run_folder.h"
+#include "sandbox/host/run_folder.h"
 
 #include "base/embedded.h"
 #include "base/paths.h"
-#include "sandbox/mounts/stale_folders.h"
+#include "sandbox/host/stale_folders.h"
 
 namespace agtsbx {
 
