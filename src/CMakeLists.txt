@@ -80,10 +80,6 @@ add_library(agtsbx_embedded STATIC embedded.cpp)
 target_link_libraries(agtsbx_embedded PUBLIC agtsbx_base)
 
 sources_in(core_sources plan gateway sandbox backend explain store report control govern workspace run saga server cli)
-# scripts/test-sanitized has time only for what its tests and fuzzers call.
-if(AGTSBX_CORE_ONLY)
-  list(FILTER core_sources INCLUDE REGEX "/src/(${AGTSBX_CORE_ONLY})$")
-endif()
 add_library(agtsbx_core STATIC ${core_sources})
 target_include_directories(agtsbx_core SYSTEM PRIVATE ${CLI11_INCLUDE})
 # It alone includes CLI11, which then need not be compiled again with each change to a subcommand.

@@ -15,7 +15,7 @@ namespace {
 
 /// Undoes what a careless parent may have left: a closed standard descriptor would be taken by the next
 /// file opened, and with SIGCHLD ignored no child could be waited for.
-void settle_process() {
+void reset_inherited_state() {
     for (int stream = 0; stream <= 2; ++stream) {
         if (fcntl(stream, F_GETFD) < 0) {
             check(open("/dev/null", O_RDWR), "open /dev/null");
@@ -48,7 +48,7 @@ int dispatch(const Strings& arguments) {
 
 int main(int argc, char** argv) {
     try {
-        agtsbx::settle_process();
+        agtsbx::reset_inherited_state();
         return agtsbx::dispatch({argv + std::min(argc, 1), argv + argc});
     } catch (const std::exception& error) {
         agtsbx::Log().error(error.what());

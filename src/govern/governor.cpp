@@ -283,7 +283,7 @@ void Governor::after_wakers_commit(const std::function<void()>& read_state) {
     was_woken_ ? change(read_state) : read_state();
 }
 
-void Governor::forking_is_over() {
+void Governor::before_command_starts() {
     if (const AgentTrust* agent_trust = std::exchange(unrecorded_start_, nullptr)) {
         tolerate_if_anonymous([&] {
             change([&] {
@@ -355,7 +355,7 @@ void Governor::report_violation() {
     }
 }
 
-void Governor::settle(const Profile& profile, std::optional<int> needed_ring) {
+void Governor::finish(const Profile& profile, std::optional<int> needed_ring) {
     if (result_.ending.reason == Reason::state_unavailable || state_has_failed_) {
         return; // It has been said, and trying again would only wait again.
     }
@@ -374,7 +374,7 @@ void Governor::settle(const Profile& profile, std::optional<int> needed_ring) {
     });
 }
 
-void Governor::sign_off() {
+void Governor::close() {
     close_state();
     control_fifo_.reset();
     send_alerts(std::exchange(alerts_, {}), host_.config.alerts, log_);

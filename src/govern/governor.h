@@ -29,14 +29,14 @@ public:
     /// for the slot: the run then has it, and has to be planned and admitted anew.
     [[nodiscard]] bool admit(const Policy& policy, const SignalWatcher& signals);
 
-    void forking_is_over() override;
+    void before_command_starts() override;
     void denied(const Denial& denial) override;
     void watch(PollSet& round, const RunControls& controls) override;
 
     /// Records how the run ended, and what follows for its agent. `needed_ring` is from a RingBreach.
-    void settle(const Profile& profile, std::optional<int> needed_ring);
+    void finish(const Profile& profile, std::optional<int> needed_ring);
     /// Ends the run as others see it, and sends its alerts.
-    void sign_off();
+    void close();
 
 private:
     [[nodiscard]] bool is_anonymous() const { return result_.agent_id == anonymous_agent; }
@@ -68,7 +68,8 @@ private:
     std::function<void(const std::string&)> on_state_;
     std::optional<State> state_;
     std::optional<ControlFifo> control_fifo_;
-    const AgentTrust* unrecorded_start_ = nullptr; ///< An anonymous run's, which waits for forking_is_over.
+    const AgentTrust* unrecorded_start_ =
+        nullptr; ///< An anonymous run's, which waits for before_command_starts.
     std::map<Reason, Instant> kill_times_;
     std::optional<std::int64_t> usage_id_;
     Instant next_report_ = Instant::max();

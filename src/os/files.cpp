@@ -299,4 +299,8 @@ bool remove_tree(int folder, const std::string& name) {
     }
 }
 
+Fd open_null_device() {
+    return Fd(check(open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null"));
+}
+
 } // namespace agtsbx

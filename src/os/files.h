@@ -85,4 +85,6 @@ void make_folders(const std::string& path, mode_t mode);
 /// Removes a file or a whole tree, following no link. Returns false if something is left.
 bool remove_tree(int folder, const std::string& name);
 
+[[nodiscard]] Fd open_null_device();
+
 } // namespace agtsbx

@@ -21,23 +21,6 @@ void restrict_tree(int tree, unsigned flags, const std::string& name, bool recur
           "restrict the mount of {}", name);
 }
 
-Fd clone_source(const Node& node) {
-    const Fd source = open_without_links(node.source, O_PATH);
-    check(source.get(), "open {}", node.source);
-    if (id_of(status_of(source.get())) != id_of(node.status)) {
-        throw SystemError(ESTALE, "mount " + node.source + ", which was replaced a moment ago");
-    }
-    Fd tree = clone_tree(source.get(), node.source);
-    // A device can be written through a read-only mount; its mode and owner cannot be changed.
-    const bool read_only = !node.writable || node.kind != Node::Kind::host;
-    restrict_tree(tree.get(),
-                  kernel::mount_nosuid | (read_only ? kernel::mount_read_only : 0) |
-                      (node.kind == Node::Kind::device ? 0 : kernel::mount_nodev) |
-                      (node.executable ? 0 : kernel::mount_noexec),
-                  node.source);
-    return tree;
-}
-
 Fd new_filesystem(const char* type, const Strings& options, unsigned flags) {
     const Fd context(check(syscall(SYS_fsopen, type, kernel::mount_api_cloexec), "mount {}", type));
     for (const std::string& option : options) {

@@ -2,7 +2,7 @@
 
 // The kernel's mount calls, which all work on descriptors: what was checked is what gets mounted.
 
-#include "plan/view.h"
+#include "os/files.h"
 
 namespace agtsbx {
 
@@ -11,10 +11,6 @@ namespace agtsbx {
 
 /// Adds kernel::mount_* flags to a tree. None is ever cleared.
 void restrict_tree(int tree, unsigned flags, const std::string& name, bool recursive = true);
-
-/// A detached copy of a node's host source, with the node's restrictions. Throws if the source is no
-/// longer the file that was planned.
-[[nodiscard]] Fd clone_source(const Node& node);
 
 /// A detached new file system. An option is "name=value" or "name".
 [[nodiscard]] Fd new_filesystem(const char* type, const Strings& options, unsigned flags);

@@ -95,7 +95,7 @@ Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs) 
     plan_identity(draft);
     plan_start_folder(draft);
     plan_grants(draft);
-    plan.view.settle();
+    plan.view.finish();
     return std::move(plan);
 }
 

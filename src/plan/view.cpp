@@ -209,7 +209,7 @@ void View::drop_needless_file_mounts() {
     });
 }
 
-void View::settle() {
+void View::finish() {
     drop_needless_file_mounts();
     pin_folders_above_mounts();
     for (auto& [path, node] : nodes_) {

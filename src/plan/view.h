@@ -133,7 +133,7 @@ public:
 
     /// Pins folders, and works out each node's ground. Throws InputError if one would need a mount point in a
     /// host folder.
-    void settle();
+    void finish();
 
 private:
     /// A file that is a mount point cannot be replaced by a rename, which is how git and editors write one.

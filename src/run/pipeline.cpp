@@ -39,7 +39,7 @@ std::optional<int> end_with(const std::exception& failure, const Prepared& prepa
 void do_host_task(const HostTask& host_task, Governor& governor, Result& result) {
     const Instant start = Clock::now();
     const RunControls controls{[](const Ending& ending) { throw Cancelled(ending); }, [] { return 0.0; }};
-    governor.forking_is_over();
+    governor.before_command_starts();
     result.ending = host_task([&](PollSet& round) { governor.watch(round, controls); });
     result.usage.wall_seconds = seconds_since(start);
 }

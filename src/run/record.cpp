@@ -55,7 +55,7 @@ void RunRecords::finish(std::optional<int> needed_ring) {
     attempt(
         [&] { result_.threats = find_threats(result_, rules.monitoring, prepared_.host.config.threats); });
     if (summary_was_tried_) {
-        attempt([&] { governor_.settle(rules, needed_ring); });
+        attempt([&] { governor_.finish(rules, needed_ring); });
     }
     if (summary_) {
         attempt([&] { summary_->finish(result_, prepared_.plan.record_output); });
@@ -67,7 +67,7 @@ void RunRecords::finish(std::optional<int> needed_ring) {
         });
     }
     log_.step("records written");
-    attempt([&] { governor_.sign_off(); });
+    attempt([&] { governor_.close(); });
 }
 
 void RunRecords::report_ending() {

@@ -13,7 +13,7 @@ namespace agtsbx {
 namespace {
 
 /// Returns whether the thread may go on.
-bool settle_call(pid_t thread, SeccompNotifyHandler& notify_handler) {
+bool answer_call(pid_t thread, SeccompNotifyHandler& notify_handler) {
     std::optional<StoppedCall> stopped = StoppedCall::of(thread);
     if (!stopped) {
         return false;
@@ -61,7 +61,7 @@ bool is_job_stop(int status) {
 void resume_traced(pid_t thread, int status, SeccompNotifyHandler& notify_handler) {
     const int event = status >> 16;
     const long signal = WSTOPSIG(status);
-    if (event == PTRACE_EVENT_SECCOMP && !settle_call(thread, notify_handler)) {
+    if (event == PTRACE_EVENT_SECCOMP && !answer_call(thread, notify_handler)) {
         return;
     }
     ptrace(is_job_stop(status) ? PTRACE_LISTEN : PTRACE_CONT, thread, 0L, event == 0 ? signal : 0L);

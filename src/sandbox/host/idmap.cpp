@@ -89,22 +89,6 @@ void copy_device(OwnedMounts& mounts, const Node& node, User host_user) {
 
 } // namespace
 
-std::vector<std::pair<std::string, const Node*>> sources_of(const Plan& plan) {
-    std::vector<std::pair<std::string, const Node*>> sources;
-    for (const auto& [path, node] : plan.view.nodes()) {
-        if (node.is_from_host()) {
-            sources.emplace_back(path, &node);
-        }
-    }
-    if (plan.stage) {
-        sources.emplace_back(own_layer_key, &plan.stage->own);
-    }
-    if (plan.stage && plan.stage->committed) {
-        sources.emplace_back(committed_layer_key, &*plan.stage->committed);
-    }
-    return sources;
-}
-
 std::optional<OwnedMounts> make_owned_mounts(const Plan& plan) {
     OwnedMounts mounts;
     Idmapper idmapper(plan.identity.outside);
@@ -127,10 +111,6 @@ std::optional<OwnedMounts> make_owned_mounts(const Plan& plan) {
 
 Fd clone_as_owner(const Node& node, User host_user) {
     return Idmapper(host_user).clone(node);
-}
-
-std::string device_copy_name(const Node& node) {
-    return fmt::format("{}-{}", node.status.st_mode & S_IFMT, node.status.st_rdev);
 }
 
 } // namespace agtsbx

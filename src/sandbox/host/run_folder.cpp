@@ -31,20 +31,8 @@ void RunFolder::fill(const View& view) {
             check(link(shim.c_str(), path.c_str()), "make {}", path);
         } else if (node.kind == Node::Kind::fifo) {
             check(mkfifo(path.c_str(), 0600), "make {}", path);
-            reports_ = path;
         }
     }
-}
-
-RootHandles RunFolder::open_handles() const {
-    RootHandles handles;
-    handles.processes = Fd(check(open("/proc", O_PATH | O_CLOEXEC), "open /proc"));
-    handles.temporary = Fd(check(open(path_.c_str(), O_PATH | O_CLOEXEC), "open {}", path_));
-    if (!reports_.empty()) {
-        handles.reports =
-            Fd(check(open(reports_.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC), "open {}", reports_));
-    }
-    return handles;
 }
 
 } // namespace agtsbx

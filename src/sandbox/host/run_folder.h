@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/init/root.h"
+#include "plan/plan.h"
 
 namespace agtsbx {
 
@@ -13,13 +13,10 @@ public:
     RunFolder& operator=(const RunFolder&) = delete;
     ~RunFolder();
 
-    [[nodiscard]] RootHandles open_handles() const;
-
 private:
     void fill(const View& view);
 
     std::string path_;
-    std::string reports_;
     Fd lock_;
 };
 

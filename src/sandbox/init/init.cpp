@@ -1,9 +1,12 @@
 #include "sandbox/init/init.h"
 
 #include "os/process_title.h"
+#include "os/processes.h"
 #include "sandbox/init/landlock.h"
 #include "sandbox/init/lockdown.h"
 #include "sandbox/init/reaper.h"
+#include "sandbox/init/root.h"
+#include "sandbox/init/streams.h"
 
 #include <csignal>
 #include <sched.h>
@@ -63,7 +66,7 @@ RootHandles enter_namespaces(const InitInputs& inputs, Handles& handles) {
     constexpr std::string_view hostname = "sandbox";
     // Podman's filter refuses this. The name protects nothing, so the container's then stays.
     check(sethostname(hostname.data(), hostname.size()) == 0 || errno == EPERM ? 0 : -1, "set the host name");
-    inputs.streams.reopen_input(handles);
+    handles.input = reopen_input(plan, inputs.streams);
     RootHandles root =
         (inputs.engine != nullptr ? build_root_in_bundle : build_and_enter_root)(plan, inputs.mounts);
     handles.shared_memory = Fd(openat(root.processes.get(), "sysvipc/shm", O_RDONLY | O_CLOEXEC));
@@ -79,12 +82,12 @@ void report_ready(const InitInputs& inputs, Handles& handles) {
 /// The command takes on the Landlock ruleset. Init stays outside it, out of its reach.
 StartOptions build_sandbox(const InitInputs& inputs) {
     const Plan& plan = inputs.plan;
-    const bool has_namespaces = inputs.run_folder == nullptr;
+    const bool has_namespaces = plan.backend.has_namespaces;
     Handles handles;
-    RootHandles root = has_namespaces ? enter_namespaces(inputs, handles) : inputs.run_folder->open_handles();
+    RootHandles root = has_namespaces ? enter_namespaces(inputs, handles) : open_host_handles(plan);
     check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
-    inputs.streams.install(handles, root.terminals.get());
-    StartOptions options{make_landlock_ruleset(plan), inputs.streams.has_terminal(),
+    install_streams(plan, inputs.streams, root.terminals.get(), handles);
+    StartOptions options{make_landlock_ruleset(plan), inputs.streams.terminal.has_value(),
                          !join_network_and_cgroup(inputs)};
 
     enter_apparmor(plan, root.processes.get());
@@ -114,7 +117,7 @@ rusage run_engine(const InitInputs& inputs) {
         root.processes = open_without_links("/proc", O_PATH);
         root.temporary = open_without_links(inputs.plan.places.run_folder, O_PATH);
     }
-    inputs.streams.install(handles, -1);
+    install_streams(inputs.plan, inputs.streams, -1, handles);
     std::ignore = join_network_and_cgroup(inputs);
     auto [their_end, reports] = message_socket_pair();
     handles.processes = std::move(root.processes);

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "os/log.h"
-#include "sandbox/host/run_folder.h"
 #include "sandbox/protocol/engine.h"
-#include "sandbox/stdio/streams.h"
+#include "sandbox/protocol/sources.h"
+#include "sandbox/protocol/stream_setup.h"
 
 namespace agtsbx {
 
@@ -11,10 +11,9 @@ namespace agtsbx {
 struct InitInputs {
     const Plan& plan;
     const Channel& channel;
-    Streams& streams;
+    StreamSetup& streams;
     OwnedMounts& mounts;
-    const RunFolder* run_folder; ///< Only without namespaces.
-    const Engine* engine;        ///< Null if agtsbx makes the sandbox.
+    const Engine* engine; ///< Null if agtsbx makes the sandbox.
     StepNotes& steps;
 };
 

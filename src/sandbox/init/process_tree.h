@@ -6,9 +6,6 @@
 
 namespace agtsbx {
 
-/// How long processes have between TERM and KILL.
-constexpr Milliseconds grace_period(1000);
-
 /// The command and all that it starts, as their first process steers them: init, or an engine's guest.
 class ProcessTree {
 public:

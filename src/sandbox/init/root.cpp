@@ -32,7 +32,7 @@ Fd make_folder(int parent, const std::string& name, mode_t mode) {
 }
 
 // The files that are mounted over others are kept in this folder, which the command cannot enter.
-constexpr const char* private_folder_name = "backstage";
+constexpr const char* private_folder_name = "private";
 constexpr const char* shim_name = "shim";
 
 const char* closed_name(bool is_folder) {
@@ -59,9 +59,9 @@ public:
         check(mknodat(private_folder_.get(), closed_name(false), S_IFREG, 0), "make a cover");
         handles_.temporary =
             new_filesystem("tmpfs", temporary_options(plan_.limits.temp_bytes.value), kernel::mount_nodev);
-        park(handles_.temporary.get());
+        attach_privately(handles_.temporary.get());
         if (mounts_.devices) {
-            park(mounts_.devices.get());
+            attach_privately(mounts_.devices.get());
         }
         for (const auto& [path, node] : plan_.view.nodes()) {
             add(path, node);
@@ -130,7 +130,7 @@ private:
     /// EXDEV.
     void pin_folder(int parent, const std::string& name) {
         const Fd copy = restricted_copy(parent, name, kernel::mount_read_only);
-        park(copy.get());
+        attach_privately(copy.get());
         attach_tree(read_only_copy(closed_name(true)).get(), copy.get(), name);
     }
 
@@ -196,7 +196,7 @@ private:
     }
 
     Fd overlay(const Fd& lower, const Node& node) {
-        park(lower.get());
+        attach_privately(lower.get());
         const Fd upper =
             make_folder(handles_.temporary.get(), next_name(), (node.status.st_mode & 0777) | S_IRWXU);
         const Fd work = make_folder(handles_.temporary.get(), next_name(), 0700);
@@ -209,28 +209,28 @@ private:
     }
 
     Fd staged_workspace(const Fd& base, const Node& node, const StageSources& stage) {
-        std::vector<int> parked = {mounts_.trees.at(own_layer_key).get(), base.get()};
+        std::vector<int> layers = {mounts_.trees.at(own_layer_key).get(), base.get()};
         if (stage.committed) {
-            parked.insert(parked.begin() + 1, mounts_.trees.at(committed_layer_key).get());
+            layers.insert(layers.begin() + 1, mounts_.trees.at(committed_layer_key).get());
         }
-        std::ranges::for_each(parked, [this](int tree) { park(tree); });
+        std::ranges::for_each(layers, [this](int tree) { attach_privately(tree); });
         const auto part = [&](const char* name) {
-            return Fd(check(openat(parked.front(), name, O_PATH | O_DIRECTORY | O_CLOEXEC), "open {}",
+            return Fd(check(openat(layers.front(), name, O_PATH | O_DIRECTORY | O_CLOEXEC), "open {}",
                             node.why.text()));
         };
         Fd tree = stage.by_copy ? clone_tree(part("tree").get(), node.why.text())
-                                : new_overlay({parked.begin() + 1, parked.end()}, part("upper").get(),
+                                : new_overlay({layers.begin() + 1, layers.end()}, part("upper").get(),
                                               part("work").get());
         restrict_tree(tree.get(), node.writable ? 0 : kernel::mount_read_only, node.why.text());
         // The sandbox keeps no way to the layers themselves, not even one that it cannot enter.
-        for (const int helper : parked) {
+        for (const int helper : layers) {
             check(umount2(path_of_descriptor(helper).c_str(), MNT_DETACH), "let go of a layer");
         }
         return tree;
     }
 
     /// A tree has to be attached somewhere before parts of it can be copied.
-    void park(int tree) {
+    void attach_privately(int tree) {
         attach_tree(tree, make_folder(private_folder_.get(), next_name(), 0700).get(), "a helper");
     }
 
@@ -312,6 +312,19 @@ RootHandles build_and_enter_root(const Plan& plan, OwnedMounts& mounts) {
     // On top of the old root it needs no mount point, and absolute paths still reach the host's.
     RootHandles handles = builder.build_at("/");
     builder.enter();
+    return handles;
+}
+
+RootHandles open_host_handles(const Plan& plan) {
+    const std::string& folder = plan.places.run_folder;
+    RootHandles handles;
+    handles.processes = Fd(check(open("/proc", O_PATH | O_CLOEXEC), "open /proc"));
+    handles.temporary = Fd(check(open(folder.c_str(), O_PATH | O_CLOEXEC), "open {}", folder));
+    for (const auto& [path, node] : plan.view.nodes()) {
+        if (node.kind == Kind::fifo && is_within(path, folder)) {
+            handles.reports = Fd(check(open(path.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC), "open {}", path));
+        }
+    }
     return handles;
 }
 

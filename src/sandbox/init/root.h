@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/host/idmap.h"
+#include "sandbox/protocol/sources.h"
 
 namespace agtsbx {
 
@@ -18,6 +18,9 @@ void clone_remaining_sources(const Plan& plan, OwnedMounts& mounts);
 
 /// Builds the planned tree on an empty tmpfs, makes it the root, and lets go of the host's.
 [[nodiscard]] RootHandles build_and_enter_root(const Plan& plan, OwnedMounts& mounts);
+
+/// Without a mount namespace there is no root to build. These lead to the host's /proc and the run's folder.
+[[nodiscard]] RootHandles open_host_handles(const Plan& plan);
 
 /// Where an OCI runtime finds its bundle, and keeps its state.
 constexpr const char* bundle_folder = "/run";

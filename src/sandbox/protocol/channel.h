@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/clock.h"
 #include "os/fd.h"
 
 #include <array>
@@ -9,6 +10,9 @@
 #include <sys/resource.h>
 
 namespace agtsbx {
+
+/// How long processes have between TERM and KILL.
+constexpr Milliseconds grace_period(1000);
 
 /// A fixed record between the supervisor and init. The command never holds either end.
 struct Message {

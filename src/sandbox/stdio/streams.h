@@ -19,13 +19,9 @@ class Streams {
 public:
     Streams(const Plan& plan, OutputOptions options);
 
-    /// In init, while the host's tree is there: a read-only way to the file that is standard input.
-    void reopen_input(Handles& handles);
-    /// In init, last: makes the terminal if one is needed, and sets descriptors 0, 1 and 2.
-    void install(Handles& handles, int terminals) const;
-    [[nodiscard]] bool has_terminal() const { return terminal_.has_value(); }
+    [[nodiscard]] StreamSetup& setup() { return setup_; }
 
-    /// In the supervisor, once init is ready. The handles must outlive this object's use.
+    /// Once init is ready. The handles must outlive this object's use.
     void attach(const Handles& handles, const ProcessTable& processes);
     void watch(PollSet& round);
     /// Prints one of agtsbx's own lines in its place among the command's output.
@@ -40,13 +36,6 @@ public:
     [[nodiscard]] std::optional<std::string> finish(Result& result);
 
 private:
-    enum class Way { direct, null_device, terminal, pipe };
-    struct Stream {
-        Way way = Way::direct;
-        FileStatus status = {};
-        Fd inner_end;
-    };
-
     void route_input();
     void route_output(int stream);
     void open_to_host_user(int descriptor, mode_t bit) const;
@@ -54,14 +43,13 @@ private:
 
     const Plan& plan_;
     OutputOptions options_;
-    std::array<Stream, 3> streams_;
-    std::optional<Node> input_file_;
-    Fd input_tree_;
+    std::array<FileStatus, 3> statuses_ = {}; ///< Of the caller's streams.
+    StreamSetup setup_;
     int reopened_input_ = -1;
     std::optional<Terminal> terminal_;
     std::optional<Relay> input_relay_;
     std::list<Relay> output_relays_;
-    Relay* voice_ = nullptr;
+    Relay* notice_relay_ = nullptr; ///< The one that carries agtsbx's own lines.
     FileId error_id_;
     std::array<CapturedOutput, 2> kept_;
     int copy_failure_ = 0;

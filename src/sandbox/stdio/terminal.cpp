@@ -33,14 +33,11 @@ Terminal::Terminal(int keyboard, int screen, bool shared)
     : keyboard_(keyboard), screen_(screen), shared_(shared), started_in_foreground_(in_foreground()),
       first_modes_(modes_of(keyboard)) {}
 
-void Terminal::imitate(int slave) const {
+TerminalSetup Terminal::setup() const {
+    winsize size{};
     // In the background, the modes are those of whatever else the caller is running.
-    if (started_in_foreground_) {
-        check(tcsetattr(slave, TCSANOW, &first_modes_), "set the terminal's modes");
-    }
-    if (winsize size{}; ioctl(screen_, TIOCGWINSZ, &size) == 0) {
-        check(ioctl(slave, TIOCSWINSZ, &size), "set the terminal's size");
-    }
+    return {started_in_foreground_ ? std::optional(first_modes_) : std::nullopt,
+            ioctl(screen_, TIOCGWINSZ, &size) == 0 ? std::optional(size) : std::nullopt};
 }
 
 void Terminal::attach(int master, int slave, const ProcessTable* processes, const Relay::Filter& observe) {

@@ -2,6 +2,7 @@
 
 #include "os/processes.h"
 #include "os/relay.h"
+#include "sandbox/protocol/stream_setup.h"
 
 #include <sys/ioctl.h>
 #include <termios.h>
@@ -22,8 +23,9 @@ public:
     Terminal& operator=(const Terminal&) = delete;
     ~Terminal() { release(); }
 
-    /// In init: gives the private terminal the caller's modes and size.
-    void imitate(int slave) const;
+    /// The caller's modes and size, for the private terminal.
+    [[nodiscard]] TerminalSetup setup() const;
+
     /// Without `processes`, the command is taken always to be polling, as an engine is.
     void attach(int master, int slave, const ProcessTable* processes, const Relay::Filter& observe);
 

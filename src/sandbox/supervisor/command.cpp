@@ -1,6 +1,5 @@
 #include "sandbox/supervisor/command.h"
 
-#include "sandbox/init/process_tree.h"
 #include "sandbox/protocol/endings.h"
 
 #include <sys/wait.h>

@@ -20,7 +20,7 @@ SandboxTeardown start_run_and_stop(const Plan& whole, OwnedMounts mounts, const 
     const Plan& plan = options.sandbox.plan_to_carry_out(whole);
     PathGuard guard(plan);
     Command command(plan, options.output, log);
-    Sandbox sandbox(whole, std::move(mounts), command.streams(), options.sandbox, result.run_id);
+    Sandbox sandbox(whole, std::move(mounts), command.streams().setup(), options.sandbox, result.run_id);
     result.layers = sandbox.layers();
     result.network = plan.network.mode;
 

@@ -26,7 +26,7 @@ public:
     virtual void init_is_cloned(pid_t /*init*/) {}
     /// No further process will be forked, so what is opened from now on reaches none. The command cannot
     /// start before this returns.
-    virtual void forking_is_over() {}
+    virtual void before_command_starts() {}
     virtual void denied(const Denial& /*denial*/) {}
     virtual void watch(PollSet& round, const RunControls& controls) = 0;
     /// An exec is about to fail, because the sandbox has nothing at that path.

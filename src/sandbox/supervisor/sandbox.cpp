@@ -74,7 +74,7 @@ void warn_of_unheld_share(const Plan& plan, const Cgroup& cgroup, const Log& log
 
 } // namespace
 
-Sandbox::Sandbox(const Plan& plan, OwnedMounts mounts, Streams& streams, const SandboxOptions& options,
+Sandbox::Sandbox(const Plan& plan, OwnedMounts mounts, StreamSetup& streams, const SandboxOptions& options,
                  const std::string& run_id)
     : whole_plan_(plan), plan_(options.plan_to_carry_out(plan)), options_(options),
       observers_(options.observers) {
@@ -103,7 +103,7 @@ Sandbox::Sandbox(const Plan& plan, OwnedMounts mounts, Streams& streams, const S
     channel_.deliver({Message::Type::join, cgroup_->abilities().cpu ? 1 : 0}, &joined);
     gateways_->start(user_namespace_);
     log.step("network made");
-    std::ranges::for_each(observers_, &RunObserver::forking_is_over);
+    std::ranges::for_each(observers_, &RunObserver::before_command_starts);
     log.step("start recorded");
     cgroup_->sweep();
     gateways_->await_confinement();
@@ -116,7 +116,7 @@ Sandbox::Sandbox(const Plan& plan, OwnedMounts mounts, Streams& streams, const S
     log.step("sandbox built");
 }
 
-bool Sandbox::clone_init_process(OwnedMounts& mounts, Streams& streams) {
+bool Sandbox::clone_init_process(OwnedMounts& mounts, StreamSetup& streams) {
     if (!plan_.backend.has_namespaces) {
         run_folder_ = std::make_unique<RunFolder>(plan_);
         check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
@@ -126,7 +126,7 @@ bool Sandbox::clone_init_process(OwnedMounts& mounts, Streams& streams) {
     if (cloned.pid == 0) {
         own_end.close();
         StepNotes steps(options_.log);
-        run_init({plan_, inner_end, streams, mounts, run_folder_.get(), options_.engine, steps});
+        run_init({plan_, inner_end, streams, mounts, options_.engine, steps});
     }
     channel_ = std::move(own_end);
     init_ = std::make_unique<InitProcess>(cloned.pid, plan_.backend);

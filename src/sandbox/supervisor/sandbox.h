@@ -2,6 +2,7 @@
 
 #include "sandbox/host/run_folder.h"
 #include "sandbox/protocol/engine.h"
+#include "sandbox/protocol/sources.h"
 #include "sandbox/supervisor/gateways.h"
 #include "sandbox/supervisor/init_process.h"
 #include "sandbox/supervisor/mount_watcher.h"
@@ -37,7 +38,7 @@ class Sandbox {
 public:
     /// Returns once init has locked itself down, or throws; nothing has run then. Init inherits `streams` for
     /// the command. The calling process must have a single thread.
-    Sandbox(const Plan& plan, OwnedMounts mounts, Streams& streams, const SandboxOptions& options,
+    Sandbox(const Plan& plan, OwnedMounts mounts, StreamSetup& streams, const SandboxOptions& options,
             const std::string& run_id);
 
     /// See SandboxOptions::plan_to_carry_out.
@@ -56,7 +57,7 @@ public:
 
 private:
     /// Returns whether init was cloned into its cgroup.
-    bool clone_init_process(OwnedMounts& mounts, Streams& streams);
+    bool clone_init_process(OwnedMounts& mounts, StreamSetup& streams);
     void let_init_begin();
     /// Throws Refusal if --require is not met.
     void check_layers(const CgroupAbilities& cgroup);

@@ -1,6 +1,5 @@
 #include "sandbox/supervisor/supervisor.h"
 
-#include "sandbox/init/process_tree.h"
 #include "sandbox/limits/watchdog.h"
 #include "sandbox/notify/handler.h"
 #include "sandbox/protocol/guest_reports.h"

@@ -125,7 +125,7 @@ void Api::advance(PollSet& round) {
         server_.stop_listening();
         registry_.cancel_unapproved();
     }
-    registry_.settle();
+    registry_.collect_ended();
     server_.handle_requests();
     sequels_.remove_if([&](const Sequel& sequel) { return is_done(log_, [&] { return sequel(round); }); });
     advance_streams(round);

@@ -48,7 +48,7 @@ void RunRegistry::watch(PollSet& round) {
     }
 }
 
-void RunRegistry::settle() {
+void RunRegistry::collect_ended() {
     for (Live& run : live_) {
         const std::string& state = run.runner.state();
         if (run.runner.is_over()) {

@@ -19,7 +19,7 @@ public:
 
     void watch(PollSet& round);
     /// After each round: sends the answers that are due.
-    void settle();
+    void collect_ended();
 
     void cancel_all();
     void cancel_unapproved();
