@@ -6,7 +6,7 @@
 
 namespace agtsbx {
 
-/// A way to make a sandbox. Planning and launching ask what it can do, and never which one it is.
+/// A way to make a sandbox. Other code asks what it can do, and not its name.
 struct Backend {
     std::string_view name;
     /// The command is in namespaces. Without them it sees the host's file tree, processes and network, and
