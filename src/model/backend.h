@@ -41,7 +41,7 @@ constexpr Backend gvisor{.name = "gvisor",
                          .needs_gvisor = true};
 constexpr Backend docker{.name = "docker", .has_namespaces = true, .is_engine = true, .has_image = true};
 
-constexpr std::array all = {native, landlock, oci, gvisor, docker};
+inline constexpr std::array all = {native, landlock, oci, gvisor, docker};
 
 } // namespace backends
 
