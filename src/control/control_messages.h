@@ -12,12 +12,12 @@
 namespace agtsbx {
 
 /// What another process can end a run for.
-constexpr std::array kill_reasons = {
+inline constexpr std::array kill_reasons = {
     Reason::behavioral_drift,   Reason::rate_limit,      Reason::ring_breach,     Reason::manual,
     Reason::quarantine_timeout, Reason::session_timeout, Reason::elevation_ended, Reason::cancelled};
 /// These make the run a violation.
-constexpr std::array violating_kill_reasons = {Reason::behavioral_drift, Reason::rate_limit,
-                                               Reason::ring_breach};
+inline constexpr std::array violating_kill_reasons = {Reason::behavioral_drift, Reason::rate_limit,
+                                                      Reason::ring_breach};
 /// Those that an operator may give.
 constexpr std::string_view operators_kill_reasons =
     "behavioral_drift rate_limit ring_breach manual quarantine_timeout session_timeout";
