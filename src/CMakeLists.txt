@@ -68,7 +68,7 @@ target_include_directories(agtsbx-shim PRIVATE .)
 target_compile_options(agtsbx-shim PRIVATE @${CMAKE_CURRENT_SOURCE_DIR}/payload/shim/flags)
 target_link_options(agtsbx-shim PRIVATE @${CMAKE_CURRENT_SOURCE_DIR}/payload/shim/flags)
 
-file(GLOB embedded CONFIGURE_DEPENDS payload/guards/guard.* server/page/* server/api/openapi.json)
+file(GLOB embedded CONFIGURE_DEPENDS payload/guards/guard.* payload/contexts/context.* server/page/* server/api/openapi.json)
 list(APPEND embedded ${prebuilt})
 list(JOIN embedded "|" embedded_list)
 add_custom_command(OUTPUT embedded.cpp
@@ -79,7 +79,7 @@ add_custom_command(OUTPUT embedded.cpp
 add_library(agtsbx_embedded STATIC embedded.cpp)
 target_link_libraries(agtsbx_embedded PUBLIC agtsbx_base)
 
-sources_in(core_sources plan gateway sandbox backend explain store report control govern workspace run saga server cli)
+sources_in(core_sources plan gateway sandbox backend explain store report control govern workspace live run saga server cli)
 add_library(agtsbx_core STATIC ${core_sources})
 target_include_directories(agtsbx_core SYSTEM PRIVATE ${CLI11_INCLUDE})
 # It alone includes CLI11, which then need not be compiled again with each change to a subcommand.

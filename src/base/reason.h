@@ -30,6 +30,8 @@ AGTSBX_DECLARE_REASONS(
     network_access_attempt, privilege_escalation_attempt, suspicious_syscalls,
     // Somebody ended it; see control/control_messages.h.
     manual, behavioral_drift, quarantine_timeout, session_timeout, elevation_ended, cancelled,
+    // A live sandbox.
+    ttl, idle, name_in_use, no_sandbox, other_version,
     // Trust and tokens.
     ring_0, already_elevated, not_elevated, score_too_low, ttl_too_long, bad_attestation, unknown_agent,
     unknown_token,

@@ -2,8 +2,10 @@
 #include "base/version.h"
 #include "cli/commands/commands.h"
 #include "cli/parser/options.h"
+#include "live/files/helper.h"
 #include "model/result.h"
 #include "os/log.h"
+#include "payload/file_helper.h"
 #include "server/runner.h"
 
 #include <csignal>
@@ -33,6 +35,9 @@ int dispatch(const Strings& arguments) {
     }
     if (first == guest_argument) {
         return run_guest();
+    }
+    if (first == file_helper_argument) {
+        return run_file_helper(rest);
     }
     if (first == runner_argument) {
         return runner_command(rest);

@@ -126,10 +126,6 @@ Fd LiveRun::open_to_write() const {
 }
 
 void LiveRun::send(const KillRequest& request) const {
-    // The process is pinned first. If the FIFO has its reader afterwards, the id had not been reused.
-    const bool is_visible = name_parts_[namespace_part] == own_pid_namespace();
-    const Fd process(is_visible ? syscall(SYS_pidfd_open, to_unsigned(name_parts_[pid_part]).value_or(0), 0)
-                                : -1);
     if (!connect()) {
         return;
     }
@@ -137,7 +133,17 @@ void LiveRun::send(const KillRequest& request) const {
     std::ignore =
         write_all(pipe.get(), word_for(request.reason) +
                                   (request.delay ? fmt::format(" {}\n", request.delay->count()) : "\n"));
-    if (process && request.delay) {
+    if (request.delay) {
+        resume();
+    }
+}
+
+void LiveRun::resume() const {
+    // The process is pinned first. If the FIFO has its reader afterwards, the id had not been reused.
+    const bool is_visible = name_parts_[namespace_part] == own_pid_namespace();
+    const Fd process(is_visible ? syscall(SYS_pidfd_open, to_unsigned(name_parts_[pid_part]).value_or(0), 0)
+                                : -1);
+    if (process && connect()) {
         syscall(SYS_pidfd_send_signal, process.get(), SIGCONT, nullptr, 0);
     }
 }

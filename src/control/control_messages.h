@@ -57,6 +57,8 @@ public:
     [[nodiscard]] std::string run_id() const { return name_parts_.front(); }
     /// A supervisor that is stopped is continued, so that it can obey.
     void send(const KillRequest& request) const;
+    /// Continues a supervisor that is stopped.
+    void resume() const;
     /// Has a waiting run check again what it is waiting for.
     void wake() const;
     /// Returns whether the run is over, and its records written.

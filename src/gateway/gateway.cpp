@@ -89,12 +89,12 @@ private:
         std::promise<std::pair<Fd, GatewayReporter::Hold>> accepted;
     };
 
-    static SocketKey key_of(const Packet& syn) {
+    static SocketKey key_of(const IpPacket& syn) {
         return {syn.destination, syn.destination_port, syn.source_port};
     }
 
     bool take_packet(const Watcher& watcher) {
-        const std::optional<Packet> packet = receive_packet(watcher);
+        const std::optional<IpPacket> packet = receive_packet(watcher);
         if (packet && packet->is_tcp) {
             take_syn(*packet);
         } else if (packet && packet->destination != Address::from_v4(inner_network::name_server)) {
@@ -109,7 +109,7 @@ private:
     }
 
     /// Returns false if the SYN is for a new connection.
-    bool take_repeated_syn(const Packet& syn) {
+    bool take_repeated_syn(const IpPacket& syn) {
         const std::lock_guard lock(mutex_);
         const auto known = flows_.find(key_of(syn));
         const bool is_repeated = known != flows_.end() && known->second->sequence == syn.sequence;
@@ -119,7 +119,7 @@ private:
         return is_repeated;
     }
 
-    void take_syn(const Packet& syn) {
+    void take_syn(const IpPacket& syn) {
         if (take_repeated_syn(syn)) {
             return;
         }
@@ -140,7 +140,7 @@ private:
         }
     }
 
-    void carry(const Packet& syn, Flow& flow, const Destination& destination,
+    void carry(const IpPacket& syn, Flow& flow, const Destination& destination,
                const std::vector<Address>& addresses) {
         constexpr Milliseconds handshake_time(5000);
         auto accepted = flow.accepted.get_future();

@@ -12,23 +12,23 @@ constexpr std::size_t tcp_header = 20;
 constexpr std::size_t udp_header = 8;
 constexpr std::size_t checksum_offset = 16;
 
-std::optional<Packet> parse_segment(std::string_view segment, bool is_tcp, const Address& source,
-                                    const Address& destination) {
+std::optional<IpPacket> parse_segment(std::string_view segment, bool is_tcp, const Address& source,
+                                      const Address& destination) {
     if (segment.size() < (is_tcp ? tcp_header : udp_header)) {
         return std::nullopt;
     }
-    return Packet{is_tcp,
-                  source,
-                  destination,
-                  static_cast<Port>(big_endian_at(segment, 0, 2)),
-                  static_cast<Port>(big_endian_at(segment, 2, 2)),
-                  big_endian_at(segment, 4, 4),
-                  std::string(segment)};
+    return IpPacket{is_tcp,
+                    source,
+                    destination,
+                    static_cast<Port>(big_endian_at(segment, 0, 2)),
+                    static_cast<Port>(big_endian_at(segment, 2, 2)),
+                    big_endian_at(segment, 4, 4),
+                    std::string(segment)};
 }
 
 /// An IPv6 raw socket gives the addresses apart from the bytes.
-std::optional<Packet> parse_ipv6_message(const msghdr& message, std::string_view segment, bool is_tcp,
-                                         const Address& source) {
+std::optional<IpPacket> parse_ipv6_message(const msghdr& message, std::string_view segment, bool is_tcp,
+                                           const Address& source) {
     const cmsghdr* information = CMSG_FIRSTHDR(&message);
     if (information == nullptr || information->cmsg_type != IPV6_PKTINFO) {
         return std::nullopt;
@@ -87,7 +87,7 @@ std::string big_endian(std::size_t number, std::size_t size) {
     return bytes;
 }
 
-std::optional<Packet> parse_ipv4_packet(std::string_view bytes, bool is_tcp) {
+std::optional<IpPacket> parse_ipv4_packet(std::string_view bytes, bool is_tcp) {
     const std::size_t header = (big_endian_at(bytes, 0, 1) & 0xfU) * 4;
     if (header < v4_header || bytes.size() < header) {
         return std::nullopt;
@@ -96,7 +96,7 @@ std::optional<Packet> parse_ipv4_packet(std::string_view bytes, bool is_tcp) {
                          Address::from_v4(big_endian_at(bytes, 16, 4)));
 }
 
-std::optional<Packet> receive_packet(const Watcher& watcher) {
+std::optional<IpPacket> receive_packet(const Watcher& watcher) {
     std::array<char, 2048> buffer;
     alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(in6_pktinfo))> control{};
     SocketAddress source;
@@ -108,11 +108,11 @@ std::optional<Packet> receive_packet(const Watcher& watcher) {
                       : parse_ipv6_message(message, bytes, watcher.is_tcp, source.address());
 }
 
-std::string repeated(const Packet& syn) {
+std::string repeated(const IpPacket& syn) {
     return tcp_packet(syn.source, syn.destination, syn.segment);
 }
 
-std::string reset_for(const Packet& syn) {
+std::string reset_for(const IpPacket& syn) {
     constexpr std::size_t five_words_with_reset_and_ack = 0x5014;
     return tcp_packet(syn.destination, syn.source,
                       big_endian(syn.destination_port, 2) + big_endian(syn.source_port, 2) +

@@ -8,7 +8,7 @@
 namespace agtsbx {
 
 /// A TCP SYN or a UDP datagram from the sandbox.
-struct Packet {
+struct IpPacket {
     bool is_tcp = false;
     Address source;
     Address destination;
@@ -26,14 +26,14 @@ struct Watcher {
 };
 
 /// The next packet that is waiting and whole.
-[[nodiscard]] std::optional<Packet> receive_packet(const Watcher& watcher);
+[[nodiscard]] std::optional<IpPacket> receive_packet(const Watcher& watcher);
 /// Nothing if the bytes are cut short.
-[[nodiscard]] std::optional<Packet> parse_ipv4_packet(std::string_view bytes, bool is_tcp);
+[[nodiscard]] std::optional<IpPacket> parse_ipv4_packet(std::string_view bytes, bool is_tcp);
 
 /// The SYN again, as a whole IP packet with its checksum filled in.
-[[nodiscard]] std::string repeated(const Packet& syn);
+[[nodiscard]] std::string repeated(const IpPacket& syn);
 /// The IP packet that refuses the SYN.
-[[nodiscard]] std::string reset_for(const Packet& syn);
+[[nodiscard]] std::string reset_for(const IpPacket& syn);
 
 /// A number of `size` bytes in network order, and the reverse.
 [[nodiscard]] std::uint32_t big_endian_at(std::string_view bytes, std::size_t offset, std::size_t size);

@@ -8,20 +8,8 @@
 namespace agtsbx {
 namespace {
 
-/// An event is read for as long as the chain is kept, so it takes only these of the result's fields.
-Json fields_of(const Result& result, std::string_view names) {
-    Json all = result_object(result);
-    all["command"] = shortened(result.command);
-    all["artifact"] = text_or_null(result.artifact);
-    Json fields = Json::object();
-    for (const std::string& name : split(names)) {
-        fields[name] = std::move(all[name]);
-    }
-    return fields;
-}
-
 constexpr std::string_view request_fields =
-    "risk_level ring trust_score action stage session command code artifact log_file";
+    "risk_level ring trust_score action stage session command code artifact log_file sandbox";
 
 /// A condition that lasts would otherwise raise an alert with every run.
 void alert_at_intervals(State& state, const Subject& subject, const std::string& kind,
@@ -64,16 +52,20 @@ void record_end(State& state, const RunReport& report, bool failed) {
     const Result& result = report.result;
     const Subject subject = subject_of(result);
     if (result.ending.outcome == Outcome::killed) {
-        state.record("kill", subject, fields_of(result, "reason message"));
+        state.record("kill", subject, result_fields_named(result, "reason message"));
     }
     if (!report.started) {
-        state.record("run_refused", subject,
-                     fields_of(result, fmt::format("{} outcome reason message exit_code", request_fields)));
+        state.record(
+            "run_refused", subject,
+            result_fields_named(result, fmt::format("{} outcome reason message exit_code", request_fields)));
         return;
     }
-    const auto neared =
-        limits_neared(result.usage, report.profile.limits, state.config().alerts.share_of_limit);
-    Json fields = fields_of(
+    Limits limits = report.profile.limits;
+    if (!result.sandbox.empty()) {
+        limits.timeout_ms = {}; // It bounds each command, and not the sandbox.
+    }
+    const auto neared = limits_neared(result.usage, limits, state.config().alerts.share_of_limit);
+    Json fields = result_fields_named(
         result,
         "action outcome reason exit_code usage denials execs protection_gaps change_count network layers");
     fields["failed"] = failed;
@@ -106,7 +98,7 @@ Subject subject_of(const Result& result) {
 }
 
 void record_start(State& state, const Result& result) {
-    state.record("run_started", subject_of(result), fields_of(result, request_fields));
+    state.record("run_started", subject_of(result), result_fields_named(result, request_fields));
 }
 
 bool finish_run(State& state, const RunReport& report) {
@@ -127,7 +119,6 @@ bool finish_run(State& state, const RunReport& report) {
         return false;
     }
     if (report.usage_id) {
-        charge_cpu(state.database(), *report.usage_id, result.usage.cpu_seconds);
         end_usage(state.database(), *report.usage_id, trust_outcome.failed);
         alert_on_use(state, subject, report.profile);
     }

@@ -324,35 +324,88 @@ void Governor::watch_kill_requests(PollSet& round, const std::function<void(cons
 
 void Governor::watch(PollSet& round, const RunControls& controls) {
     watch_kill_requests(round, controls.end);
-    round.at(next_report_, [&] { report_progress(controls.cpu_seconds()); });
+    if (!controls.is_idle || !unrecorded_violations_.empty()) {
+        round.at(next_report_, [&] { report_progress(controls.cpu_seconds()); });
+    }
 }
 
 /// So that the quota counts what is still running, and what a killed launcher had used.
 void Governor::report_progress(double cpu_seconds) {
     next_report_ = Clock::now() + report_interval;
-    report_violation();
+    report_violations();
     if (usage_id_ && state_ && cpu_seconds - reported_cpu_seconds_ >= 1 &&
-        state_->change_if_free([&] { charge_cpu(state_->database(), *usage_id_, cpu_seconds); })) {
+        state_->change_if_free([&] { charge_cpu_so_far(cpu_seconds); })) {
         reported_cpu_seconds_ = cpu_seconds;
     }
 }
 
+void Governor::charge_cpu_so_far(double cpu_seconds) {
+    if (usage_id_ && !is_live()) {
+        charge_cpu(state().database(), *usage_id_, cpu_seconds);
+    } else if (usage_id_ && cpu_seconds > reported_cpu_seconds_) {
+        charge_recent_cpu(state().database(), result_.agent_id, result_.level.value_or(RiskLevel::medium),
+                          cpu_seconds - reported_cpu_seconds_);
+    }
+}
+
+/// A run has one violation at most. A live sandbox has one for each command, which calls count_violation.
 void Governor::denied(const Denial& denial) {
-    if (!violation_ && !is_anonymous()) {
-        violation_ = violation_by(denial);
-        report_violation();
+    const bool has_one = has_violation_on_record_ || !unrecorded_violations_.empty();
+    if (std::optional<Violation> violation = has_one || is_live() ? std::nullopt : violation_by(denial)) {
+        count_violation(std::move(*violation));
+    }
+}
+
+void Governor::count_violation(Violation violation) {
+    if (!is_anonymous()) {
+        unrecorded_violations_.push_back(std::move(violation));
+        report_violations();
     }
 }
 
 /// At once, so that it counts towards a quarantine, and the launcher's death does not erase it. The
 /// supervisor cannot wait for the database, so this is repeated until it succeeds.
-void Governor::report_violation() {
-    if (violation_ && state_ && !has_violation_on_record_) {
-        bool quarantines = false;
-        has_violation_on_record_ = state_->change_if_free(
-            [&] { quarantines = record_violation(*state_, subject_of(result_), *violation_); });
-        has_quarantined_ = has_violation_on_record_ && quarantines;
+void Governor::report_violations() {
+    bool quarantines = false;
+    while (!unrecorded_violations_.empty() && state_ && state_->change_if_free([&] {
+        quarantines = record_violation(*state_, subject_of(result_), unrecorded_violations_.front());
+    })) {
+        unrecorded_violations_.pop_front();
+        has_violation_on_record_ = true;
+        has_quarantined_ = has_quarantined_ || quarantines;
     }
+}
+
+void Governor::admit_command(const AgentTrust& agent_trust, Charge charge, double cpu_seconds,
+                             const Json& started) {
+    report_violations();
+    std::exception_ptr refusal;
+    change([&] {
+        if (!is_anonymous()) {
+            charge_cpu_so_far(cpu_seconds);
+            try {
+                refuse_if_quarantined(read_agent(state(), result_.agent_id));
+                check_quotas(state().database(), host_.config.caps, agent_trust, charge);
+            } catch (const Refusal&) {
+                refusal = std::current_exception(); // The CPU time stays charged.
+                return;
+            }
+        }
+        if (charge == Charge::command) {
+            if (!is_anonymous()) {
+                charge_command(state().database(), agent_trust);
+            }
+            state().record("command_started", subject_of(result_), started);
+        }
+    });
+    reported_cpu_seconds_ = std::max(reported_cpu_seconds_, cpu_seconds);
+    if (refusal) {
+        std::rethrow_exception(refusal);
+    }
+}
+
+void Governor::record_command(std::string_view type, const Json& fields) {
+    change([&] { state().record(type, subject_of(result_), fields); });
 }
 
 void Governor::finish(const Profile& profile, std::optional<int> needed_ring) {
@@ -364,6 +417,7 @@ void Governor::finish(const Profile& profile, std::optional<int> needed_ring) {
             if (std::exchange(unrecorded_start_, nullptr) != nullptr) {
                 record_start(state(), result_);
             }
+            charge_cpu_so_far(result_.usage.cpu_seconds);
             has_quarantined_ |= finish_run(
                 state(), {result_, profile, started_, usage_id_, needed_ring, has_violation_on_record_});
         });

@@ -1,11 +1,13 @@
 #pragma once
 
+#include "govern/admission/quotas.h"
 #include "govern/approvals/approvals.h"
 #include "govern/runs.h"
 #include "govern/trust/agents.h"
 #include "policy/rules/policy.h"
 #include "sandbox/supervisor/run_observer.h"
 #include "sandbox/supervisor/signals.h"
+#include <deque>
 
 namespace agtsbx {
 
@@ -33,6 +35,14 @@ public:
     void denied(const Denial& denial) override;
     void watch(PollSet& round, const RunControls& controls) override;
 
+    // For the commands of a live sandbox. The first two throw if the state cannot be had, even for an
+    // anonymous run.
+    /// Throws Refusal for a quarantine or a quota. Else it charges the command, and records the event if
+    /// there is one.
+    void admit_command(const AgentTrust& agent_trust, Charge charge, double cpu_seconds, const Json& started);
+    void record_command(std::string_view type, const Json& fields);
+    void count_violation(Violation violation);
+
     /// Records how the run ended, and what follows for its agent. `needed_ring` is from a RingBreach.
     void finish(const Profile& profile, std::optional<int> needed_ring);
     /// Ends the run as others see it, and sends its alerts.
@@ -40,6 +50,7 @@ public:
 
 private:
     [[nodiscard]] bool is_anonymous() const { return result_.agent_id == anonymous_agent; }
+    [[nodiscard]] bool is_live() const { return !result_.sandbox.empty(); }
     /// Opens the state if need be.
     [[nodiscard]] State& state();
     void close_state();
@@ -60,7 +71,8 @@ private:
     void after_wakers_commit(const std::function<void()>& read_state);
     void watch_kill_requests(PollSet& round, const std::function<void(const Ending&)>& end);
     void report_progress(double cpu_seconds);
-    void report_violation();
+    void charge_cpu_so_far(double cpu_seconds);
+    void report_violations();
 
     const Host& host_;
     const Result& result_;
@@ -74,7 +86,7 @@ private:
     std::optional<std::int64_t> usage_id_;
     Instant next_report_ = Instant::max();
     double reported_cpu_seconds_ = 0;
-    std::optional<Violation> violation_;
+    std::deque<Violation> unrecorded_violations_;
     bool has_violation_on_record_ = false;
     bool has_quarantined_ = false;
     Strings alerts_;

@@ -23,6 +23,8 @@ struct Limits {
     Sourced<Limit> temp_bytes;
     Sourced<Limit> file_bytes;
     Sourced<Limit> stage_bytes;
+    Sourced<Limit> lifetime_ms;
+    Sourced<Limit> idle_ms;
 };
 
 /// How the numbers of a limit are written.
@@ -46,6 +48,11 @@ struct LimitKind {
     std::uint64_t most;
     std::string_view request_help = {}; ///< For OpenAPI. Without it, a request cannot lower the limit.
     std::string_view tool_help = {};    ///< For MCP. Without it, the tools do not offer the limit.
+    bool is_for_live_sandbox = false;   ///< A single run has no use for it.
+
+    [[nodiscard]] bool is_shown_for(const Limits& limits) const {
+        return !is_for_live_sandbox || !(limits.*member).origin.empty();
+    }
 };
 
 /// The first is the timeout.

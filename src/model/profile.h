@@ -29,6 +29,8 @@ struct LanguageRules {
     std::optional<Strings> allowed_modules; ///< If given, even empty, every other module is blocked.
     std::string image = {};                 ///< For the back ends that run one; or empty.
     bool restricted = false;                ///< Node: no eval. Bash: a restricted shell.
+
+    [[nodiscard]] bool blocks_modules() const { return !blocked_modules.empty() || allowed_modules; }
 };
 
 struct User {
@@ -62,9 +64,15 @@ struct InertKey {
 /// In order: one that starts with "!" spares what earlier ones matched.
 using HiddenPatterns = std::vector<Sourced<std::string>>;
 
+/// What ends when memory or processes run out: the greediest process and its children, or everything.
+enum class OnLimit { process, sandbox };
+template <>
+inline constexpr std::string_view enum_words<OnLimit> = "process sandbox";
+
 /// The flags, words and lists of a profile that need no code but their rows in policy/options/table.cpp.
 struct SimpleRules {
     Sourced<SyscallSet> syscalls{SyscallSet::strict, ""};
+    Sourced<OnLimit> on_limit{OnLimit::sandbox, ""};
     Sourced<bool> custom_variables{true, ""};
     std::vector<Sourced<std::string>> fixed_variables;
 };

@@ -78,6 +78,8 @@ struct Narrowing {
 /// What the caller asks for, before any profile or ring is consulted. Paths are as the caller wrote them.
 struct Request {
     Job job;
+    /// Set for a sandbox that stays, and takes its commands later. It is that sandbox's name.
+    std::optional<std::string> live_name;
     std::optional<Narrowing> narrowing;
     /// Under a server or in a saga, the agent brings the job and has no say in the options.
     bool operator_chose_options = false;

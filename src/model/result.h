@@ -17,10 +17,10 @@ constexpr int first_signal = 128;
 constexpr int killed = 137;
 } // namespace exit_status
 
-enum class Outcome { exited, signalled, timeout, out_of_memory, killed, refused, setup_failed };
+enum class Outcome { exited, signalled, timeout, out_of_memory, killed, refused, setup_failed, stopped };
 template <>
 inline constexpr std::string_view enum_words<Outcome> =
-    "exited signalled timeout out_of_memory killed refused setup_failed";
+    "exited signalled timeout out_of_memory killed refused setup_failed stopped";
 
 /// How a run ended.
 struct Ending {
@@ -84,6 +84,19 @@ struct ChangedPath {
 struct CapturedOutput {
     std::string bytes;
     bool truncated = false;
+
+    /// Keeps the first MiB.
+    void add(std::string_view piece) {
+        constexpr std::size_t most_bytes = 1U << 20U;
+        truncated = truncated || bytes.size() + piece.size() > most_bytes;
+        bytes += piece.substr(0, most_bytes - bytes.size());
+    }
+};
+
+/// A value that code in a context has given: that of its last expression, or a figure.
+struct ContextValue {
+    bool is_picture = false;
+    std::string content; ///< Text, or a PNG in base64.
 };
 
 /// Everything that is known about a run once it is over. Level and ring are missing only when the
@@ -119,6 +132,10 @@ struct Result {
     CapturedOutput standard_output;
     CapturedOutput standard_error;
     std::string log_file;
+
+    std::string sandbox;    ///< The name of a live sandbox.
+    std::string command_id; ///< Set if this is the result of one command in that.
+    std::vector<ContextValue> values;
 };
 
 } // namespace agtsbx

@@ -43,6 +43,8 @@ struct FileId {
 /// The end to read from, and the end to write to.
 [[nodiscard]] std::pair<Fd, Fd> make_pipe();
 
+[[nodiscard]] std::pair<Fd, Fd> stream_socket_pair();
+
 /// Two connected sockets that keep messages apart.
 [[nodiscard]] std::pair<Fd, Fd> message_socket_pair();
 /// Closes every descriptor of this process, the standard ones too, but those that are kept.

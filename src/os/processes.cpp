@@ -64,16 +64,8 @@ std::vector<ProcessState> ProcessTable::states() const {
     if (init_ == 1) {
         return all;
     }
-    std::set<pid_t> family = {init_};
-    for (std::size_t known = 0; known != family.size();) {
-        known = family.size();
-        for (const ProcessState& state : all) {
-            if (family.contains(state.parent)) {
-                family.insert(state.pid);
-            }
-        }
-    }
-    std::erase_if(all, [&](const ProcessState& state) { return !family.contains(state.pid); });
+    const std::set<pid_t> own = with_descendants({init_}, all);
+    std::erase_if(all, [&](const ProcessState& state) { return !own.contains(state.pid); });
     return all;
 }
 
@@ -90,9 +82,10 @@ ProcessState ProcessTable::state_of(pid_t pid) const {
         kernel,
         children_user,
         children_kernel,
-        threads = 17
+        threads = 17,
+        resident = 21
     };
-    if (fields.size() <= threads) {
+    if (fields.size() <= resident) {
         return {.pid = pid};
     }
     const auto number = [&](Field field) { return to_unsigned(fields[field]).value_or(0); };
@@ -102,7 +95,8 @@ ProcessState ProcessTable::state_of(pid_t pid) const {
             number(threads),
             number(user) + number(kernel),
             number(children_user) + number(children_kernel),
-            number(faults) + number(children_faults)};
+            number(faults) + number(children_faults),
+            number(resident)};
 }
 
 std::string ProcessTable::read(pid_t pid, std::string_view file) const {
@@ -133,6 +127,26 @@ Fd ProcessTable::open_pidfd(pid_t pid) const {
     return {};
 }
 
+void ProcessTable::kill(pid_t pid) const {
+    if (getpid() == 1) {
+        ::kill(pid, SIGKILL); // gVisor has no pidfd.
+    } else if (const Fd folder{openat(proc_, std::to_string(pid).c_str(), O_DIRECTORY | O_CLOEXEC)}) {
+        syscall(SYS_pidfd_send_signal, folder.get(), SIGKILL, nullptr, 0);
+    }
+}
+
+std::set<pid_t> with_descendants(std::set<pid_t> tops, const std::vector<ProcessState>& all) {
+    for (std::size_t known = 0; known != tops.size();) {
+        known = tops.size();
+        for (const ProcessState& state : all) {
+            if (tops.contains(state.parent)) {
+                tops.insert(state.pid);
+            }
+        }
+    }
+    return tops;
+}
+
 bool ProcessTable::any_is_polling() const {
     return std::ranges::any_of(pids(), [&](pid_t pid) {
         const std::string call = read(pid, "syscall");
@@ -141,21 +155,21 @@ bool ProcessTable::any_is_polling() const {
     });
 }
 
-void signal_descendants(int signal) {
+void signal_descendants(int signal, int proc) {
     if (getpid() == 1) {
         kill(-1, signal);
         return;
     }
-    const Fd proc = open_proc();
-    for (const pid_t pid : ProcessTable(proc.get(), getpid()).pids()) {
+    const Fd own = proc < 0 ? open_proc() : Fd();
+    for (const pid_t pid : ProcessTable(own ? own.get() : proc, getpid()).pids()) {
         kill(pid, signal);
     }
 }
 
-void kill_descendants() {
+void kill_descendants(int proc) {
     // Whatever was forked after the list was made becomes an orphan, and is found the next time round.
     while (waitpid(-1, nullptr, WNOHANG | __WALL) >= 0) {
-        signal_descendants(SIGKILL);
+        signal_descendants(SIGKILL, proc);
         waitpid(-1, nullptr, __WALL);
         while (waitpid(-1, nullptr, WNOHANG | __WALL) > 0) {
         }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "os/fd.h"
 
+#include <set>
 #include <sys/types.h>
 
 namespace agtsbx {
@@ -16,6 +17,7 @@ struct ProcessState {
     std::uint64_t cpu_ticks = 0;
     std::uint64_t reaped_cpu_ticks = 0; ///< Those of the children that it has waited for.
     std::uint64_t page_faults = 0;      ///< Its own and those children's.
+    std::uint64_t resident_pages = 0;
 };
 
 /// The processes of one run, init aside.
@@ -36,6 +38,8 @@ public:
     /// Empty if the process has gone, or may not be inspected. It searches all the host's processes.
     [[nodiscard]] Fd open_pidfd(pid_t pid) const;
 
+    void kill(pid_t pid) const;
+
     /// Whether some process is waiting in poll, select or epoll.
     [[nodiscard]] bool any_is_polling() const;
 
@@ -47,11 +51,15 @@ private:
     pid_t init_;
 };
 
-/// Sends a signal to every descendant of this process. It must be a subreaper, or PID 1.
-void signal_descendants(int signal);
+/// Sends a signal to every descendant of this process. It must be a subreaper, or PID 1. `proc` shows its
+/// processes; -1 stands for /proc.
+void signal_descendants(int signal, int proc = -1);
 
 /// Kills and reaps every descendant of this process.
-void kill_descendants();
+void kill_descendants(int proc = -1);
+
+/// The processes beneath any of `tops`, and those themselves.
+[[nodiscard]] std::set<pid_t> with_descendants(std::set<pid_t> tops, const std::vector<ProcessState>& all);
 
 /// How many tasks on this host belong to the caller's user.
 [[nodiscard]] std::uint64_t count_own_tasks();

@@ -6,6 +6,7 @@
 #include <array>
 #include <csignal>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/time.h>
 
 namespace agtsbx {
@@ -41,7 +42,7 @@ bool is_passing(int error) {
 void Relay::watch(PollSet& round) {
     if (pending_.empty()) {
         round.on_ready(source_.get(), POLLIN, [this] {
-            if (pull()) {
+            if (pull() > 0) {
                 push();
             }
         });
@@ -61,13 +62,18 @@ void Relay::insert(std::string_view text) {
 }
 
 bool Relay::flush() {
-    while (pending_.empty() && source_ && poll_now(source_.get(), POLLIN) != 0 && pull()) {
+    while (pending_.empty() && source_ && poll_now(source_.get(), POLLIN) != 0 && pull() > 0) {
         push();
     }
     return !pending_.empty();
 }
 
-bool Relay::pull() {
+Fd Relay::release_source() {
+    read_what_is_there(source_.get(), [this] { return pull(); });
+    return std::move(source_);
+}
+
+std::size_t Relay::pull() {
     std::array<char, 64 * kib> buffer;
     const ssize_t count = read_briefly(source_.get(), buffer);
     if (count <= 0) {
@@ -75,7 +81,7 @@ bool Relay::pull() {
             source_.reset();
             sink_ = closes_sink_ ? Fd() : std::move(sink_);
         }
-        return false;
+        return 0;
     }
     std::string piece(buffer.data(), std::min(static_cast<std::uint64_t>(count), room_));
     room_ -= piece.size();
@@ -89,7 +95,7 @@ bool Relay::pull() {
     if (sink_) {
         pending_ += piece;
     }
-    return true;
+    return static_cast<std::size_t>(count);
 }
 
 void Relay::push() {
@@ -111,6 +117,18 @@ void Relay::push() {
 ssize_t read_briefly(int descriptor, std::span<char> buffer) {
     const InterruptTimer interrupt_timer;
     return read(descriptor, buffer.data(), buffer.size());
+}
+
+void read_what_is_there(int descriptor, const std::function<std::size_t()>& read_once) {
+    // A terminal does not count what is still on its way through the kernel, which is less than this.
+    constexpr std::size_t uncounted = 64 * kib;
+    int counted = 0;
+    ioctl(descriptor, FIONREAD, &counted);
+    std::size_t left = static_cast<std::size_t>(counted) + uncounted;
+    while (left > 0 && descriptor >= 0 && poll_now(descriptor, POLLIN) != 0) {
+        const std::size_t taken = read_once();
+        left = taken == 0 ? 0 : left - std::min(left, taken);
+    }
 }
 
 Fd duplicate(int descriptor) {

@@ -25,12 +25,17 @@ public:
     void insert(std::string_view text);
     /// For when the writer is gone: takes what is left. Returns whether anything is still to be written.
     [[nodiscard]] bool flush();
+    /// For when a writer may go on: takes what is there now, and gives the source up. Empty if it has ended.
+    [[nodiscard]] Fd release_source();
+    [[nodiscard]] std::size_t pending_bytes() const { return pending_.size(); }
+    [[nodiscard]] bool has_sink() const { return static_cast<bool>(sink_); }
     void close_sink_at_end() { closes_sink_ = true; }
     /// Why the sink failed, or 0. A reader that merely left is no failure.
     [[nodiscard]] int failure() const { return failure_; }
 
 private:
-    bool pull();
+    /// Returns how many bytes it has read.
+    std::size_t pull();
     void push();
 
     Fd source_;
@@ -45,6 +50,10 @@ private:
 /// A read that gives up after a moment. The caller's descriptors are shared with other processes, so
 /// they cannot be made non-blocking.
 [[nodiscard]] ssize_t read_briefly(int descriptor, std::span<char> buffer);
+
+/// Calls `read_once` until what a pipe or a terminal holds now is read, even if its writer goes on.
+/// `read_once` returns how many bytes it has taken, or 0 to stop.
+void read_what_is_there(int descriptor, const std::function<std::size_t()>& read_once);
 
 [[nodiscard]] Fd duplicate(int descriptor);
 

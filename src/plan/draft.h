@@ -43,6 +43,7 @@ void plan_git_guards(Draft& draft);                     // protect/git_guards.cp
 void plan_toolchains(Draft& draft);                     // root/toolchains.cpp: PATH and what it leads to
 void plan_environment(Draft& draft);                    // exec/variables.cpp
 void plan_steps(Draft& draft);                          // exec/steps.cpp: the command, or a language's
+void plan_jobs_folder(Draft& draft);                    // root/private_space.cpp
 void plan_var_tmp(Draft& draft);                        // root/private_space.cpp
 void plan_denylist(Draft& draft);                       // exec/denylist.cpp: shims, --only, ring 3
 void plan_covers(Draft& draft);                         // protect/covers.cpp: hidden and read-only paths

@@ -159,6 +159,13 @@ void choose_runtime(Draft& draft) {
     }
 }
 
+void note_memory_under_gvisor(Plan& plan) {
+    if (plan.engine.is_gvisor && plan.on_limit == OnLimit::process) {
+        plan.not_held.emplace_back(
+            "--on-limit process for memory: to the host gVisor is one process, so all of it ends");
+    }
+}
+
 void add_guest(Draft& draft) {
     std::optional<Node> guest = host_node(draft.host.executable, "agtsbx's guest");
     if (!guest) {
@@ -187,6 +194,11 @@ void refuse_what_the_backend_lacks(const Draft& draft) {
               "a scratch workspace", "a mount namespace of agtsbx's own");
     refuse_if(request.tracing != Tracing::off && !request.backend.is_native(), "tracing",
               "an init of agtsbx's own in its namespaces");
+    refuse_if(request.live_name && !draft.has_namespaces(), "a live sandbox",
+              "a PID namespace to keep its commands away from its supervisor");
+    refuse_if(!request.live_name && draft.rules().on_limit.value == OnLimit::process &&
+                  request.backend.is_engine,
+              "--on-limit process in a single run", "an init of agtsbx's own");
     if (is_export) {
         constexpr std::string_view agtsbx_itself = "agtsbx at the launch";
         refuse_if(request.out_folder.has_value(), "--out", agtsbx_itself);
@@ -217,14 +229,19 @@ void plan_engine(Draft& draft) {
     }
     if (!draft.has_guest()) {
         plan.engine.runtime = draft.request().runtime.value_or("");
+        if (plan.is_live) {
+            add_guest(draft); // It does the file operations.
+        }
         return;
     }
     add_guest(draft);
     if (!draft.has_image()) {
         choose_runtime(draft);
+        note_memory_under_gvisor(plan);
         return;
     }
     choose_container_command(draft);
+    note_memory_under_gvisor(plan);
     plan.places.run_folder = run_folder_for(draft.host, draft.inputs.run_id);
     if (!plan.network.loopback && plan.network.mode == NetworkMode::none) {
         plan.not_held.emplace_back("a loopback that is down: the container has its own");

@@ -8,6 +8,7 @@ namespace {
 void plan_limits(Draft& draft) {
     Plan& plan = draft.plan;
     plan.limits = draft.rules().limits;
+    plan.on_limit = draft.rules().on_limit.value;
     constexpr std::array<unsigned, 3> weights_by_ring = {500, 250, 100};
     plan.io_weight = weights_by_ring.at(number_of(draft.policy.ring()) - 1);
     Sourced<Limit>& open_files = plan.limits.open_files;
@@ -66,6 +67,7 @@ Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs) 
     Draft draft{policy, host, inputs};
     Plan& plan = draft.plan;
     plan.backend = policy.request.backend;
+    plan.is_live = policy.request.live_name.has_value();
     refuse_what_the_backend_lacks(draft);
     plan.required_layers = policy.request.required_layers;
     plan.record_output = policy.rules().record_output;
@@ -85,6 +87,7 @@ Plan make_plan(const Policy& policy, const Host& host, const RunInputs& inputs) 
     plan_toolchains(draft);
     plan_environment(draft);
     plan_steps(draft);
+    plan_jobs_folder(draft);
     plan_var_tmp(draft);
     // From here on the view only loses things, so that no later mount can undo a cover.
     plan_denylist(draft);

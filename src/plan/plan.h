@@ -25,6 +25,8 @@ struct Places {
     [[nodiscard]] std::string shims() const { return own + "/bin"; }
     /// Under another engine: agtsbx itself, and the pipe that it makes for the module guard.
     [[nodiscard]] std::string guest() const { return own + "/guest"; }
+    /// In a live sandbox, it has a folder for each command that brings files.
+    [[nodiscard]] std::string jobs() const { return own + "/jobs"; }
     [[nodiscard]] std::string guard_pipe() const { return own + "/guard/pipe/report"; }
 };
 
@@ -136,6 +138,9 @@ struct Plan {
     EnginePlan engine;
     Strings command; ///< As the caller would write it.
     std::vector<Step> steps;
+    /// The sandbox has no command of its own, and takes them later; see plan/command_plan.h.
+    bool is_live = false;
+    Strings search_path; ///< Where a live sandbox looks for those. With an image, the guest knows.
     /// Set when the command is denied or missing, so that there is nothing to launch.
     std::optional<Ending> obstacle;
     std::optional<Denial> obstacle_denial;
@@ -146,6 +151,7 @@ struct Plan {
     std::optional<StageSources> stage;
     Environment environment;
     Limits limits;
+    OnLimit on_limit = OnLimit::sandbox;
     unsigned cpus = 0;      ///< How many processors the command is shown; 0: all.
     unsigned io_weight = 0; ///< For an engine that has them, from 10 to 1000.
     NetworkPlan network;

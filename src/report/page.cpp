@@ -91,7 +91,9 @@ void Page::limits(const Limits& limits) {
     heading("Limits");
     for (const LimitKind& kind : limit_kinds()) {
         const Sourced<Limit>& limit = limits.*kind.member;
-        row(kind.title, format_limit(kind, limit.value), limit.origin);
+        if (kind.is_shown_for(limits)) {
+            row(kind.title, format_limit(kind, limit.value), limit.origin);
+        }
     }
 }
 

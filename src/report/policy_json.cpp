@@ -30,6 +30,9 @@ void add_limits_and_commands(Json& object, const Limits& limits, const CommandRu
         object["origins"][name] = nullptr;
     }
     for (const LimitKind& kind : limit_kinds()) {
+        if (!kind.is_shown_for(limits)) {
+            continue;
+        }
         const Sourced<Limit>& limit = limits.*kind.member;
         const std::string name(kind.json_name);
         object["limits"][name] =

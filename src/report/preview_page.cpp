@@ -146,7 +146,7 @@ std::string preview_page(const Preview& preview) {
     const Plan& plan = preview.plan;
     const AgentTrust& agent_trust = preview.policy.agent_trust;
     Page page;
-    page.heading("Would run: " + command_line(plan.command));
+    page.heading(plan.is_live ? "Would start a live sandbox" : "Would run: " + command_line(plan.command));
     page.row("risk level",
              fmt::format("{} (profile {})", word_for(agent_trust.profile.level), agent_trust.profile.name),
              agent_trust.profile_origin);

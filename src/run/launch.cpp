@@ -32,7 +32,8 @@ void remark_on_workspace(const Prepared& prepared, const Result& result, const L
 } // namespace
 
 std::optional<SandboxTeardown> launch_run(Prepared& prepared, RunResources& resources, Governor& governor,
-                                          const Reporting& reporting, const Log& log, Result& result) {
+                                          const Reporting& reporting, const Log& log, Result& result,
+                                          LiveProcess* live) {
     const Plan& plan = prepared.plan;
     const Request& request = prepared.request;
     if (plan.obstacle) {
@@ -61,7 +62,10 @@ std::optional<SandboxTeardown> launch_run(Prepared& prepared, RunResources& reso
     const std::unique_ptr<Engine> engine = make_engine(plan, result.run_id);
     options.sandbox.engine = engine.get();
 
-    std::optional<SandboxTeardown> teardown = launch(plan, std::move(prepared.mounts), options, result);
+    std::optional<SandboxTeardown> teardown =
+        live != nullptr ? live->launch({request, prepared.policy, plan, prepared.host, governor, result},
+                                       std::move(prepared.mounts), options)
+                        : launch(plan, std::move(prepared.mounts), options, result);
 
     if (staged != nullptr) {
         teardown.reset(); // A layer must not change while it is mounted.

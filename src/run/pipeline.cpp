@@ -10,6 +10,7 @@ namespace {
 
 Result first_result(const Request& request) {
     Result result;
+    result.sandbox = request.live_name.value_or("");
     result.stage = request.stage;
     result.session = request.session;
     result.started_at = std::chrono::system_clock::now();
@@ -45,7 +46,8 @@ void do_host_task(const HostTask& host_task, Governor& governor, Result& result)
 }
 
 Result carry_out(const Request& request, const Reporting& reporting, const Log& log,
-                 const std::optional<Error>& complaint, const HostTask& host_task) {
+                 const std::optional<Error>& complaint, const HostTask& host_task,
+                 LiveProcess* live = nullptr) {
     Result result = first_result(request);
     Prepared prepared{.request = request, .needs_sandbox = !host_task};
     Governor governor(prepared.host, result, log, reporting.on_state);
@@ -62,7 +64,7 @@ Result carry_out(const Request& request, const Reporting& reporting, const Log& 
         if (host_task) {
             do_host_task(host_task, governor, result);
         } else {
-            teardown = launch_run(prepared, resources, governor, reporting, log, result);
+            teardown = launch_run(prepared, resources, governor, reporting, log, result, live);
         }
     } catch (const std::exception& failure) {
         needed_ring = end_with(failure, prepared, result);
@@ -79,6 +81,11 @@ Result carry_out(const Request& request, const Reporting& reporting, const Log& 
 Result run_request(const Request& request, const Reporting& reporting, const Log& log,
                    const std::optional<Error>& complaint) {
     return carry_out(request, reporting, log, complaint, {});
+}
+
+Result run_live_request(const Request& request, const Reporting& reporting, const Log& log,
+                        const std::optional<Error>& complaint, LiveProcess& live) {
+    return carry_out(request, reporting, log, complaint, {}, &live);
 }
 
 Result run_host_task(const Request& request, const Reporting& reporting, const Log& log,

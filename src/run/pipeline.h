@@ -13,6 +13,12 @@ namespace agtsbx {
 [[nodiscard]] Result run_request(const Request& request, const Reporting& reporting, const Log& log,
                                  const std::optional<Error>& complaint = std::nullopt);
 
+class LiveProcess;
+
+/// The same for a live sandbox, in the process that run/live_start.h has made for it.
+[[nodiscard]] Result run_live_request(const Request& request, const Reporting& reporting, const Log& log,
+                                      const std::optional<Error>& complaint, LiveProcess& live);
+
 /// Work that agtsbx does by itself for an agent. It waits in rounds to which `watch` adds, and which
 /// throw if the run is killed.
 using HostTask = std::function<Ending(const std::function<void(PollSet&)>& watch)>;

@@ -13,7 +13,8 @@ namespace {
 /// The content of --code, as a stage has it if there is one; empty without it.
 std::string read_code(const Request& request, const Host& host, const std::optional<Staging>& staging) {
     constexpr std::size_t largest_code = 16 * mib;
-    const std::optional<std::string> file = completed(request.job).code_file;
+    const std::optional<std::string> file =
+        request.live_name ? std::nullopt : completed(request.job).code_file;
     if (!file) {
         return "";
     }
@@ -185,19 +186,6 @@ std::pair<Plan, OwnedMounts> plan_with_mounts(const Policy& policy, Host host, c
     }
     host.can_idmap = false;
     return {make_plan(policy, host, inputs), OwnedMounts()};
-}
-
-Ending ending_for(const std::exception& failure) {
-    if (const auto* cancelled = dynamic_cast<const Cancelled*>(&failure)) {
-        return cancelled->ending();
-    }
-    const auto* error = dynamic_cast<const Error*>(&failure);
-    const Reason reason = error != nullptr ? error->reason() : Reason::host_error;
-    return {reason == Reason::host_error ? Outcome::setup_failed : Outcome::refused,
-            exit_status::not_run,
-            reason,
-            failure.what(),
-            {}};
 }
 
 } // namespace agtsbx

@@ -70,7 +70,4 @@ private:
 [[nodiscard]] std::pair<Plan, OwnedMounts> plan_with_mounts(const Policy& policy, Host host,
                                                             const RunInputs& inputs);
 
-/// An exception that is not an Error counts as a failure of the host.
-[[nodiscard]] Ending ending_for(const std::exception& failure);
-
 } // namespace agtsbx

@@ -26,6 +26,10 @@ Json denial_json(const Denial& denial) {
         {"access", denial.kind != DenialKind::path ? Json() : Json(denial.only_reads ? "read" : "write")}};
 }
 
+Json value_json(const ContextValue& value) {
+    return {{value.is_picture ? "png" : "text", value.content}};
+}
+
 Json exec_json(const Exec& exec) {
     return {{"argv", exec.argv}, {"count", exec.count}};
 }
@@ -99,7 +103,8 @@ constexpr auto all_result_fields = std::to_array<ResultField>({
     {"started_at", R"({"type": "string"})",
      [](const Result& r) -> Json { return iso_time(timestamp_of(r.started_at)); }},
     {"outcome", R"({"type": "string",
-         "enum": ["exited", "signalled", "timeout", "out_of_memory", "killed", "refused", "setup_failed"]})",
+         "enum": ["exited", "signalled", "timeout", "out_of_memory", "killed", "refused", "setup_failed",
+                  "stopped"]})",
      [](const Result& r) -> Json { return word_for(r.ending.outcome); }},
     {"exit_code", R"({"type": "integer"})", [](const Result& r) -> Json { return r.ending.exit_code; }},
     {"signal", R"({"type": ["integer", "null"], "description": "The signal that ended the command."})",
@@ -133,6 +138,12 @@ constexpr auto all_result_fields = std::to_array<ResultField>({
      [](const Result& r) -> Json { return layers_json(r, "layer_notes"); }},
     {"log_file", R"({"type": ["string", "null"]})",
      [](const Result& r) -> Json { return text_or_null(r.log_file); }},
+    {"sandbox", R"({"type": ["string", "null"], "description": "The name of a live sandbox."})",
+     [](const Result& r) -> Json { return text_or_null(r.sandbox); }},
+    {"command_id", R"({"type": ["string", "null"], "description": "Of a command in a live sandbox."})",
+     [](const Result& r) -> Json { return text_or_null(r.command_id); }},
+    {"results", R"({"type": "array", "items": {"$ref": "#/components/schemas/Value"}})",
+     [](const Result& r) -> Json { return json_list(r.values, value_json); }},
     {"stdout", R"({"type": "string", "description": "Up to 1 MiB."})",
      [](const Result& r) -> Json { return r.standard_output.bytes; }, true},
     {"stdout_truncated", R"({"type": "boolean"})",
@@ -156,6 +167,18 @@ Json fields_json(const Result& result, bool with_output) {
 
 std::span<const ResultField> result_fields() {
     return all_result_fields;
+}
+
+Json result_fields_named(const Result& result, std::string_view names) {
+    Json object = Json::object();
+    for (const std::string& name : split(names)) {
+        const auto* const field = std::ranges::find(all_result_fields, name, &ResultField::name);
+        object[name] = name == "command"                  ? Json(shortened(result.command))
+                       : name == "artifact"               ? text_or_null(result.artifact)
+                       : field != all_result_fields.end() ? field->get(result)
+                                                          : Json();
+    }
+    return object;
 }
 
 Json result_object(const Result& result) {

@@ -15,6 +15,9 @@ struct ResultField {
 /// In the order in which they are written.
 [[nodiscard]] std::span<const ResultField> result_fields();
 
+/// For an event, which is read for as long as the chain is kept: only the fields with these names, and the
+/// command shortened. The names are separated by spaces, and may include "artifact".
+[[nodiscard]] Json result_fields_named(const Result& result, std::string_view names);
 /// The result as JSON, schema 1.
 [[nodiscard]] Json result_object(const Result& result);
 /// The same as one line; `with_output` adds the captured streams.

@@ -109,7 +109,9 @@ Strings summary_block(const Result& result) {
         fmt::format("Duration: {}s", std::lround(result.usage.wall_seconds)),
         "Timestamp: " + format_utc(result.started_at, "%Y-%m-%d %H:%M:%S"),
         "Ring: " + (result.ring ? std::to_string(number_of(*result.ring)) : "-"),
-        "Command: " + command_line(has_run ? result.command : shortened(result.command)),
+        "Command: " + (result.command.empty() && !result.sandbox.empty()
+                           ? "(the live sandbox " + result.sandbox + ")"
+                           : command_line(has_run ? result.command : shortened(result.command))),
         "Outcome: " + word_for(ending.outcome) +
             (ending.reason == Reason::none ? "" : " (" + word_for(ending.reason) + ")"),
     };

@@ -146,7 +146,7 @@ void StagedRun::watch(PollSet& round, const RunControls& controls) {
         controls.end({Outcome::killed, exit_status::killed, Reason::session_timeout,
                       fmt::format("killed: {} has reached its --max-duration", staging().title), SIGKILL});
     });
-    round.at(next_look_, [&] {
+    round.at(controls.is_idle ? Instant::max() : next_look_, [&] {
         if (measure_again()) {
             controls.end(storage_ending());
         }
@@ -157,7 +157,7 @@ void StagedRun::watch(PollSet& round, const RunControls& controls) {
 void StagedRun::finish(Result& result) {
     result.changes = changed_paths(without_redundant(layer_.note_writes()));
     const bool ended_by_itself =
-        result.ending.outcome == Outcome::exited || result.ending.outcome == Outcome::signalled;
+        contains(std::array{Outcome::exited, Outcome::signalled, Outcome::stopped}, result.ending.outcome);
     if (ended_by_itself && limit_.value &&
         measure_tree(layer_.roots().front(), *limit_.value) > *limit_.value) {
         result.ending = storage_ending();

@@ -50,15 +50,15 @@ bool has_right_checksum(const std::string& packet) {
 
 bool takes_packet(const std::string& input) {
     const bool is_datagram = parse_ipv4_packet(input, false).has_value();
-    const std::optional<Packet> syn = parse_ipv4_packet(input, true);
+    const std::optional<IpPacket> syn = parse_ipv4_packet(input, true);
     if (!syn) {
         return is_datagram;
     }
-    const Packet again = parse_ipv4_packet(repeated(*syn), true).value_or(Packet());
+    const IpPacket again = parse_ipv4_packet(repeated(*syn), true).value_or(IpPacket());
     expect(again.destination == syn->destination && again.destination_port == syn->destination_port &&
                again.source == syn->source && again.source_port == syn->source_port,
            "a repeated SYN is for the connection that was vetted");
-    const Packet reset = parse_ipv4_packet(reset_for(*syn), true).value_or(Packet());
+    const IpPacket reset = parse_ipv4_packet(reset_for(*syn), true).value_or(IpPacket());
     expect(reset.destination == syn->source && reset.destination_port == syn->source_port,
            "a reset goes back to the sender");
     expect(has_right_checksum(repeated(*syn)) && has_right_checksum(reset_for(*syn)),

@@ -193,7 +193,7 @@ TEST_CASE("a DNS label cannot pose as two, and damaged packets are never read pa
     CHECK_FALSE(parse_dns_query(header + "\xc0\x0c\0\1\0\1"s));
 
     const std::string syn = reset_for({true, address("198.18.0.2"), address("8.8.8.8"), 1, 2, 3, ""});
-    CHECK_EQ(parse_ipv4_packet(syn, true).value_or(Packet()).source_port, 2);
+    CHECK_EQ(parse_ipv4_packet(syn, true).value_or(IpPacket()).source_port, 2);
     std::mt19937 random(1);
     for (int round = 0; round < 20'000; ++round) {
         std::string damaged = (round % 2 == 0 ? query : syn).substr(0, 1 + random() % 48);

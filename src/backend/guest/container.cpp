@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/paths.h"
+#include "base/units.h"
 #include "os/resolve.h"
 
 namespace agtsbx {
@@ -52,9 +53,10 @@ class ContainerCgroup : public Cgroup {
 public:
     using Cgroup::Cgroup;
 
-    [[nodiscard]] bool ran_out_of_memory() const override {
-        return abilities().memory &&
-               cgroup_figure("memory.events", "memory/memory.oom_control", "oom_kill ") > 0U;
+    [[nodiscard]] std::uint64_t memory_kills() const override {
+        return abilities().memory
+                   ? cgroup_figure("memory.events", "memory/memory.oom_control", "oom_kill ").value_or(0)
+                   : 0;
     }
 
     [[nodiscard]] std::optional<std::uint64_t> peak_memory() const override {
@@ -99,6 +101,19 @@ std::unique_ptr<Cgroup> container_cgroup(const Limits& limits) {
         holds(share ? Limit(*share * microseconds_per_thousandth) : share,
               cgroup_figure("cpu.max", "cpu/cpu.cfs_quota_us")),
         holds(task_bound(limits), cgroup_figure("pids.max", "pids/pids.max")), ""});
+}
+
+rusage rusage_of(const Usage& usage) {
+    rusage converted{};
+    const auto microseconds = static_cast<long>(usage.cpu_seconds * 1e6);
+    converted.ru_utime = {microseconds / 1'000'000, microseconds % 1'000'000};
+    converted.ru_maxrss = static_cast<long>(usage.peak_memory_bytes / kib);
+    return converted;
+}
+
+rlim_t own_file_limit() {
+    rlimit limit{};
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 0;
 }
 
 } // namespace agtsbx

@@ -4,6 +4,7 @@
 
 #include "plan/plan.h"
 #include "sandbox/limits/cgroup.h"
+#include <sys/resource.h>
 
 namespace agtsbx {
 
@@ -13,5 +14,11 @@ namespace agtsbx {
 
 /// The cgroup that the container is in, as far as it really holds the plan's limits.
 [[nodiscard]] std::unique_ptr<Cgroup> container_cgroup(const Limits& limits);
+
+/// As the guest reports it.
+[[nodiscard]] rusage rusage_of(const Usage& usage);
+
+/// A command has the guest's user, and could lower this to keep the guest from counting.
+[[nodiscard]] rlim_t own_file_limit();
 
 } // namespace agtsbx

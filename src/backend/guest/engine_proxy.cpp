@@ -1,6 +1,7 @@
 #include "backend/guest/engine_proxy.h"
 
 #include "backend/guest/link.h"
+#include "backend/guest/proxied_commands.h"
 #include "backend/guest/setup.h"
 #include "base/escape.h"
 #include "base/paths.h"
@@ -38,19 +39,15 @@ std::string why_it_did_not_start(const Plan& plan, int errors) {
                                      : escape(join(lines, " ").substr(0, longest)));
 }
 
-std::pair<Fd, Fd> stream_socket_pair() {
-    std::array<int, 2> ends{};
-    check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "make a link to the engine");
-    return {Fd(ends[0]), Fd(ends[1])};
-}
-
 class EngineProxy {
 public:
     EngineProxy(const Plan& plan, const Channel& channel, int reports, Fd from_guest, Fd to_guest)
         : channel_(channel), reports_(reports),
-          link_(std::move(from_guest), std::move(to_guest), longest_report,
-                [this](GuestLink::Kind kind, std::string_view payload) { hear_guest(kind, payload); }),
-          has_terminal_(isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0) {
+          link_(std::move(from_guest), std::move(to_guest), 2 * longest_report,
+                [this](GuestLink::Kind kind, std::string_view payload, std::uint32_t stream) {
+                    hear_guest(kind, payload, stream);
+                }),
+          has_terminal_(isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0), is_live_(plan.is_live) {
         sigset_t signals;
         sigemptyset(&signals);
         sigaddset(&signals, SIGALRM);
@@ -67,12 +64,14 @@ public:
     }
 
     void run() {
-        while (!must_end_ && ((link_.is_open() && !usage_) || link_.has_undelivered())) {
+        while (!must_end_ && ((link_.is_open() && !usage_) || (!is_live_ && link_.has_undelivered()))) {
             PollSet round;
             round.on_ready(channel_.descriptor(), POLLIN, [this] { hear_supervisor(); });
             round.on_ready(keyboard_signals_.get(), POLLIN, [this] { hear_terminal(); });
             link_.watch(round);
+            commands_.watch(round);
             round.wait();
+            commands_.forget_ended();
         }
     }
 
@@ -80,7 +79,11 @@ public:
     [[nodiscard]] const std::optional<rusage>& usage() const { return usage_; }
 
 private:
-    void hear_guest(GuestLink::Kind kind, std::string_view payload) {
+    void hear_guest(GuestLink::Kind kind, std::string_view payload, std::uint32_t stream) {
+        if (kind == GuestLink::Kind::packet || kind == GuestLink::Kind::command_ends) {
+            commands_.hear_guest(kind, payload, stream);
+            return;
+        }
         if (kind == GuestLink::Kind::report) {
             ::send(reports_, payload.data(), payload.size(), MSG_NOSIGNAL);
             return;
@@ -99,7 +102,12 @@ private:
     }
 
     void hear_supervisor() {
-        const std::optional<Message> message = channel_.receive();
+        Handles handles;
+        const std::optional<Message> message = channel_.receive(&handles);
+        if (message && message->type == Message::Type::start_monitor) {
+            commands_.add(message->value, std::move(handles.input));
+            return;
+        }
         if (message && message->type == Message::Type::begin) {
             take_over_streams();
         }
@@ -150,9 +158,11 @@ private:
     const Channel& channel_;
     int reports_;
     GuestLink link_;
+    ProxiedCommands commands_{link_};
     Fd keyboard_signals_;
     std::optional<rusage> usage_;
     bool has_terminal_;
+    bool is_live_;
     bool has_answered_ = false;
     bool has_finished_ = false;
     bool must_end_ = false;

@@ -1,6 +1,7 @@
 #include "backend/guest/guest.h"
 
 #include "backend/guest/container.h"
+#include "backend/guest/live_guest.h"
 #include "backend/guest/start.h"
 #include "backend/guest/tracer.h"
 #include "base/units.h"
@@ -8,27 +9,14 @@
 #include "os/relay.h"
 #include "sandbox/init/process_tree.h"
 #include "sandbox/limits/watchdog.h"
-#include "sandbox/notify/denial_recorder.h"
 #include "sandbox/protocol/guest_reports.h"
+#include "sandbox/protocol/module_reports.h"
 
 #include <csignal>
 #include <sys/wait.h>
 
 namespace agtsbx {
 namespace {
-
-rusage rusage_of(const Usage& usage) {
-    rusage converted{};
-    const auto microseconds = static_cast<long>(usage.cpu_seconds * 1e6);
-    converted.ru_utime = {microseconds / 1'000'000, microseconds % 1'000'000};
-    converted.ru_maxrss = static_cast<long>(usage.peak_memory_bytes / kib);
-    return converted;
-}
-
-rlim_t own_file_limit() {
-    rlimit limit{};
-    return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 0;
-}
 
 class Guest final : public Recorder {
 public:
@@ -100,13 +88,15 @@ private:
 
     /// Returns whether the next step is to follow.
     bool run_step(const Step& step, bool is_last) {
-        const StartedStep started = start_step(plan_, step, streams_, has_cpu_cgroup_.value_or(false));
+        const StartedStep started =
+            start_step(plan_, step, {Fd(), streams_.has_terminal(), !has_cpu_cgroup_.value_or(false)},
+                       [this](int /*kept*/) { streams_.install(); });
         if (is_last) {
             streams_.let_go();
         }
         command_ = started.pid;
         notify_handler_.listen_on(started.listener.get());
-        notify_handler_.expect_planned_exec();
+        notify_handler_.expect_planned_exec(step.argv);
         started.channel.send({Message::Type::begin});
         while (command_ > 0 && goes_on()) {
             wait_once();
@@ -162,7 +152,6 @@ private:
     void inspect() {
         end_with(watchdog_.check_cgroup_memory());
         end_with(watchdog_.inspect());
-        // The command has the guest's user, and could keep it from counting.
         must_end_ = must_end_ || own_file_limit() != file_limit_;
     }
 
@@ -218,7 +207,7 @@ private:
     ProcessTable processes_{proc_.get(), 1};
     Handles handles_;
     Watchdog watchdog_{plan_, *cgroup_, processes_, handles_, true};
-    SeccompNotifyHandler notify_handler_{plan_, *this};
+    SeccompNotifyHandler notify_handler_{plan_, plan_.exec, *this};
     ProcessTree process_tree_;
     rlim_t file_limit_ = own_file_limit();
     std::optional<bool> has_cpu_cgroup_; ///< Known once the supervisor has said to begin.
@@ -249,9 +238,12 @@ int run_guest() {
 
     std::optional<GuestSetup> setup;
     std::optional<Guest> guest;
+    std::optional<LiveGuest> live_guest;
     GuestLink link(duplicate(STDIN_FILENO), duplicate(STDOUT_FILENO), gib,
-                   [&](GuestLink::Kind kind, std::string_view payload) {
-                       if (guest) {
+                   [&](GuestLink::Kind kind, std::string_view payload, std::uint32_t stream) {
+                       if (live_guest) {
+                           live_guest->obey(kind, payload, stream);
+                       } else if (guest) {
                            guest->obey(kind, payload);
                        } else if (kind == GuestLink::Kind::setup) {
                            setup = unpack_setup(payload);
@@ -263,13 +255,15 @@ int run_guest() {
             close(STDERR_FILENO); // It is a file of the host's, and failures go by the link from here on.
             check(open("/dev/null", O_WRONLY), "open /dev/null");
             confine_guest(setup->plan);
-            guest.emplace(*setup, link).run();
+            setup->plan.is_live ? live_guest.emplace(setup->plan, link).run()
+                                : guest.emplace(*setup, link).run();
         }
     } catch (const std::exception& error) {
         kill_descendants();
         link.send(Message::of_failure(error));
     }
     guest.reset();
+    live_guest.reset();
     wait_on(link, [&] { return link.unsent_bytes() == 0; });
     return 0;
 }

@@ -55,14 +55,30 @@ void GuestLink::flush() {
 void GuestLink::watch(PollSet& round) {
     round.on_ready(incoming_.get(), POLLIN, [this] { receive(); });
     round.on_ready(unsent_.empty() ? -1 : outgoing_.get(), POLLOUT, [this] { flush(); });
-    for (std::uint32_t stream = 0; stream < sources_.size(); ++stream) {
-        const Source& source = sources_.at(stream);
-        const Sink& sink = sinks_.at(stream);
+    for (const auto& [stream, source] : sources_) {
         round.on_ready(source.in_flight < window ? source.file.get() : -1, POLLIN,
-                       [this, stream] { pull_from(stream); });
-        round.on_ready(sink.pending.empty() ? -1 : sink.file.get(), POLLOUT,
-                       [this, stream] { deliver(stream); });
+                       [this, which = stream] { pull_from(which); });
     }
+    for (const auto& [stream, sink] : sinks_) {
+        round.on_ready(sink.pending.empty() ? -1 : sink.file.get(), POLLOUT,
+                       [this, which = stream] { deliver(which); });
+    }
+}
+
+void GuestLink::drop(std::uint32_t stream) {
+    sources_.erase(stream);
+    sinks_.erase(stream);
+}
+
+std::uint64_t GuestLink::delivered_bytes(std::uint32_t stream) const {
+    return sources_.contains(stream) ? sources_.at(stream).delivered : 0;
+}
+
+bool GuestLink::has_delivered_all(std::uint32_t stream) const {
+    const auto source = sources_.find(stream);
+    return source == sources_.end() ||
+           (source->second.in_flight == 0 &&
+            (!source->second.file || poll_now(source->second.file.get(), POLLIN) == 0));
 }
 
 void GuestLink::receive() {
@@ -74,8 +90,7 @@ void GuestLink::receive() {
     received_.append(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
     while (received_.size() >= sizeof(FrameHeader)) {
         const auto header = value_in<FrameHeader>(received_);
-        expect_sense(header.size <= longest_frame_ && header.stream < sinks_.size() &&
-                     header.kind <= Kind::not_wanted);
+        expect_sense(header.size <= longest_frame_ && header.kind <= Kind::not_wanted);
         if (received_.size() < sizeof header + header.size) {
             return;
         }
@@ -86,9 +101,10 @@ void GuestLink::receive() {
 }
 
 void GuestLink::take(Kind kind, std::uint32_t stream, std::string_view payload) {
-    Sink& sink = sinks_.at(stream);
-    Source& source = sources_.at(stream);
-    if (kind == Kind::data || kind == Kind::data_ends) {
+    if (kind < Kind::data) {
+        handle_(kind, payload, stream);
+    } else if (kind <= Kind::data_ends && sinks_.contains(stream)) {
+        Sink& sink = sinks_.at(stream);
         std::string piece(sink.file ? payload : "");
         if (sink.filter) {
             sink.filter(piece);
@@ -99,16 +115,20 @@ void GuestLink::take(Kind kind, std::uint32_t stream, std::string_view payload) 
         expect_sense(sink.pending.size() <= window + longest_piece &&
                      (unsent_.size() < longest_frame_ + 16 * mib));
         deliver(stream);
-    } else if (kind == Kind::taken) {
-        source.in_flight -= std::min(source.in_flight, value_in<std::size_t>(payload));
+    } else if (kind == Kind::taken && sources_.contains(stream)) {
+        Source& source = sources_.at(stream);
+        const std::size_t taken = std::min(source.in_flight, value_in<std::size_t>(payload));
+        source.in_flight -= taken;
+        source.delivered += taken;
     } else if (kind == Kind::not_wanted) {
-        source.file.reset(); // So that its writer learns of it.
-    } else {
-        handle_(kind, payload);
+        sources_.erase(stream); // So that its writer learns of it.
     }
 }
 
 void GuestLink::pull_from(std::uint32_t stream) {
+    if (!sources_.contains(stream)) {
+        return;
+    }
     Source& source = sources_.at(stream);
     if (!source.file || source.in_flight >= window || poll_now(source.file.get(), POLLIN) == 0) {
         return;
@@ -125,15 +145,18 @@ void GuestLink::pull_from(std::uint32_t stream) {
 }
 
 bool GuestLink::pull() {
-    for (std::uint32_t stream = 0; stream < sources_.size(); ++stream) {
+    bool has_more = false;
+    for (const auto& [stream, source] : sources_) {
         pull_from(stream);
+        has_more = has_more || (source.file && poll_now(source.file.get(), POLLIN) != 0);
     }
-    return std::ranges::any_of(sources_, [](const Source& source) {
-        return source.file && poll_now(source.file.get(), POLLIN) != 0;
-    });
+    return has_more;
 }
 
 void GuestLink::deliver(std::uint32_t stream) {
+    if (!sinks_.contains(stream)) {
+        return;
+    }
     Sink& sink = sinks_.at(stream);
     std::size_t written = 0;
     // The caller's descriptors cannot be made non-blocking, but one that is ready takes this much at once.
@@ -160,7 +183,7 @@ void GuestLink::deliver(std::uint32_t stream) {
 }
 
 bool GuestLink::has_undelivered() const {
-    return std::ranges::any_of(sinks_, [](const Sink& sink) { return !sink.pending.empty(); });
+    return std::ranges::any_of(sinks_, [](const auto& entry) { return !entry.second.pending.empty(); });
 }
 
 } // namespace agtsbx

@@ -40,9 +40,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Monitoring, execs, network_attempts, privileg
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LanguageRules, blocked_modules, allowed_modules)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModuleGuard, language, rules)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnginePlan, image, is_gvisor)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, backend, engine, steps, identity, places, environment, limits, cpus,
-                                   network, filter, custom_filter, enters_apparmor, exec, monitoring,
-                                   module_guard)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, backend, engine, steps, is_live, search_path, on_limit, identity,
+                                   places, environment, limits, cpus, network, filter, custom_filter,
+                                   enters_apparmor, exec, monitoring, module_guard)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuestSetup, plan, has_terminal, errors_join_output)
 
 // CBOR, because arguments and variables need not be UTF-8.

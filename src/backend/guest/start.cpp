@@ -14,30 +14,23 @@
 namespace agtsbx {
 namespace {
 
-/// gVisor's terminals leave this undone. Returns whether the key was one that sends a signal.
+/// Returns whether the key was one that sends a signal.
 bool signal_for_key(int terminal, char key) {
-    termios modes{};
-    if (std::iscntrl(static_cast<unsigned char>(key)) == 0 || key == 0 ||
-        ioctl(terminal, TCGETS, &modes) != 0 || (modes.c_lflag & ISIG) == 0) {
-        return false;
+    const int number = signal_of_key(terminal, key);
+    const pid_t group = number != 0 ? tcgetpgrp(terminal) : 0;
+    if (group > 1) {
+        kill(-group, number);
     }
-    for (const auto& [index, number] : {std::pair(VINTR, SIGINT), {VQUIT, SIGQUIT}, {VSUSP, SIGTSTP}}) {
-        if (const pid_t group = tcgetpgrp(terminal);
-            modes.c_cc[index] == static_cast<cc_t>(key) && group > 1) {
-            kill(-group, number);
-            return true;
-        }
-    }
-    return false;
+    return group > 1;
 }
 
-[[noreturn]] void become_step(const Plan& plan, const Step& step, const CommandStreams& streams,
-                              bool has_cpu_cgroup, const Channel& channel) {
+[[noreturn]] void become_step(const Plan& plan, const Step& step, const StartOptions& options,
+                              const std::function<void(int)>& prepare, const Channel& channel) {
     try {
+        prepare(channel.descriptor());
         check(prctl(PR_SET_DUMPABLE, 1), "open the command to the guest");
         // When memory runs out, the guest has to live to tell.
         std::ignore = write_setting(AT_FDCWD, "/proc/self/oom_score_adj", "1000");
-        streams.install();
         Handles handles;
         if (kernel_can_notify()) {
             handles.listener = install_filter(plan);
@@ -46,7 +39,7 @@ bool signal_for_key(int terminal, char key) {
             install_traced_filter(plan);
         }
         if (channel.send({Message::Type::ready}, &handles) && channel.receive()) {
-            const int error = exec_step(plan, step, {Fd(), streams.has_terminal(), !has_cpu_cgroup});
+            const int error = exec_step(plan, step, options);
             channel.send(Message::with_text(Message::Type::exec_failed, error, step.program));
         }
     } catch (const std::exception& error) {
@@ -125,12 +118,26 @@ void CommandStreams::resize(std::string_view window_size) const {
     ioctl(terminal_.get(), TIOCSWINSZ, &size);
 }
 
-StartedStep start_step(const Plan& plan, const Step& step, const CommandStreams& streams,
-                       bool has_cpu_cgroup) {
+int signal_of_key(int terminal, char key) {
+    termios modes{};
+    if (std::iscntrl(static_cast<unsigned char>(key)) == 0 || key == 0 ||
+        ioctl(terminal, TCGETS, &modes) != 0 || (modes.c_lflag & ISIG) == 0) {
+        return 0;
+    }
+    for (const auto& [index, number] : {std::pair(VINTR, SIGINT), {VQUIT, SIGQUIT}, {VSUSP, SIGTSTP}}) {
+        if (modes.c_cc[index] == static_cast<cc_t>(key)) {
+            return number;
+        }
+    }
+    return 0;
+}
+
+StartedStep start_step(const Plan& plan, const Step& step, const StartOptions& options,
+                       const std::function<void(int)>& prepare) {
     auto [channel, inner_channel] = Channel::make_pair();
     const pid_t pid = check(fork(), "start the command");
     if (pid == 0) {
-        become_step(plan, step, streams, has_cpu_cgroup, inner_channel);
+        become_step(plan, step, options, prepare, inner_channel);
     }
     inner_channel.close();
     Handles handles;

@@ -4,6 +4,7 @@
 
 #include "backend/guest/link.h"
 #include "backend/guest/setup.h"
+#include "sandbox/init/spawn.h"
 
 namespace agtsbx {
 
@@ -36,7 +37,11 @@ struct StartedStep {
     Fd listener;     ///< Empty if the process is traced.
 };
 
-[[nodiscard]] StartedStep start_step(const Plan& plan, const Step& step, const CommandStreams& streams,
-                                     bool has_cpu_cgroup);
+/// `prepare` is called first in the new process, with the descriptor that it must keep.
+[[nodiscard]] StartedStep start_step(const Plan& plan, const Step& step, const StartOptions& options,
+                                     const std::function<void(int kept)>& prepare);
+
+/// The signal that a key sends on that terminal, or 0. gVisor's terminals do not send it by themselves.
+[[nodiscard]] int signal_of_key(int terminal, char key);
 
 } // namespace agtsbx

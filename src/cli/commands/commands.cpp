@@ -8,13 +8,14 @@ namespace agtsbx {
 namespace {
 
 constexpr std::array subcommands = {
-    &doctor_subcommand,    &profile_subcommand, &why_subcommand,        &learn_subcommand,
-    &export_subcommand,    &stage_subcommand,   &session_subcommand,    &saga_subcommand,
-    &serve_subcommand,     &token_subcommand,   &mcp_subcommand,        &trust_subcommand,
-    &ps_subcommand,        &kill_subcommand,    &quarantine_subcommand, &release_subcommand,
-    &elevate_subcommand,   &attest_subcommand,  &approvals_subcommand,  &approve_subcommand,
-    &reject_subcommand,    &audit_subcommand,   &stats_subcommand,      &gc_subcommand,
-    &completion_subcommand};
+    &start_subcommand,      &exec_subcommand,    &shell_subcommand,     &cp_subcommand,
+    &logs_subcommand,       &stop_subcommand,    &doctor_subcommand,    &profile_subcommand,
+    &why_subcommand,        &learn_subcommand,   &export_subcommand,    &stage_subcommand,
+    &session_subcommand,    &saga_subcommand,    &serve_subcommand,     &token_subcommand,
+    &mcp_subcommand,        &trust_subcommand,   &ps_subcommand,        &kill_subcommand,
+    &quarantine_subcommand, &release_subcommand, &elevate_subcommand,   &attest_subcommand,
+    &approvals_subcommand,  &approve_subcommand, &reject_subcommand,    &audit_subcommand,
+    &stats_subcommand,      &gc_subcommand,      &completion_subcommand};
 
 } // namespace
 

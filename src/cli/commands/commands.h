@@ -10,6 +10,8 @@ namespace agtsbx {
 extern const Subcommand run_subcommand, profile_subcommand, doctor_subcommand, export_subcommand;
 extern const Subcommand why_subcommand, learn_subcommand, trust_subcommand, quarantine_subcommand;
 extern const Subcommand release_subcommand, elevate_subcommand, attest_subcommand;
+extern const Subcommand start_subcommand, exec_subcommand, shell_subcommand, cp_subcommand, logs_subcommand,
+    stop_subcommand;
 extern const Subcommand ps_subcommand, kill_subcommand, approvals_subcommand;
 extern const Subcommand approve_subcommand, reject_subcommand, stage_subcommand, session_subcommand;
 extern const Subcommand saga_subcommand, serve_subcommand, mcp_subcommand, token_subcommand;

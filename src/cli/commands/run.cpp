@@ -1,5 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/parser/run_options.h"
+#include "cli/views/preview.h"
 #include "explain/learning.h"
 #include "plan/named_paths.h"
 #include "report/preview.h"
@@ -39,25 +40,6 @@ int run_and_report(RunArguments& run, const ParsedArguments& parsed) {
         die_of_interrupt();
     }
     return result.ending.exit_code;
-}
-
-int preview_and_report(const RunArguments& run, const ParsedArguments& parsed) {
-    std::string text;
-    int status = 0;
-    try {
-        if (parsed.complaint) {
-            throw Error(*parsed.complaint);
-        }
-        const Preview preview = dry_run(run.request, run.reporting);
-        text = run.json ? preview_json(preview) : preview_page(preview);
-    } catch (const std::exception& failure) {
-        const Ending ending = ending_for(failure);
-        Log().error(ending.message);
-        text = run.json ? refused_preview_json(ending) : "";
-        status = ending.exit_code;
-    }
-    print(text);
-    return status;
 }
 
 /// Has the run write its profile to `output`.

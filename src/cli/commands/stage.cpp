@@ -2,6 +2,7 @@
 #include "base/paths.h"
 #include "base/units.h"
 #include "cli/views/changes.h"
+#include "control/sandbox_registry.h"
 #include "report/table.h"
 #include "run/dry_run.h"
 #include "workspace/layer/disk.h"
@@ -78,6 +79,19 @@ int show_stage(Console& console, const Stage& stage, const std::string& name) {
 
 int act_on_stage(Console& console, const std::string& action, const std::string& name) {
     Stage stage(state_folder(console.host()), name);
+    for (const SandboxRecord& sandbox : list_sandboxes(state_folder(console.host()))) {
+        if (sandbox.stage != name) {
+            continue;
+        }
+        // Without overlayfs the sandbox works on a copy, whose changes are found only at its end.
+        if (action == "diff" && !stage.record().at("by_copy").get<bool>()) {
+            return show_stage(console, stage, name);
+        }
+        return console.decline(
+            Reason::still_running,
+            fmt::format("the live sandbox {0} is using the stage {1}; stop it first, with `agtsbx stop {0}`",
+                        sandbox.name, name));
+    }
     wait_for("the run that is using the stage " + name, [&] { return !stage.exists() || stage.try_lock(); });
     if (!stage.exists() || !stage.try_lock()) {
         throw InputError("there is no stage {}; `agtsbx stage list` has those that are", name);

@@ -48,6 +48,13 @@ OptionGroup reporting_options(RunArguments& arguments) {
 
 } // namespace
 
+OptionGroup reporting_options_named(RunArguments& arguments, std::string_view names) {
+    OptionGroup group = reporting_options(arguments);
+    std::erase_if(group.options,
+                  [wanted = split(names)](const Option& option) { return !contains(wanted, option.name); });
+    return group;
+}
+
 Option quiet_option(LogLevel& level) {
     return {"quiet", 'q', "", "says nothing but errors", [&](Text /*none*/) { level = LogLevel::error; }};
 }

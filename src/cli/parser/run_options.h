@@ -19,6 +19,8 @@ struct RunArguments {
 // Options are bound to what they fill in, which must outlive them.
 [[nodiscard]] std::vector<OptionGroup> run_options(RunArguments& arguments);
 [[nodiscard]] OptionGroup job_options(Job& job);
+/// Those of a run's reporting options that have these names, which are separated by spaces.
+[[nodiscard]] OptionGroup reporting_options_named(RunArguments& arguments, std::string_view names);
 [[nodiscard]] Option quiet_option(LogLevel& level);
 [[nodiscard]] Option log_level_option(LogLevel& level);
 /// Those that say what a command may do. They are declared in policy/options/table.cpp.

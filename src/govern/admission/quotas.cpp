@@ -5,6 +5,10 @@
 namespace agtsbx {
 namespace {
 
+// Besides a row for each run, the table of usage has two kinds for live sandboxes. One is for each command,
+// under this level. The other holds some CPU time, under the run's level with "cpu " in front.
+constexpr const char* command_level = "command";
+
 /// Finds the quota that keeps a run waiting longest. Each counts what lies within its window on either
 /// side of now, so that a clock that is set back neither frees an agent at once nor locks it out for long.
 class QuotaCheck {
@@ -31,10 +35,11 @@ public:
     }
 
     void add_up_cpu(const Sourced<Limit>& limit) {
-        Rows rows = database_.query(
-            "SELECT coalesce(ended, ?3) AS at, cpu FROM usage WHERE agent = ?1 AND instr(?2, level) AND "
-            "NOT forgiven AND cpu > 0 AND at > ?3 - ?4 AND at < ?3 + ?4 ORDER BY at DESC",
-            {agent_trust_.agent_id, levels_, now_, hour_ms});
+        Rows rows =
+            database_.query("SELECT coalesce(ended, ?3) AS at, cpu FROM usage WHERE agent = ?1 AND instr(?2, "
+                            "replace(level, 'cpu ', '')) AND "
+                            "NOT forgiven AND cpu > 0 AND at > ?3 - ?4 AND at < ?3 + ?4 ORDER BY at DESC",
+                            {agent_trust_.agent_id, levels_, now_, hour_ms});
         for (std::uint64_t used = 0; limit.value && rows.next();) {
             used += static_cast<std::uint64_t>(rows.number(1));
             if (used >= *limit.value) {
@@ -89,24 +94,30 @@ private:
 };
 
 void check_levels(const Database& database, const Caps& caps, const AgentTrust& agent_trust,
-                  std::string levels) {
+                  std::string levels, Charge charge) {
     constexpr const char* in_ring = "agent = ?1 AND ring = ?3 AND NOT forgiven";
     constexpr const char* at_level = "agent = ?1 AND instr(?2, level) AND NOT forgiven";
     const Quotas& quotas = agent_trust.profile.quotas;
     QuotaCheck check(database, agent_trust, std::move(levels));
-    check.count_runs(
-        caps.runs_per_minute.at(agent_trust.ring.value), minute_ms, in_ring,
-        fmt::format("a minute at ring {} (limits.ring_calls_per_minute)", number_of(agent_trust.ring.value)));
-    check.count_runs(quotas.runs_per_hour.value, hour_ms, at_level,
-                     fmt::format("an hour at {} risk (rate_limits.max_executions_per_hour, {})",
-                                 check.level(), quotas.runs_per_hour.origin));
-    check.count_runs(quotas.runs_per_day.value, day_ms, at_level,
-                     fmt::format("a day at {} risk (rate_limits.max_executions_per_day, {})", check.level(),
-                                 quotas.runs_per_day.origin));
-    check.count_runs(caps.runs_per_hour, hour_ms, "true",
-                     "an hour for all agents together (limits.max_per_hour)");
+    if (charge != Charge::file_operation) {
+        check.count_runs(caps.runs_per_minute.at(agent_trust.ring.value), minute_ms, in_ring,
+                         fmt::format("a minute at ring {} (limits.ring_calls_per_minute)",
+                                     number_of(agent_trust.ring.value)));
+    }
+    if (charge == Charge::run) {
+        check.count_runs(quotas.runs_per_hour.value, hour_ms, at_level,
+                         fmt::format("an hour at {} risk (rate_limits.max_executions_per_hour, {})",
+                                     check.level(), quotas.runs_per_hour.origin));
+        check.count_runs(quotas.runs_per_day.value, day_ms, at_level,
+                         fmt::format("a day at {} risk (rate_limits.max_executions_per_day, {})",
+                                     check.level(), quotas.runs_per_day.origin));
+        check.count_runs(caps.runs_per_hour, hour_ms, "instr('low medium high', level)",
+                         "an hour for all agents together (limits.max_per_hour)");
+    }
     check.add_up_cpu(quotas.cpu_ms_per_hour);
-    check.cool_down(quotas.cooldown_ms);
+    if (charge == Charge::run) {
+        check.cool_down(quotas.cooldown_ms);
+    }
     check.refuse_if_used_up();
 }
 
@@ -117,8 +128,8 @@ Throttled::Throttled(const std::string& cause, std::int64_t retry_after_ms)
               (retry_after_ms + second_ms - 1) / second_ms, iso_time(timestamp_now() + retry_after_ms)),
       retry_after_ms_(retry_after_ms) {}
 
-void check_quotas(const Database& database, const Caps& caps, const AgentTrust& agent_trust) {
-    check_levels(database, caps, agent_trust, word_for(agent_trust.profile.level));
+void check_quotas(const Database& database, const Caps& caps, const AgentTrust& agent_trust, Charge charge) {
+    check_levels(database, caps, agent_trust, word_for(agent_trust.profile.level), charge);
     // Another level is no way round a ceiling's quotas, so they count the runs at all higher levels too.
     for (const Ceiling& ceiling : agent_trust.ceilings) {
         AgentTrust wider = agent_trust;
@@ -126,7 +137,7 @@ void check_quotas(const Database& database, const Caps& caps, const AgentTrust& 
         wider.ring = ceiling.ring;
         const std::string_view levels = enum_words<RiskLevel>;
         check_levels(database, caps, wider,
-                     std::string(levels.substr(levels.find(word_for(wider.profile.level)))));
+                     std::string(levels.substr(levels.find(word_for(wider.profile.level)))), charge);
     }
 }
 
@@ -146,6 +157,31 @@ void charge_cpu(Database& database, std::int64_t usage_id, double seconds) {
                      {static_cast<std::int64_t>(seconds * second_ms), usage_id});
 }
 
+void charge_command(Database& database, const AgentTrust& agent_trust) {
+    const Timestamp now = timestamp_now();
+    database.execute("DELETE FROM usage WHERE agent = ? AND started < ? AND level = ?",
+                     {agent_trust.agent_id, now - minute_ms, command_level});
+    database.execute("INSERT INTO usage (agent, level, ring, started, ended) VALUES (?1, ?2, ?3, ?4, ?4)",
+                     {agent_trust.agent_id, command_level, number_of(agent_trust.ring.value), now});
+}
+
+void charge_recent_cpu(Database& database, const std::string& agent_id, RiskLevel level, double seconds) {
+    const Timestamp now = timestamp_now();
+    const std::string kind = "cpu " + word_for(level);
+    const auto milliseconds = static_cast<std::int64_t>(seconds * second_ms);
+    // One row for each minute.
+    if (database.execute(
+            "UPDATE usage SET cpu = cpu + ?4, ended = ?3 WHERE id = (SELECT max(id) FROM usage WHERE "
+            "agent = ?1 AND started BETWEEN ?3 - ?5 AND ?3 AND level = ?2 AND NOT forgiven)",
+            {agent_id, kind, now, milliseconds, minute_ms}) == 0) {
+        database.execute("DELETE FROM usage WHERE agent = ? AND level = ? AND ended < ?",
+                         {agent_id, kind, now - hour_ms});
+        database.execute(
+            "INSERT INTO usage (agent, level, ring, started, ended, cpu) VALUES (?1, ?2, 0, ?3, ?3, ?4)",
+            {agent_id, kind, now, milliseconds});
+    }
+}
+
 void end_usage(Database& database, std::int64_t usage_id, bool failed) {
     database.execute("UPDATE usage SET ended = ?, failed = ? WHERE id = ?",
                      {timestamp_now(), failed ? 1 : 0, usage_id});
@@ -153,8 +189,10 @@ void end_usage(Database& database, std::int64_t usage_id, bool failed) {
 
 HourlyUse hourly_use(const Database& database, const std::string& agent_id, RiskLevel level) {
     Rows row = database.query(
-        "SELECT count(*), count(ended), sum(failed), sum(level = ?2 AND NOT forgiven), "
-        "sum(cpu * (level = ?2 AND NOT forgiven)) FROM usage WHERE agent = ?1 AND started > ?3",
+        "SELECT sum(is_run), sum(is_run AND ended NOT NULL), sum(failed), sum(level = ?2 AND NOT forgiven), "
+        "sum(cpu * (level IN (?2, 'cpu ' || ?2) AND NOT forgiven)) FROM "
+        "(SELECT *, instr('low medium high', level) > 0 AS is_run FROM usage WHERE agent = ?1 AND started > "
+        "?3)",
         {agent_id, word_for(level), timestamp_now() - hour_ms});
     return row.next() ? HourlyUse{row.number(0), row.number(1), row.number(2), row.number(3), row.number(4)}
                       : HourlyUse();

@@ -69,8 +69,8 @@ TrustOutcome trust_outcome_of(const Result& result, const Profile& profile, std:
                                    ending.reason == Reason::output_lost ||
                                    ending.reason == Reason::protection_lost || ending.signal == SIGPIPE;
     trust_outcome.failed = trust_outcome.violation || (ending.exit_code != 0 && !has_outside_cause);
-    trust_outcome.clean = ending.outcome == Outcome::exited && ending.exit_code == 0 &&
-                          result.denials.empty() && result.threats.empty();
+    trust_outcome.clean = (ending.outcome == Outcome::exited || ending.outcome == Outcome::stopped) &&
+                          ending.exit_code == 0 && result.denials.empty() && result.threats.empty();
     return trust_outcome;
 }
 

@@ -59,7 +59,9 @@ function guardImport(script) {
   Module.register(url.pathToFileURL(__filename), { data: url.pathToFileURL(script).href });
 }
 
-if (require('worker_threads').isMainThread) {
+// A context loads this file by itself, once it is the main module.
+exports.check = check;
+if (require('worker_threads').isMainThread && !require.main) {
   const script = process.argv[1];
   guardRequire(script);
   if (/\bimport\b|\bexport\b.*\bfrom\b/.test(fs.readFileSync(script, 'utf8'))) guardImport(script);

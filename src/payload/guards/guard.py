@@ -92,24 +92,29 @@ def without_own_frames(traceback: TracebackType | None) -> TracebackType | None:
     return traceback
 
 
-def main() -> None:
-    del sys.argv[0]
-    path = sys.argv[0]
-    sys.path[0] = os.path.dirname(path)
+def guarded_module(may_use_import_module: bool) -> ModuleType:
+    """An empty main module whose imports are checked. A context uses this too."""
     script = type(sys)("__main__")
     script_builtins = type(sys)("builtins")
     vars(script_builtins).update(vars(builtins), __import__=guarded_import)
     for name in {"eval", "exec", "compile"}.intersection(BLOCKED):
         setattr(script_builtins, name, blocked_builtin(name))
-    vars(script).update(__file__=path, __builtins__=script_builtins)
+    vars(script).update(__builtins__=script_builtins)
     if "__import__" in BLOCKED:
         vars(script)["__import__"] = blocked_builtin("__import__")
-    sys.modules["__main__"] = script
+    if may_use_import_module:
+        guard_import_module(vars(script))
+    return script
 
+
+def main() -> None:
+    del sys.argv[0]
+    path = sys.argv[0]
+    sys.path[0] = os.path.dirname(path)
     with open(path, "rb") as script_file:
         source = script_file.read()
-    if b"import_module" in source:
-        guard_import_module(vars(script))
+    script = sys.modules["__main__"] = guarded_module(b"import_module" in source)
+    script.__file__ = path
     try:
         exec(compile(source, path, "exec", dont_inherit=True), vars(script))
     except Exception as error:
@@ -118,4 +123,5 @@ def main() -> None:
         sys.exit(1)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -129,7 +129,10 @@ std::optional<Strings> startable_names(const Draft& draft) {
         return only;
     }
     const std::vector<Step>& steps = draft.plan.steps;
-    if (steps.empty() || !contains(shell_names(), name_of(final_interpreter(draft, steps.front().program)))) {
+    // A live sandbox has the tools ready, and only a command that is a shell gets them.
+    if (!draft.plan.is_live &&
+        (steps.empty() ||
+         !contains(shell_names(), name_of(final_interpreter(draft, steps.front().program))))) {
         return Strings();
     }
     Strings tools = draft.rules().shell_tools;

@@ -1,16 +1,12 @@
 #include "plan/exec/programs.h"
 
 #include "base/paths.h"
+#include "os/executable.h"
 #include "plan/named_paths.h"
 #include "plan/root/toolchains.h"
 
-#include <cstring>
-#include <elf.h>
-
 namespace agtsbx {
 namespace {
-
-constexpr int most_interpreters = 5; // The kernel's own bound.
 
 const Node* generated_file(const View& view, const std::string& path) {
     const Node* node = view.find(view.resolve(path).path);
@@ -18,38 +14,11 @@ const Node* generated_file(const View& view, const std::string& path) {
 }
 
 std::string first_page(const View& view, const std::string& program) {
-    constexpr std::size_t page = 4096;
     if (const Node* generated = generated_file(view, program)) {
-        return generated->source.substr(0, page);
+        return generated->source.substr(0, executable_head_bytes);
     }
     const std::optional<std::string> source = view.content_at(view.resolve(program).path);
-    return source ? peek_file(*source, AT_FDCWD, page).value_or("") : "";
-}
-
-/// The words of a "#!" line.
-Strings interpreter_line(const std::string& start) {
-    return start.starts_with("#!") ? split(start.substr(2, start.find('\n') - 2)) : Strings();
-}
-
-template <typename Header>
-Header header_at(const std::string& start, std::uint64_t offset) {
-    Header header{};
-    if (offset <= start.size() && sizeof header <= start.size() - offset) {
-        std::memcpy(&header, start.data() + offset, sizeof header);
-    }
-    return header;
-}
-
-/// The dynamic loader that an ELF program names.
-std::optional<std::string> loader_of(const std::string& start) {
-    const auto file = header_at<Elf64_Ehdr>(start, 0);
-    for (std::size_t index = 0; start.starts_with(ELFMAG) && index < file.e_phnum; ++index) {
-        const auto segment = header_at<Elf64_Phdr>(start, file.e_phoff + index * sizeof(Elf64_Phdr));
-        if (segment.p_type == PT_INTERP && segment.p_offset < start.size()) {
-            return start.substr(segment.p_offset, start.find('\0', segment.p_offset) - segment.p_offset);
-        }
-    }
-    return std::nullopt;
+    return source ? peek_file(*source, AT_FDCWD, executable_head_bytes).value_or("") : "";
 }
 
 void note_needed(Draft& draft, const std::string& path) {
@@ -83,16 +52,6 @@ std::optional<std::string> locate(Draft& draft, const std::string& name, bool tr
         }
     }
     return std::nullopt;
-}
-
-/// The words after "env", if they only name a program and its arguments.
-std::optional<Strings> words_after_env(Strings words) {
-    if (name_of(words.front()) != "env") {
-        return std::nullopt;
-    }
-    words.erase(words.begin(), words.begin() + (words.size() > 1 && words[1] == "-S" ? 2 : 1));
-    const bool plain = !words.empty() && !words.front().starts_with('-') && !contains(words.front(), '=');
-    return plain ? std::optional(words) : std::nullopt;
 }
 
 bool could_have_been_written(const Draft& draft, const std::string& program) {

@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/paths.h"
+#include "plan/exec/languages.h"
 #include "plan/exec/programs.h"
 #include "plan/named_paths.h"
 
@@ -58,9 +59,8 @@ void add_step(Draft& draft, const Strings& names, Strings argv, bool own_choice)
 /// The code is shown at its own path, but from the bytes that were read, so it cannot change.
 std::string place_code(Draft& draft, const std::string& file, Language language) {
     Plan& plan = draft.plan;
-    const std::array<const char*, 5> names = {"main.py", "main.js", "main.sh", "main.go", "main.rs"};
     const std::map<std::string, std::string>& files = draft.request().job.files;
-    const char* name = names.at(static_cast<std::size_t>(language));
+    const std::string name = source_name_for(language);
     // Beside a request's files, so that it can import them.
     std::string path = join_path(files.empty() ? plan.places.own + "/code" : plan.places.job, name);
     if (plan.view.has(path)) {
@@ -90,21 +90,14 @@ std::string place_code(Draft& draft, const std::string& file, Language language)
 
 /// Returns the guard's path, or nothing if no module is blocked.
 std::optional<std::string> add_module_guard(Draft& draft, Language language, const LanguageRules& rules) {
-    if (rules.blocked_modules.empty() && !rules.allowed_modules) {
+    if (!rules.blocks_modules()) {
         return std::nullopt;
-    }
-    std::string text = rules.allowed_modules ? "listed-only\n" : "";
-    for (const std::string& module : rules.blocked_modules) {
-        text += "block " + module + "\n";
-    }
-    for (const std::string& module : rules.allowed_modules.value_or(Strings())) {
-        text += "allow " + module + "\n";
     }
     Plan& plan = draft.plan;
     const std::string folder = plan.places.own + "/guard/";
-    const std::string name = language == Language::node ? "guard.cjs" : "guard.py";
+    const std::string name = guard_name_for(language);
     plan.view.put(folder + name, file_node(std::string(embedded_file(name)), "blocked modules"));
-    plan.view.put(folder + "modules", file_node(text, "blocked modules"));
+    plan.view.put(folder + "modules", file_node(module_rules_text(rules), "blocked modules"));
     if (draft.has_guest()) {
         // Another kernel may not share the host's pipes, so the guest makes this one.
         const std::string pipe = plan.places.guard_pipe();
@@ -125,41 +118,46 @@ std::optional<std::string> add_module_guard(Draft& draft, Language language, con
 void add_compiled_steps(Draft& draft, Language language, const std::string& code) {
     Plan& plan = draft.plan;
     const std::string built = plan.places.temp + "/.agtsbx-program";
-    const Strings compile = language == Language::go
-                                ? Strings{"go", "build", "-o", built, code}
-                                : Strings{"rustc", "--edition=2021", "--crate-name=main", "-o", built, code};
-    add_step(draft, programs_for(language), compile, false);
+    add_step(draft, programs_for(language), compiler_arguments(language, code, built), false);
     plan.command = {built};
     append(plan.command, draft.request().job.arguments);
     plan.steps.push_back({built, plan.command});
 }
 
 void add_interpreted_step(Draft& draft, Language language, const std::string& code) {
-    const auto found = draft.rules().languages.find(language);
-    const LanguageRules rules = found == draft.rules().languages.end() ? LanguageRules() : found->second;
-    const Strings names = programs_for(language);
-    Strings argv = {names.front()};
-    if (rules.restricted) {
-        argv.emplace_back(language == Language::node ? "--disallow-code-generation-from-strings"
-                                                     : "--restricted");
-    }
+    const LanguageRules rules = rules_for(language, draft.rules());
+    Strings argv = interpreter_arguments(language, rules);
     Strings tail = {code};
     append(tail, draft.request().job.arguments);
     draft.plan.command = argv;
     append(draft.plan.command, tail);
 
     if (const std::optional<std::string> guard = add_module_guard(draft, language, rules)) {
-        append(argv, language == Language::node ? Strings{"--require", *guard} : Strings{*guard});
+        append(argv, guard_arguments(language, *guard));
     }
     append(argv, tail);
-    add_step(draft, names, argv, false);
+    add_step(draft, programs_for(language), argv, false);
+}
+
+/// A live sandbox cannot be given a program later, so the shells and the interpreters are shown now.
+void show_interpreters(Draft& draft) {
+    const Strings executable = draft.interpreters;
+    for (const std::string& name : draft.has_image() ? Strings() : split("bash sh python3 node")) {
+        if (const std::optional<std::string> program = find_program(draft, name)) {
+            std::ignore = prepare_step(draft, *program, {name});
+        }
+    }
+    draft.interpreters = executable; // Only a command that asks for one may execute it.
+    draft.plan.search_path = draft.path;
 }
 
 } // namespace
 
 void plan_steps(Draft& draft) {
     const Job& job = draft.request().job;
-    if (job.code_file && job.language) {
+    if (draft.plan.is_live) {
+        show_interpreters(draft);
+    } else if (job.code_file && job.language) {
         const std::string code = place_code(draft, *job.code_file, *job.language);
         if (is_compiled(*job.language)) {
             add_compiled_steps(draft, *job.language, code);

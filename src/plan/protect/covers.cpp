@@ -44,9 +44,11 @@ void restore_needed(Draft& draft, const View& before, const std::string& folder)
 /// Programs find their libraries through /proc/self/exe, so a blocked /proc keeps that much.
 void keep_own_path(Draft& draft) {
     const std::vector<Step>& steps = draft.plan.steps;
-    if (steps.size() > 1) {
+    if (steps.size() > 1 || draft.plan.is_live) {
         draft.plan.view.put("/proc",
-                            {.kind = Kind::processes, .source = "subset", .why = "compilers need it"});
+                            {.kind = Kind::processes,
+                             .source = "subset",
+                             .why = draft.plan.is_live ? "commands need it to start" : "compilers need it"});
     } else if (!steps.empty()) {
         draft.plan.view.put("/proc/self/exe", link_node(draft.plan.view.resolve(steps.front().program).path,
                                                         "the command needs it to start"));

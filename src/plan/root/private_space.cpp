@@ -66,6 +66,12 @@ void plan_var_tmp(Draft& draft) {
     }
 }
 
+void plan_jobs_folder(Draft& draft) {
+    if (draft.plan.is_live) {
+        add_temporary(draft, draft.plan.places.jobs(), "jobs", "the code of commands");
+    }
+}
+
 void plan_job_files(Draft& draft) {
     Places& places = draft.plan.places;
     if (draft.request().job.files.empty()) {

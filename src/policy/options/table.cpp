@@ -130,6 +130,10 @@ std::vector<OptionRow> limit_rows() {
                             request.limits.push_back({&kind, parse_limit(kind, text)});
                         }}});
     }
+    rows.push_back({.name = "on-limit",
+                    .placeholder = "WHAT",
+                    .help = "what ends when memory or processes run out: sandbox or process",
+                    .rule = word_rule("resources.on_limit", &Profile::on_limit, RuleEffect::restricts)});
     return rows;
 }
 

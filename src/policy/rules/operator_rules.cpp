@@ -107,7 +107,8 @@ void apply_action(Policy& policy, const Config& config) {
 }
 
 void apply_command_lists(Policy& policy, const Config& config) {
-    const std::vector<Strings> shown = commands_in(policy.request.job);
+    const std::vector<Strings> shown =
+        policy.request.live_name ? std::vector<Strings>() : commands_in(policy.request.job);
     // Only what is written in the request can be shown to a person. Started by anything else, it is denied.
     for (const CommandRule& rule : config.approvals.commands) {
         const bool is_the_command = std::ranges::any_of(shown, [&](const Strings& words) {

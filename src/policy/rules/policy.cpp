@@ -1,6 +1,7 @@
 #include "policy/rules/policy.h"
 
 #include "base/cancellation.h"
+#include "base/clock.h"
 #include "base/paths.h"
 #include "base/units.h"
 #include "policy/options/table.h"
@@ -62,8 +63,9 @@ void override_commands(Profile& profile, const Request& request) {
 
 /// execution.shell_access is about what the command starts, so it spares a shell that the caller asked for.
 void spare_requested_shell(Profile& profile, const Job& job) {
-    const bool wants_shell = job.shell_string || job.language == Language::bash ||
-                             (!job.code_file && contains(shell_names(), name_of(job.arguments.front())));
+    const bool wants_shell =
+        job.shell_string || job.language == Language::bash ||
+        (!job.code_file && !job.arguments.empty() && contains(shell_names(), name_of(job.arguments.front())));
     if (wants_shell) {
         std::erase_if(profile.denied_commands,
                       [](const CommandRule& rule) { return rule.key == "execution.shell_access"; });
@@ -115,12 +117,35 @@ void check_staging(const Request& request) {
     }
 }
 
-void check_variables(const Profile& profile, const Request& request) {
+/// A live sandbox has defaults of its own, and a single run is refused what only a live one can use.
+void apply_lifetime(Profile& profile, const Request& request) {
+    // A server's own options serve both kinds, so there only the client's count.
+    for (const LimitOverride& limit : request.narrowing ? request.narrowing->limits : request.limits) {
+        if (limit.kind->is_for_live_sandbox && !request.live_name) {
+            throw InputError("--{} is for a live sandbox, which `agtsbx start` makes", limit.kind->option);
+        }
+    }
+    Limits& limits = profile.limits;
+    if (!request.live_name) {
+        limits.lifetime_ms = limits.idle_ms = {};
+        return;
+    }
+    const auto by_default = [](auto& setting, auto value) {
+        if (setting.origin.empty()) {
+            setting = {value, "the default for a live sandbox"};
+        }
+    };
+    by_default(limits.lifetime_ms, Limit(day_ms));
+    by_default(limits.idle_ms, Limit(hour_ms));
+    by_default(profile.on_limit, OnLimit::process);
+}
+
+void check_variables(const Profile& profile, const std::vector<VariableRequest>& variables) {
     std::map<std::string, std::string> fixed;
     for (const auto& [name, origin] : profile.fixed_variables) {
         fixed.emplace(name, origin);
     }
-    for (const VariableRequest& variable : request.variables) {
+    for (const VariableRequest& variable : variables) {
         if (!profile.custom_variables.value) {
             throw Refusal(Reason::profile_forbids,
                           "--env is refused: environment.allow_custom_env is false ({})",
@@ -201,7 +226,7 @@ void cut_down_to_ring_3(Policy& policy) {
 
 Policy apply_options(const Request& request, const AgentTrust& agent_trust, const Config& config) {
     Policy policy{request, agent_trust};
-    policy.request.job = completed(request.job);
+    policy.request.job = request.live_name ? Job() : completed(request.job);
     check_staging(request);
     trim_options(policy.request, policy.ring());
     apply_action(policy, config);
@@ -213,9 +238,10 @@ Policy apply_options(const Request& request, const AgentTrust& agent_trust, cons
         apply_rule(row, policy);
     }
     override_profile(policy.agent_trust.profile, policy.request);
+    apply_lifetime(policy.agent_trust.profile, policy.request);
     apply_command_lists(policy, config);
     apply_network_options(policy);
-    check_variables(policy.rules(), request);
+    check_variables(policy.rules(), request.variables);
     if (const std::optional<Language> language = policy.request.job.language) {
         check_language(policy.rules(), *language, policy.ring());
     }
@@ -250,6 +276,17 @@ Job completed(Job job) {
         job.language = language_of(*job.code_file);
     }
     return job;
+}
+
+void check_command(const Policy& policy, const CommandRequest& command) {
+    std::vector<VariableRequest> variables;
+    for (const auto& [name, value] : command.variables) {
+        variables.push_back({name, value});
+    }
+    check_variables(policy.rules(), variables);
+    if (const std::optional<Language> language = command.job.language) {
+        check_language(policy.rules(), *language, policy.ring());
+    }
 }
 
 bool is_compiled(Language language) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/command_request.h"
 #include "policy/rules/agent_trust.h"
 
 namespace agtsbx {
@@ -27,6 +28,9 @@ struct Policy {
 
 /// With its language filled in. Throws InputError unless it says one thing to run.
 [[nodiscard]] Job completed(Job job);
+/// For a command in a live sandbox. Throws Refusal for a variable or a language that the policy forbids.
+void check_command(const Policy& policy, const CommandRequest& command);
+
 [[nodiscard]] bool is_compiled(Language language);
 
 } // namespace agtsbx

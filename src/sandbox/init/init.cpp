@@ -2,6 +2,8 @@
 
 #include "os/process_title.h"
 #include "os/processes.h"
+#include "os/relay.h"
+#include "sandbox/init/command_host.h"
 #include "sandbox/init/landlock.h"
 #include "sandbox/init/lockdown.h"
 #include "sandbox/init/reaper.h"
@@ -79,23 +81,27 @@ void report_ready(const InitInputs& inputs, Handles& handles) {
     check(inputs.channel.send(ready, &handles) ? 0 : -1, "reach the supervisor");
 }
 
-/// The command takes on the Landlock ruleset. Init stays outside it, out of its reach.
-StartOptions build_sandbox(const InitInputs& inputs) {
+void give_up_privileges(const InitInputs& inputs, const RootHandles& root) {
     const Plan& plan = inputs.plan;
-    const bool has_namespaces = plan.backend.has_namespaces;
-    Handles handles;
-    RootHandles root = has_namespaces ? enter_namespaces(inputs, handles) : open_host_handles(plan);
-    check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
-    install_streams(plan, inputs.streams, root.terminals.get(), handles);
-    StartOptions options{make_landlock_ruleset(plan), inputs.streams.terminal.has_value(),
-                         !join_network_and_cgroup(inputs)};
-
     enter_apparmor(plan, root.processes.get());
-    drop_privileges(has_namespaces);
+    drop_privileges(plan.backend.has_namespaces);
     // Init has the command's user, and the launcher's environment in its memory.
     check(prctl(PR_SET_DUMPABLE, 0), "close init to the command");
     check(chdir(plan.places.start.c_str()), "enter {}", plan.places.start);
     inputs.steps.note("init: privileges dropped");
+}
+
+/// The command takes on the Landlock ruleset. Init stays outside it, out of its reach.
+StartOptions build_sandbox(const InitInputs& inputs) {
+    const Plan& plan = inputs.plan;
+    Handles handles;
+    RootHandles root =
+        plan.backend.has_namespaces ? enter_namespaces(inputs, handles) : open_host_handles(plan);
+    check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans");
+    install_streams(plan, inputs.streams, root.terminals.get(), handles);
+    StartOptions options{make_landlock_ruleset(plan), inputs.streams.terminal.has_value(),
+                         !join_network_and_cgroup(inputs)};
+    give_up_privileges(inputs, root);
     handles.listener = install_filter(plan);
     inputs.steps.note("init: filter loaded");
 
@@ -104,6 +110,31 @@ StartOptions build_sandbox(const InitInputs& inputs) {
     handles.reports = std::move(root.reports);
     report_ready(inputs, handles);
     return options;
+}
+
+/// Here init itself takes on the Landlock ruleset. Processes under separate ones could not signal each other,
+/// and a command has to be able to end the server that an earlier one started. Each monitor loads the seccomp
+/// filter.
+MonitorInputs build_live_sandbox(const InitInputs& inputs) {
+    const Plan& plan = inputs.plan;
+    MonitorInputs monitors;
+    monitors.init_oom_score =
+        Fd(check(open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC), "open init's oom_score_adj"));
+    Handles handles;
+    RootHandles root = enter_namespaces(inputs, handles);
+    install_streams(plan, inputs.streams, -1, handles);
+    monitors.terminals = root.terminals ? std::move(root.terminals) : new_terminals();
+    monitors.processes = duplicate(root.processes.get());
+    const Fd ruleset = make_landlock_ruleset(plan, {monitors.terminals.get(), monitors.processes.get()});
+    monitors.has_cpu_cgroup = join_network_and_cgroup(inputs);
+    give_up_privileges(inputs, root);
+    check(ruleset ? syscall(SYS_landlock_restrict_self, ruleset.get(), 0) : 0, "enter the Landlock ruleset");
+    protect_limits_of_init();
+
+    handles.processes = std::move(root.processes);
+    handles.temporary = std::move(root.temporary);
+    report_ready(inputs, handles);
+    return monitors;
 }
 
 /// The engine's guest takes on the rest of init's work, inside.
@@ -136,6 +167,13 @@ void run_sandbox(const InitInputs& inputs) {
     run_steps(inputs.plan, options, inputs.channel);
 }
 
+void run_live_sandbox(const InitInputs& inputs) {
+    const MonitorInputs monitors = build_live_sandbox(inputs);
+    close_all_but({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, inputs.channel.descriptor(),
+                   monitors.processes.get(), monitors.terminals.get(), monitors.init_oom_score.get()});
+    host_commands(inputs.plan, monitors, inputs.channel);
+}
+
 } // namespace
 
 void run_init(const InitInputs& inputs) {
@@ -150,6 +188,8 @@ void run_init(const InitInputs& inputs) {
         }
         if (inputs.engine != nullptr) {
             last.usage = run_engine(inputs);
+        } else if (inputs.plan.is_live) {
+            run_live_sandbox(inputs);
         } else {
             run_sandbox(inputs);
         }

@@ -34,35 +34,76 @@ std::uint64_t rights_for(const PathGrant& grant, bool is_folder) {
            (grant.write && is_folder ? folder_writes : 0) | (grant.execute ? LANDLOCK_ACCESS_FS_EXECUTE : 0);
 }
 
-} // namespace
+class Ruleset {
+public:
+    explicit Ruleset(const kernel::LandlockRuleset& handled)
+        : handled_(handled.handled_access_fs),
+          file_(check(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0),
+                      "make a Landlock ruleset")) {}
 
-Fd make_landlock_ruleset(const Plan& plan) {
-    if (plan.landlock_abi == 0) {
-        return {};
-    }
-    const kernel::LandlockRuleset handled = handled_by(plan.landlock_abi);
-    Fd ruleset(
-        check(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0), "make a Landlock ruleset"));
-    const auto add = [&](int descriptor, const PathGrant& grant) {
-        const std::uint64_t rights = rights_for(grant, S_ISDIR(status_of(descriptor).st_mode));
-        const landlock_path_beneath_attr rule{rights & handled.handled_access_fs, descriptor};
-        return rights == 0
+    /// Returns what the kernel does.
+    long add(int descriptor, const PathGrant& grant) {
+        const landlock_path_beneath_attr rule{
+            rights_for(grant, S_ISDIR(status_of(descriptor).st_mode)) & handled_, descriptor};
+        return rule.allowed_access == 0
                    ? 0
-                   : syscall(SYS_landlock_add_rule, ruleset.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
-    };
-    for (const PathGrant& grant : plan.grants) {
-        // A path that has gone, or lies under a cover, is simply not granted.
+                   : syscall(SYS_landlock_add_rule, file_.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+    }
+
+    /// A path that has gone, or lies under a cover, is simply not granted.
+    void grant(const PathGrant& grant) {
         if (const Fd target = open_without_links(grant.path, O_PATH)) {
             check(add(target.get(), grant), "add a Landlock rule for {}", grant.path);
         }
     }
+
+    [[nodiscard]] Fd release() { return std::move(file_); }
+
+private:
+    std::uint64_t handled_;
+    Fd file_;
+};
+
+} // namespace
+
+Fd make_landlock_ruleset(const Plan& plan, const std::vector<int>& own_mounts) {
+    if (plan.landlock_abi == 0) {
+        return {};
+    }
+    Ruleset ruleset(handled_by(plan.landlock_abi));
+    std::ranges::for_each(plan.grants, [&](const PathGrant& grant) { ruleset.grant(grant); });
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
         const int mode = fcntl(stream, F_GETFL) & O_ACCMODE;
-        add(stream, {.path = "",
-                     .read = mode != O_WRONLY,
-                     .write = mode != O_RDONLY}); // Pipes need no rule, and take none.
+        // Pipes need no rule, and take none.
+        ruleset.add(stream, {.path = "", .read = mode != O_WRONLY, .write = mode != O_RDONLY});
     }
-    return ruleset;
+    for (const int mount : own_mounts) {
+        check(ruleset.add(mount, {.path = "", .list = true, .read = true, .write = true}),
+              "add a Landlock rule");
+    }
+    if (plan.is_live) {
+        ruleset.grant({.path = "/", .execute = true}); // Each command narrows this for itself.
+    }
+    return ruleset.release();
+}
+
+Fd make_exec_ruleset(const Plan& plan, const Strings& programs) {
+    if (plan.landlock_abi == 0 || plan.exec.mode == ExecRules::Mode::any) {
+        return {};
+    }
+    // A ruleset that does not grant moves between folders forbids them.
+    Ruleset ruleset({.handled_access_fs = LANDLOCK_ACCESS_FS_EXECUTE | kernel::landlock_fs_refer});
+    ruleset.grant({.path = "/", .write = true});
+    std::ranges::for_each(plan.grants, [&](const PathGrant& grant) { ruleset.grant(grant); });
+    for (const std::string& program : programs) {
+        // The right to execute a folder would pass to all that is in it.
+        if (const Fd file = open_without_links(program, O_PATH);
+            file && S_ISREG(status_of(file.get()).st_mode)) {
+            check(ruleset.add(file.get(), {.path = "", .execute = true}), "add a Landlock rule for {}",
+                  program);
+        }
+    }
+    return ruleset.release();
 }
 
 } // namespace agtsbx

@@ -128,4 +128,15 @@ void install_gateway_filter() {
     check(load_filter(program_from(embedded_file("gateway.bpf")), 0), "load the gateway's seccomp filter");
 }
 
+void protect_limits_of_init() {
+    // Other ABIs need no rule: the main filter kills them.
+    const BpfProgram program = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prlimit64, 0, 3),
+                                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
+                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 1, 0, 1),
+                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    check(load_filter(program), "load the filter that protects init");
+}
+
 } // namespace agtsbx

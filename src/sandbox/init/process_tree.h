@@ -17,6 +17,7 @@ public:
 
     /// The supervisor keeps the time. This deadline holds if the supervisor is stopped.
     void start_clock(Limit timeout_ms);
+    void stop_clock() { deadline_ = Instant::max(); }
     [[nodiscard]] Instant deadline() const { return deadline_; }
 
     /// Carries out a signal, a freeze or a thaw. `command` is 0 once that has ended.

@@ -37,7 +37,7 @@ struct Launch {
     const Plan& plan;
     const StartOptions& options;
     Step step;
-    Strings assignments = assignments_in(plan.environment);
+    Strings assignments = assignments_in(options.environment ? *options.environment : plan.environment);
     std::vector<char*> argv = pointers_to(step.argv);
     std::vector<char*> environment = pointers_to(assignments);
     BpfProgram file_growth = growth_filter_for(plan.limits.file_bytes.value);

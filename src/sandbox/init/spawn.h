@@ -7,7 +7,8 @@ namespace agtsbx {
 struct StartOptions {
     Fd landlock_ruleset;
     bool has_terminal = false;
-    bool no_cpu_cgroup = false; ///< The CPU share is then a budget, spent at a low priority.
+    bool no_cpu_cgroup = false;                  ///< The CPU share is then a budget, spent at a low priority.
+    std::optional<Environment> environment = {}; ///< In place of the plan's.
 };
 
 struct Spawned {

@@ -15,8 +15,16 @@ Fd make_terminal(const Plan& plan, const TerminalSetup& setup, int terminals, Ha
     handles.terminal_master = Fd(master);
     check(unlockpt(master), "unlock the terminal");
     constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-    handles.terminal_slave = Fd(check(ioctl(master, TIOCGPTPEER, flags | O_NONBLOCK), "open the terminal"));
-    Fd terminal(check(ioctl(master, TIOCGPTPEER, flags), "open the terminal"));
+    unsigned number = 0;
+    check(ioctl(master, TIOCGPTN, &number), "ask for the terminal's number");
+    const auto open_slave = [&](int its_flags) {
+        // By name where there is one, because gVisor lacks TIOCGPTPEER.
+        return Fd(check(terminals >= 0 ? openat(terminals, std::to_string(number).c_str(), its_flags)
+                                       : ioctl(master, TIOCGPTPEER, its_flags),
+                        "open the terminal"));
+    };
+    handles.terminal_slave = open_slave(flags | O_NONBLOCK);
+    Fd terminal = open_slave(flags);
     if (setup.modes) {
         check(tcsetattr(terminal.get(), TCSANOW, &*setup.modes), "set the terminal's modes");
     }

@@ -26,8 +26,10 @@ bool host_has_cgroup_v2() {
 }
 
 std::optional<std::string> own_cgroup_folder(const std::string& controller) {
-    static const Strings memberships = split(peek_file("/proc/self/cgroup").value_or(""), "\n");
-    for (const std::string& line : memberships) {
+    const auto read = [] { return split(peek_file("/proc/self/cgroup").value_or(""), "\n"); };
+    // Version 1 is asked once for each controller. On version 2, systemd may move this process.
+    static const Strings first_read = read();
+    for (const std::string& line : controller.empty() ? read() : first_read) {
         const std::size_t first = line.find(':');
         const std::size_t second = line.find(':', first + 1);
         const std::string controllers = line.substr(first + 1, second - first - 1);

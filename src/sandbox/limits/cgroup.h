@@ -36,7 +36,11 @@ public:
     [[nodiscard]] virtual std::array<Fd, 4> entrances() const { return {}; }
     /// Becomes readable when memory may have run out; -1 if the kernel ends the whole run by itself.
     [[nodiscard]] virtual int memory_alarm() const { return -1; }
-    [[nodiscard]] virtual bool ran_out_of_memory() const { return false; }
+    [[nodiscard]] virtual bool ran_out_of_memory() const { return memory_kills() > 0; }
+    /// How many processes the kernel has killed for lack of memory.
+    [[nodiscard]] virtual std::uint64_t memory_kills() const { return 0; }
+    /// Has the kernel kill one process when memory runs out, and not all of them.
+    virtual void kill_singly() const {}
     [[nodiscard]] virtual std::optional<std::uint64_t> peak_memory() const { return std::nullopt; }
     [[nodiscard]] virtual std::optional<double> cpu_seconds() const { return std::nullopt; }
     /// For a cgroup that was made without a share.

@@ -96,9 +96,12 @@ public:
         eventfd_t rings = 0;
         const bool hit_own_limit =
             eventfd_read(alarm_.get(), &rings) == 0 && peak_memory() >= limit_bytes_ / 100 * 99;
-        ran_out_ = ran_out_ || hit_own_limit ||
-                   cgroup_number(folder("memory"), "memory.oom_control", "oom_kill ") > 0;
+        ran_out_ = ran_out_ || hit_own_limit || memory_kills() > 0;
         return ran_out_;
+    }
+
+    [[nodiscard]] std::uint64_t memory_kills() const override {
+        return abilities().memory ? cgroup_number(folder("memory"), "memory.oom_control", "oom_kill ") : 0;
     }
 
     [[nodiscard]] std::optional<std::uint64_t> peak_memory() const override {

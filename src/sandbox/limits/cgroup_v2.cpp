@@ -113,8 +113,14 @@ public:
     [[nodiscard]] std::array<Fd, 4> entrances() const override {
         return {open_entrance(folder_, "cgroup.procs")};
     }
-    [[nodiscard]] bool ran_out_of_memory() const override {
-        return cgroup_number(folder_, "memory.events", "oom_kill ") > 0;
+    [[nodiscard]] std::uint64_t memory_kills() const override {
+        return cgroup_number(folder_, "memory.events", "oom_kill ");
+    }
+
+    void kill_singly() const override {
+        if (abilities().memory) {
+            set_cgroup_value(folder_, "memory.oom.group", "0");
+        }
     }
     void sweep() const override { sweep_cgroups(site_.parent); }
 

@@ -1,6 +1,7 @@
 #include "sandbox/limits/watchdog.h"
 
 #include "base/units.h"
+#include "sandbox/protocol/endings.h"
 
 #include <csignal>
 
@@ -29,10 +30,6 @@ Ending process_ending(const Limits& limits, std::string_view what) {
             SIGKILL};
 }
 
-double seconds_in(const timeval& time) {
-    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
-}
-
 } // namespace
 
 Ending timeout_ending(const Limits& limits) {
@@ -46,8 +43,8 @@ Ending timeout_ending(const Limits& limits) {
 
 Watchdog::Watchdog(const Plan& plan, const Cgroup& cgroup, const ProcessTable& processes,
                    const Handles& handles, bool counts_processes)
-    : limits_(plan.limits), counts_processes_(counts_processes), cgroup_(cgroup), processes_(processes),
-      memory_(processes, handles, plan.backend.has_namespaces),
+    : plan_(plan), limits_(plan.limits), counts_processes_(counts_processes), cgroup_(cgroup),
+      processes_(processes), memory_(processes, handles, plan.backend.has_namespaces),
       next_inspection_(Clock::now() + pause_after({})) {}
 
 std::optional<Ending> Watchdog::inspect() {
@@ -55,6 +52,8 @@ std::optional<Ending> Watchdog::inspect() {
     std::optional<Ending> breach = check_processes();
     if (!breach && !cgroup_.abilities().memory) {
         breach = check_memory();
+    } else if (!breach && spares_sandbox(plan_, Reason::memory_limit)) {
+        breach = check_cgroup_memory();
     }
     if (!breach && !cgroup_.abilities().all()) {
         breach = check_tasks_and_cpu();
@@ -77,29 +76,61 @@ Milliseconds Watchdog::pause_after(Clock::duration inspection) const {
                     std::min(std::chrono::ceil<Milliseconds>(inspection * idle_per_busy), longest_rest));
 }
 
-std::optional<Ending> Watchdog::check_processes() const {
+std::set<pid_t> Watchdog::monitors_among(const std::vector<ProcessState>& all) const {
+    std::set<pid_t> monitors;
+    for (const ProcessState& state : all) {
+        if (is_monitor(state)) {
+            monitors.insert(state.pid);
+        }
+    }
+    return monitors;
+}
+
+std::optional<Ending> Watchdog::kill_for(const Ending& breach, const std::set<pid_t>& victims) {
+    if (victims.empty() || !spares_sandbox(plan_, breach.reason)) {
+        return breach;
+    }
+    on_kill(breach);
+    for (const pid_t pid : victims) {
+        processes_.kill(pid);
+    }
+    return std::nullopt;
+}
+
+std::optional<Ending> Watchdog::check_processes() {
     const Limit limit = limits_.processes.value;
     if (!limit || !counts_processes_ || processes_.pids().size() <= *limit) {
         return std::nullopt;
     }
-    const auto alive = std::ranges::count_if(processes_.states(), &ProcessState::alive);
-    return static_cast<std::uint64_t>(alive) > *limit ? std::optional(process_ending(limits_, "processes"))
-                                                      : std::nullopt;
+    const std::vector<ProcessState> all = processes_.states();
+    const std::set<pid_t> victims = victims_for_processes(all, monitors_among(all), *limit);
+    return victims.empty() ? std::nullopt : kill_for(process_ending(limits_, "processes"), victims);
 }
 
-std::optional<Ending> Watchdog::check_cgroup_memory() const {
-    return cgroup_.ran_out_of_memory() ? std::optional(memory_ending(limits_)) : std::nullopt;
+std::optional<Ending> Watchdog::check_cgroup_memory() {
+    if (!spares_sandbox(plan_, Reason::memory_limit)) {
+        return cgroup_.ran_out_of_memory() ? std::optional(memory_ending(limits_)) : std::nullopt;
+    }
+    if (const std::uint64_t kills = cgroup_.memory_kills(); kills > std::exchange(memory_kills_, kills)) {
+        on_kill(memory_ending(limits_));
+    }
+    return std::nullopt;
 }
 
 std::optional<Ending> Watchdog::check_memory() {
     const std::uint64_t limit = limits_.memory_bytes.value.value_or(UINT64_MAX);
     last_memory_ = memory_.sample(std::min(peak_memory_, limit));
+    // Before the second sample, so that a victim which is still dying is not followed by another.
+    const std::vector<ProcessState> all =
+        last_memory_ > limit ? processes_.states() : std::vector<ProcessState>();
     if (last_memory_ > limit) {
         // Processes are read one after another, so a page can be counted twice while one forks or ends.
         last_memory_ = std::min(last_memory_, memory_.sample(limit));
     }
     peak_memory_ = std::max(peak_memory_, last_memory_);
-    return last_memory_ > limit ? std::optional(memory_ending(limits_)) : std::nullopt;
+    return last_memory_ > limit
+               ? kill_for(memory_ending(limits_), victims_for_memory(all, monitors_among(all)))
+               : std::nullopt;
 }
 
 void Watchdog::sample_cpu() {
@@ -107,11 +138,13 @@ void Watchdog::sample_cpu() {
     std::uint64_t accounted = processes_.init_state().reaped_cpu_ticks;
     std::map<pid_t, std::uint64_t> now;
     tasks_ = 0;
+    recent_ticks_.clear();
     for (const ProcessState& state : processes_.states()) {
         accounted += state.cpu_ticks + state.reaped_cpu_ticks;
         tasks_ += state.threads;
         // The kernel forgets a child that nobody waits for, so what was seen of each is added up too.
-        seen_ticks_ += state.cpu_ticks - std::min(state.cpu_ticks, last_ticks_[state.pid]);
+        seen_ticks_ += recent_ticks_[state.pid] =
+            state.cpu_ticks - std::min(state.cpu_ticks, last_ticks_[state.pid]);
         now[state.pid] = state.cpu_ticks;
     }
     last_ticks_ = std::move(now);
@@ -127,7 +160,11 @@ std::optional<Ending> Watchdog::check_tasks_and_cpu() {
     }
     const Limit share = limits_.cpu_thousandths.value;
     const Limit timeout = limits_.timeout_ms.value;
-    if (cgroup_.abilities().cpu || !share || !timeout) {
+    // Seen from outside an engine, a command cannot be told from the engine. The guest holds the budget then.
+    if (plan_.is_live && share && !cgroup_.abilities().cpu && counts_processes_) {
+        return check_refilling_cpu_budget(static_cast<double>(*share) / 1000);
+    }
+    if (cgroup_.abilities().cpu || !share || !timeout || plan_.is_live) {
         return std::nullopt;
     }
     const std::uint64_t budget_ms = *share * *timeout / 1000;
@@ -144,11 +181,38 @@ std::optional<Ending> Watchdog::check_tasks_and_cpu() {
         {}};
 }
 
+/// The budget is that of a run, and each second gives the share back.
+std::optional<Ending> Watchdog::check_refilling_cpu_budget(double share) {
+    const double budget =
+        share * static_cast<double>(limits_.timeout_ms.value.value_or(minute_ms)) / second_ms;
+    const double refill = share * seconds_since(std::exchange(debt_counted_at_, Clock::now()));
+    const double used = cpu_seconds_ - std::exchange(counted_cpu_seconds_, cpu_seconds_);
+    cpu_debt_ = std::max(cpu_debt_ - refill, 0.0) + used;
+    if (cpu_debt_ <= budget || used <= refill) {
+        return std::nullopt;
+    }
+    const Ending breach{
+        Outcome::timeout,
+        exit_status::timed_out,
+        Reason::cpu_time,
+        fmt::format(
+            "timed out: the sandbox used more CPU time than its share of {} gives; raise it with --cpu",
+            describe_limit(limits_.cpu_thousandths, format_thousandths)),
+        {}};
+    // Processes that are too short-lived to be seen leave no victim, and the debt then grows.
+    constexpr double least_overdraft = 5;
+    if (cpu_debt_ > budget + std::max(budget, least_overdraft)) {
+        return breach;
+    }
+    const std::set<pid_t> victims = victims_for_cpu(processes_.states(), recent_ticks_);
+    return victims.empty() ? std::nullopt : kill_for(breach, victims);
+}
+
 Usage Watchdog::usage(const rusage& reaped) const {
-    const double reaped_seconds = seconds_in(reaped.ru_utime) + seconds_in(reaped.ru_stime);
-    const std::uint64_t largest_process = static_cast<std::uint64_t>(reaped.ru_maxrss) * kib;
-    return {.cpu_seconds = cgroup_.cpu_seconds().value_or(std::max(cpu_seconds_, reaped_seconds)),
-            .peak_memory_bytes = cgroup_.peak_memory().value_or(std::max(peak_memory_, largest_process))};
+    const Usage of_reaped = usage_in(reaped);
+    return {.cpu_seconds = cgroup_.cpu_seconds().value_or(std::max(cpu_seconds_, of_reaped.cpu_seconds)),
+            .peak_memory_bytes =
+                cgroup_.peak_memory().value_or(std::max(peak_memory_, of_reaped.peak_memory_bytes))};
 }
 
 } // namespace agtsbx

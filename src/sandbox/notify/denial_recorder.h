@@ -1,8 +1,9 @@
 #pragma once
 
 #include "os/log.h"
+#include "plan/plan.h"
 #include "sandbox/protocol/recorder.h"
-#include "sandbox/stdio/streams.h"
+#include "sandbox/stdio/notice_sink.h"
 
 #include <set>
 
@@ -13,8 +14,8 @@ class DenialRecorder final : public Recorder {
 public:
     using Observer = std::function<void(const Denial&)>;
 
-    DenialRecorder(Streams& streams, const Log& log, Observer observe)
-        : streams_(streams), log_(log), observe_(std::move(observe)) {}
+    DenialRecorder(NoticeSink& notices, const Log& log, Observer observe)
+        : notices_(notices), log_(log), observe_(std::move(observe)) {}
 
     void record(const Denial& denial) override;
     /// Says something about the run once, within the same bound as denials.
@@ -30,7 +31,7 @@ private:
     void announce_once(const std::string& topic, const std::string& text);
     [[nodiscard]] bool may_print_another();
 
-    Streams& streams_;
+    NoticeSink& notices_;
     const Log& log_;
     Observer observe_;
     DenialTally tally_;
@@ -38,8 +39,5 @@ private:
     std::set<std::string> announced_;
     std::size_t lines_ = 0;
 };
-
-/// Records the names that a module guard has written to its pipe.
-void read_module_reports(int pipe, const ModuleGuard& guard, Recorder& recorder);
 
 } // namespace agtsbx

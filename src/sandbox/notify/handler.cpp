@@ -24,8 +24,8 @@ bool reaches_caller(int listener, unsigned long request, const void* argument) {
 
 } // namespace
 
-SeccompNotifyHandler::SeccompNotifyHandler(const Plan& plan, Recorder& recorder)
-    : plan_(plan), rules_(plan.exec), recorder_(recorder),
+SeccompNotifyHandler::SeccompNotifyHandler(const Plan& plan, const ExecRules& rules, Recorder& recorder)
+    : plan_(plan), rules_(rules), recorder_(recorder),
       has_argument_rules_(std::ranges::any_of(
           rules_.denied, [](const CommandRule& rule) { return !rule.arguments.empty(); })) {}
 
@@ -69,9 +69,9 @@ SeccompNotifyHandler::Answer SeccompNotifyHandler::decide(const seccomp_notif& c
     if (call.data.nr != SYS_execve && call.data.nr != SYS_execveat) {
         return refuse_call(call);
     }
-    if (std::exchange(planned_exec_is_next_, false)) {
+    if (std::optional<Strings> argv = std::exchange(planned_exec_, std::nullopt)) {
         if (plan_.monitoring.records_execs()) {
-            recorder_.record_exec(plan_.steps.at(steps_started_++).argv);
+            recorder_.record_exec(std::move(*argv));
         }
         return let_through;
     }

@@ -16,7 +16,7 @@ public:
     /// The call goes on in the kernel, or returns this value; a negative one is an errno.
     using Answer = std::optional<long>;
 
-    SeccompNotifyHandler(const Plan& plan, Recorder& recorder);
+    SeccompNotifyHandler(const Plan& plan, const ExecRules& rules, Recorder& recorder);
 
     void listen_on(int listener);
     void on_missing_program(std::function<void(const std::string&)> tell) {
@@ -24,8 +24,8 @@ public:
     }
     /// What to wait on; -1 once no process is left to make a call.
     [[nodiscard]] int listener() const { return listener_; }
-    /// Init is about to start a step, and nothing else is running.
-    void expect_planned_exec() { planned_exec_is_next_ = true; }
+    /// A step is about to start, and no other process is under this handler's filter.
+    void expect_planned_exec(Strings argv) { planned_exec_ = std::move(argv); }
     /// Answers one notification. Returns whether it let a program start.
     bool answer_next();
 
@@ -70,9 +70,8 @@ private:
     Recorder& recorder_;
     std::function<void(const std::string&)> tell_of_missing_;
     bool has_argument_rules_;
-    bool planned_exec_is_next_ = false;
+    std::optional<Strings> planned_exec_;
     bool is_fatal_ = false;
-    std::size_t steps_started_ = 0;
     std::deque<Attempt> recent_attempts_;
 };
 

@@ -26,6 +26,7 @@ struct Message {
         terminate, ///< Time is up: TERM for everyone.
         freeze,
         thaw,
+        start_monitor, ///< In a live sandbox. `input` is the socket of a command; see monitor_packets.h.
         // From init.
         ready,        ///< Carries the Handles; `text` has the times of init's steps.
         booted,       ///< An engine's guest waits for `begin`. `value`: the engine's cgroup holds the limits.

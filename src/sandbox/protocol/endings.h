@@ -10,4 +10,15 @@ namespace agtsbx {
 
 [[nodiscard]] Ending ending_for_exec_failure(const Message& message);
 
+/// Nothing unless the denial sets off a kill switch.
+[[nodiscard]] std::optional<Ending> ending_for_denial(const Denial& denial, const Monitoring& monitoring);
+
+/// For when the supervisor itself cannot go on.
+[[nodiscard]] Ending ending_for_supervisor_failure(const Error& error);
+
+[[nodiscard]] Ending ending_for_lost_init();
+
+/// Its peak memory is that of the largest process.
+[[nodiscard]] Usage usage_in(const rusage& reaped);
+
 } // namespace agtsbx

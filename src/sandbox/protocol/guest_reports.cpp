@@ -59,26 +59,33 @@ std::string report_of(const Ending& ending) {
         {"ending", word_for(ending.outcome), ending.exit_code, word_for(ending.reason), ending.message});
 }
 
-std::optional<Ending> take_guest_reports(int socket, Recorder& recorder) {
-    constexpr int most_at_once =
-        1024; // More than the socket holds, yet a flood cannot hold up the supervisor.
+std::optional<Ending> take_guest_report(std::string_view report, Recorder& recorder) {
     const Ending garbled{Outcome::killed, exit_status::killed, Reason::init_lost,
                          "killed: the sandbox's guest sent nonsense", SIGKILL};
+    try {
+        return take_report(parse_json(report), recorder);
+    } catch (const InputError&) {
+        return garbled;
+    } catch (const Json::exception&) {
+        return garbled;
+    }
+}
+
+std::optional<Ending> take_guest_reports(int socket, Recorder& recorder) {
+    // More than the socket holds, yet a flood cannot hold up the supervisor.
+    constexpr int most_at_once = 1024;
     std::string buffer(longest_report, 0);
     std::optional<Ending> ending;
     ssize_t size = 0;
     for (int count = 0;
          count < most_at_once && (size = recv(socket, buffer.data(), buffer.size(), MSG_DONTWAIT)) > 0;
          ++count) {
-        try {
-            const std::optional<Ending> reported =
-                take_report(parse_json({buffer.data(), static_cast<std::size_t>(size)}), recorder);
-            ending = ending ? ending : reported;
-        } catch (const InputError&) {
-            return garbled;
-        } catch (const Json::exception&) {
-            return garbled;
+        const std::optional<Ending> reported =
+            take_guest_report({buffer.data(), static_cast<std::size_t>(size)}, recorder);
+        if (reported && reported->reason == Reason::init_lost) {
+            return reported;
         }
+        ending = ending ? ending : reported;
     }
     return ending;
 }

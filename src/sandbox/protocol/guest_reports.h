@@ -14,8 +14,10 @@ constexpr std::size_t longest_report = 64U << 10U;
 /// For a limit that the guest holds, or a program that it does not find.
 [[nodiscard]] std::string report_of(const Ending& ending);
 
-/// Records the reports that wait on a socket, and returns an ending if there is one among them. The guest
-/// lives beside the command, so what is malformed fails the run.
+/// Records a report, or returns it if it is an ending. The guest lives beside the command, so what is
+/// malformed is an ending too.
+[[nodiscard]] std::optional<Ending> take_guest_report(std::string_view report, Recorder& recorder);
+/// The same for all that wait on a socket.
 [[nodiscard]] std::optional<Ending> take_guest_reports(int socket, Recorder& recorder);
 
 } // namespace agtsbx

@@ -12,8 +12,6 @@
 namespace agtsbx {
 namespace {
 
-constexpr std::size_t most_kept_bytes = mib;
-
 int socket_option(int socket, int name) {
     int value = 0;
     socklen_t size = sizeof value;
@@ -29,12 +27,19 @@ bool is_plain_stream_socket(int socket) {
            getpeername(socket, reinterpret_cast<sockaddr*>(&peer), &size) == 0;
 }
 
+} // namespace
+
 bool is_only_a_stream(int descriptor, const FileStatus& status) {
     return S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode) ||
            (S_ISSOCK(status.st_mode) && is_plain_stream_socket(descriptor));
 }
 
-} // namespace
+void open_to_host_user(const Identity& identity, int descriptor, mode_t bit) {
+    if (struct statfs filesystem{};
+        identity.switched && fstatfs(descriptor, &filesystem) == 0 && filesystem.f_type == PIPEFS_MAGIC) {
+        fchmod(descriptor, (status_of(descriptor).st_mode & 0777) | bit);
+    }
+}
 
 Streams::Streams(const Plan& plan, OutputOptions options) : plan_(plan), options_(options) {
     std::vector<int> terminals;
@@ -81,10 +86,10 @@ void Streams::route_input() {
             setup_.input_tree = clone_as_owner(*file, identity.outside);
         }
     } else if (is_only_a_stream(STDIN_FILENO, status)) {
-        open_to_host_user(STDIN_FILENO, S_IROTH);
+        open_to_host_user(plan_.identity, STDIN_FILENO, S_IROTH);
     } else {
         auto [read_end, write_end] = make_pipe();
-        open_to_host_user(read_end.get(), S_IROTH);
+        open_to_host_user(plan_.identity, read_end.get(), S_IROTH);
         setup_.ways[STDIN_FILENO] = StreamWay::pipe;
         setup_.pipe_ends[STDIN_FILENO] = std::move(read_end);
         input_relay_.emplace(duplicate(STDIN_FILENO), std::move(write_end)).close_sink_at_end();
@@ -99,7 +104,7 @@ void Streams::route_output(int stream) {
         plan_.backend.is_engine && way == StreamWay::direct && S_ISCHR(status.st_mode);
     const bool observed = options_.capture || options_.copy >= 0 || plan_.record_output || may_fail_unheard;
     if (way == StreamWay::terminal ? !options_.capture : !observed && is_only_a_stream(stream, status)) {
-        open_to_host_user(stream, S_IWOTH);
+        open_to_host_user(plan_.identity, stream, S_IWOTH);
         return;
     }
     way = StreamWay::pipe;
@@ -109,7 +114,7 @@ void Streams::route_output(int stream) {
         setup_.pipe_ends.at(stream) = duplicate(setup_.pipe_ends[STDOUT_FILENO].get());
     } else {
         auto [read_end, write_end] = make_pipe();
-        open_to_host_user(write_end.get(), S_IWOTH);
+        open_to_host_user(plan_.identity, write_end.get(), S_IWOTH);
         setup_.pipe_ends.at(stream) = std::move(write_end);
         const bool is_file = S_ISREG(status.st_mode) && !options_.capture;
         output_relays_.emplace_back(std::move(read_end), options_.capture ? Fd() : duplicate(stream),
@@ -122,19 +127,10 @@ void Streams::route_output(int stream) {
     }
 }
 
-/// /dev/stdout opens a pipe anew, which the kernel allows only as far as the pipe's mode does.
-void Streams::open_to_host_user(int descriptor, mode_t bit) const {
-    if (struct statfs filesystem{}; plan_.identity.switched && fstatfs(descriptor, &filesystem) == 0 &&
-                                    filesystem.f_type == PIPEFS_MAGIC) {
-        fchmod(descriptor, (status_of(descriptor).st_mode & 0777) | bit);
-    }
-}
-
 Relay::Filter Streams::observer(CapturedOutput& kept) {
     return [this, &kept](const std::string& piece) {
         if (options_.capture || plan_.record_output) {
-            kept.truncated = kept.truncated || kept.bytes.size() + piece.size() > most_kept_bytes;
-            kept.bytes += piece.substr(0, most_kept_bytes - kept.bytes.size());
+            kept.add(piece);
         }
         if (options_.copy >= 0 && copy_failure_ == 0 && !write_unless_stuck(options_.copy, piece)) {
             copy_failure_ = errno;

@@ -2,6 +2,7 @@
 
 #include "plan/plan.h"
 #include "sandbox/protocol/channel.h"
+#include "sandbox/stdio/notice_sink.h"
 #include "sandbox/stdio/terminal.h"
 
 #include <list>
@@ -13,9 +14,15 @@ struct OutputOptions {
     int copy = -1;        ///< A file that also gets all of it.
 };
 
+/// Whether a command that is given the descriptor gets a stream of bytes, and nothing more.
+[[nodiscard]] bool is_only_a_stream(int descriptor, const FileStatus& status);
+
+/// /dev/stdout opens a pipe anew, which the kernel allows only as far as the pipe's mode does.
+void open_to_host_user(const Identity& identity, int descriptor, mode_t bit);
+
 /// Standard input, output and error. Pipes reach the command as they are. What would give it more than a
 /// stream (a terminal, a file that it could truncate, a socket that it could redirect) is replaced.
-class Streams {
+class Streams final : public NoticeSink {
 public:
     Streams(const Plan& plan, OutputOptions options);
 
@@ -24,10 +31,8 @@ public:
     /// Once init is ready. The handles must outlive this object's use.
     void attach(const Handles& handles, const ProcessTable& processes);
     void watch(PollSet& round);
-    /// Prints one of agtsbx's own lines in its place among the command's output.
-    void say(std::string_view text);
-    /// Whether a file, seen inside, is the run's standard error.
-    [[nodiscard]] bool is_standard_error(FileId file) const { return file == error_id_; }
+    void say(std::string_view text) override;
+    [[nodiscard]] bool is_standard_error(FileId file) const override { return file == error_id_; }
     [[nodiscard]] Terminal* terminal() { return attached_ && terminal_ ? &*terminal_ : nullptr; }
 
     /// Once the command is gone: delivers what it can, and returns whether output is still waiting.
@@ -38,7 +43,6 @@ public:
 private:
     void route_input();
     void route_output(int stream);
-    void open_to_host_user(int descriptor, mode_t bit) const;
     [[nodiscard]] Relay::Filter observer(CapturedOutput& kept);
 
     const Plan& plan_;

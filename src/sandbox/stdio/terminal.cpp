@@ -74,7 +74,7 @@ void Terminal::watch(PollSet& round) {
 }
 
 void Terminal::follow_modes() {
-    if (is_raw() || same_modes(modes_of(slave_), first_modes_) || !in_foreground()) {
+    if (is_raw() || (slave_ >= 0 && same_modes(modes_of(slave_), first_modes_)) || !in_foreground()) {
         return;
     }
     modes_to_restore_ = modes_of(keyboard_);
@@ -166,12 +166,14 @@ bool Terminal::was_typed_on_just_now() const {
 
 void Terminal::copy_size() const {
     if (winsize size{}; ioctl(screen_, TIOCGWINSZ, &size) == 0) {
-        ioctl(master_, TIOCSWINSZ, &size);
+        if (ioctl(master_, TIOCSWINSZ, &size) != 0 && on_resize) {
+            on_resize(size);
+        }
     }
 }
 
-void Terminal::press(int signal) const {
-    ioctl(master_, TIOCSIG, signal);
+bool Terminal::press(int signal) const {
+    return ioctl(master_, TIOCSIG, signal) == 0;
 }
 
 } // namespace agtsbx

@@ -26,14 +26,19 @@ public:
     /// The caller's modes and size, for the private terminal.
     [[nodiscard]] TerminalSetup setup() const;
 
-    /// Without `processes`, the command is taken always to be polling, as an engine is.
+    /// Without `processes`, the command is taken always to be polling, as an engine is. Without a `slave`,
+    /// the private terminal is in a container, `master` only carries its bytes, and the caller's is raw
+    /// throughout.
     void attach(int master, int slave, const ProcessTable* processes, const Relay::Filter& observe);
 
     void watch(PollSet& round);
     [[nodiscard]] Relay& output() { return *output_; }
+    /// Is told the size where `master` cannot take it.
+    std::function<void(const winsize&)> on_resize;
     void copy_size() const;
-    /// As if the key for INT, QUIT or TSTP had been typed on the private terminal.
-    void press(int signal) const;
+    /// As if the key for INT, QUIT or TSTP had been typed on the private terminal. False if that is out of
+    /// reach.
+    [[nodiscard]] bool press(int signal) const;
     /// Gives the caller's terminal its modes back.
     void release();
 

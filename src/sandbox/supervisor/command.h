@@ -1,6 +1,8 @@
 #pragma once
 
 #include "sandbox/notify/denial_recorder.h"
+#include "sandbox/stdio/streams.h"
+#include "sandbox/supervisor/foreground.h"
 #include "sandbox/supervisor/signals.h"
 
 namespace agtsbx {
@@ -21,7 +23,7 @@ public:
     /// Takes in what init says of this command: that it has stopped, has ended, or could not start.
     void hear(const Message& message);
     /// Passes on a signal that the caller sent to agtsbx.
-    void pass_on(const CaughtSignal& signal);
+    void pass_on(const CaughtSignal& signal) { foreground_.pass_on(signal); }
 
     /// Instant::max() if there is no timeout, or nothing left to time out.
     [[nodiscard]] Instant deadline() const { return deadline_; }
@@ -30,16 +32,13 @@ public:
     [[nodiscard]] double seconds() const { return seconds_since(started_); }
     /// How it ended by itself, if it has.
     [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
-    [[nodiscard]] bool was_signalled() const { return last_signal_ != 0; }
+    [[nodiscard]] bool was_signalled() const { return foreground_.last_signal() != 0; }
 
     /// Once its processes are dead and the result has its ending: delivers the rest of the output, and adds
     /// the denials. If it `was_killed`, a reader that is stuck is not waited for.
     void finish(bool was_killed, const SignalWatcher& signals, Result& result);
 
 private:
-    void has_stopped(int signal);
-    void suspend(bool whole_group);
-
     const Plan& plan_;
     Streams streams_;
     DenialRecorder::Observer on_denial_;
@@ -48,9 +47,9 @@ private:
     Instant started_;
     Instant deadline_ = Instant::max();
     std::optional<Ending> ending_;
-    int last_signal_ = 0;
-    bool was_interrupted_ = false;
-    bool suspension_wanted_ = false;
+    Foreground foreground_{[this] { return streams_.terminal(); },
+                           [this](const Message& order) { init_->send(order); },
+                           [this] { std::ignore = streams_.flush(); }};
 };
 
 } // namespace agtsbx

@@ -134,37 +134,37 @@ void Gateways::spawn(std::vector<int> kept, const std::function<void(int)>& serv
     _exit(1); // The supervisor's objects are not this process's to destroy.
 }
 
-void Gateways::watch(PollSet& round, DenialRecorder& denial_recorder) {
+void Gateways::watch(PollSet& round, const RunControls& controls) {
     for (Process& process : processes_) {
-        round.on_ready(process.channel.get(), POLLIN, [&] { hear(process, denial_recorder); });
+        round.on_ready(process.channel.get(), POLLIN, [&] { hear(process, controls); });
     }
 }
 
-void Gateways::hear(Process& process, DenialRecorder& denial_recorder) {
+void Gateways::hear(Process& process, const RunControls& controls) {
     constexpr std::size_t most_hosts = 4096;
     const std::optional<GatewayReport> report = receive_report(process.channel);
     const std::string subject = report ? GatewayReport::read(report->subject) : "";
     if (!report) {
         process.channel.reset();
         if (!finishing_) {
-            denial_recorder.announce("the gateway has ended, and the sandbox's network with it");
+            controls.announce("the gateway has ended, and the sandbox's network with it");
         }
     } else if (report->type == ReportType::denial) {
-        denial_recorder.record(
+        controls.record(
             {DenialKind::network,
              subject,
              {},
              {GatewayReport::read(report->rule_source), GatewayReport::read(report->rule_subject)},
              GatewayReport::read(report->hint)});
     } else if (report->type == ReportType::notice) {
-        denial_recorder.announce(subject);
+        controls.announce(subject);
     } else if (report->type == ReportType::traffic && traffic_.size() < most_hosts) {
         traffic_.push_back(
             {subject, report->port, report->connections, report->bytes_sent, report->bytes_received});
     }
 }
 
-std::vector<HostTraffic> Gateways::finish(bool drain, DenialRecorder& denial_recorder) {
+std::vector<HostTraffic> Gateways::finish(bool drain, const RunControls& controls) {
     constexpr Milliseconds time_to_report(250);
     finishing_ = true;
     for (const Process& process : processes_) {
@@ -177,7 +177,7 @@ std::vector<HostTraffic> Gateways::finish(bool drain, DenialRecorder& denial_rec
     const auto is_open = [](const Process& process) { return static_cast<bool>(process.channel); };
     while (std::ranges::any_of(processes_, is_open) && Clock::now() < deadline) {
         PollSet round;
-        watch(round, denial_recorder);
+        watch(round, controls);
         round.at(deadline, [] {});
         round.wait();
     }

@@ -2,7 +2,7 @@
 
 #include "gateway/secrets/secret_store.h"
 #include "gateway/wiring.h"
-#include "sandbox/notify/denial_recorder.h"
+#include "sandbox/supervisor/run_observer.h"
 
 namespace agtsbx {
 
@@ -24,9 +24,9 @@ public:
     /// The command must not start before this has returned.
     void await_confinement() const;
 
-    void watch(PollSet& round, DenialRecorder& denial_recorder);
+    void watch(PollSet& round, const RunControls& controls);
     /// Ends the processes. With `drain`, what the command sent last gets a moment to leave.
-    [[nodiscard]] std::vector<HostTraffic> finish(bool drain, DenialRecorder& denial_recorder);
+    [[nodiscard]] std::vector<HostTraffic> finish(bool drain, const RunControls& controls);
 
 private:
     struct Process {
@@ -35,7 +35,7 @@ private:
     };
 
     void spawn(std::vector<int> kept, const std::function<void(int channel)>& serve);
-    void hear(Process& process, DenialRecorder& denial_recorder);
+    void hear(Process& process, const RunControls& controls);
 
     const Plan& plan_;
     const SecretStore& secret_store_;

@@ -14,19 +14,17 @@ void report_loss(const std::string& loss, const Log& log, Ending& ending) {
     ending.exit_code = ending.exit_code == 0 ? exit_status::not_run : ending.exit_code;
 }
 
-SandboxTeardown start_run_and_stop(const Plan& whole, OwnedMounts mounts, const LaunchOptions& options,
-                                   Result& result) {
+SandboxTeardown start_supervise_and_stop(const Plan& whole, OwnedMounts mounts, const LaunchOptions& options,
+                                         StreamSetup& streams, const Supervision& supervision,
+                                         Result& result) {
     const Log& log = options.sandbox.log;
     const Plan& plan = options.sandbox.plan_to_carry_out(whole);
     PathGuard guard(plan);
-    Command command(plan, options.output, log);
-    Sandbox sandbox(whole, std::move(mounts), command.streams().setup(), options.sandbox, result.run_id);
+    Sandbox sandbox(whole, std::move(mounts), streams, options.sandbox, result.run_id);
     result.layers = sandbox.layers();
     result.network = plan.network.mode;
 
-    supervise(sandbox, command, options.sandbox, result);
-
-    std::optional<std::string> loss = command.streams().finish(result);
+    std::optional<std::string> loss = supervision(sandbox, guard);
     result.protection_gaps = sandbox.mount_watcher().gaps();
     for (const GuardedPath& removed : sandbox.mount_watcher().removed_paths()) {
         guard.add_absent(removed);
@@ -45,8 +43,18 @@ SandboxTeardown start_run_and_stop(const Plan& whole, OwnedMounts mounts, const 
 } // namespace
 
 SandboxTeardown launch(const Plan& plan, OwnedMounts mounts, const LaunchOptions& options, Result& result) {
+    Command command(options.sandbox.plan_to_carry_out(plan), options.output, options.sandbox.log);
+    const Supervision supervision = [&](Sandbox& sandbox, const PathGuard& /*guard*/) {
+        supervise(sandbox, command, options.sandbox, result);
+        return command.streams().finish(result);
+    };
+    return launch_with(plan, std::move(mounts), options, command.streams().setup(), supervision, result);
+}
+
+SandboxTeardown launch_with(const Plan& plan, OwnedMounts mounts, const LaunchOptions& options,
+                            StreamSetup& streams, const Supervision& supervision, Result& result) {
     try {
-        return start_run_and_stop(plan, std::move(mounts), options, result);
+        return start_supervise_and_stop(plan, std::move(mounts), options, streams, supervision, result);
     } catch (const SystemError& error) {
         throw Error(error.reason(), explain_setup_failure(error.what(), error.code()));
     }

@@ -12,6 +12,8 @@ struct RunControls {
     std::function<void(const Denial&)> record = {};
     /// Tells the caller something, once.
     std::function<void(const std::string&)> announce = {};
+    /// No process of a command is there, so nothing needs to be looked at now and then.
+    bool is_idle = false;
 };
 
 /// Someone outside the sandbox who follows a run.

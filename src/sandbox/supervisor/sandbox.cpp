@@ -3,6 +3,7 @@
 #include "base/paths.h"
 #include "sandbox/init/init.h"
 #include "sandbox/init/lockdown.h"
+#include "sandbox/limits/victims.h"
 #include "sandbox/protocol/diagnosis.h"
 #include "sandbox/supervisor/layers.h"
 
@@ -62,11 +63,16 @@ std::unique_ptr<Cgroup> cgroup_for(const Plan& plan, const std::string& run_id) 
     }
     Limits limits = plan.limits;
     limits.cpu_thousandths.value = plan.backend.is_engine ? std::nullopt : limits.cpu_thousandths.value;
-    return make_cgroup(limits, run_id);
+    std::unique_ptr<Cgroup> cgroup = make_cgroup(limits, run_id);
+    if (spares_sandbox(plan, Reason::memory_limit)) {
+        cgroup->kill_singly();
+    }
+    return cgroup;
 }
 
 void warn_of_unheld_share(const Plan& plan, const Cgroup& cgroup, const Log& log) {
-    if (!cgroup.abilities().cpu && plan.limits.cpu_thousandths.value && !plan.limits.timeout_ms.value) {
+    if (!plan.is_live && !cgroup.abilities().cpu && plan.limits.cpu_thousandths.value &&
+        !plan.limits.timeout_ms.value) {
         log.warning("with no cgroup and no timeout, the CPU share is only a low priority; --cpu unlimited "
                     "says that is fine");
     }

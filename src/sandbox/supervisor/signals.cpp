@@ -74,4 +74,17 @@ void die_of_interrupt() {
     suffer(SIGINT, getpid());
 }
 
+Ending ending_for(const std::exception& failure) {
+    if (const auto* cancelled = dynamic_cast<const Cancelled*>(&failure)) {
+        return cancelled->ending();
+    }
+    const auto* error = dynamic_cast<const Error*>(&failure);
+    const Reason reason = error != nullptr ? error->reason() : Reason::host_error;
+    return {reason == Reason::host_error ? Outcome::setup_failed : Outcome::refused,
+            exit_status::not_run,
+            reason,
+            failure.what(),
+            {}};
+}
+
 } // namespace agtsbx

@@ -20,6 +20,9 @@ private:
     Ending ending_;
 };
 
+/// An exception that is not an Error counts as a failure of the host.
+[[nodiscard]] Ending ending_for(const std::exception& failure);
+
 struct CaughtSignal {
     int number;
     bool from_terminal; ///< Then it was meant for a whole process group.

@@ -2,7 +2,9 @@
 
 #include "sandbox/limits/watchdog.h"
 #include "sandbox/notify/handler.h"
+#include "sandbox/protocol/endings.h"
 #include "sandbox/protocol/guest_reports.h"
+#include "sandbox/protocol/module_reports.h"
 
 namespace agtsbx {
 namespace {
@@ -12,9 +14,13 @@ public:
     Supervisor(Sandbox& sandbox, Command& command, const SandboxOptions& options)
         : sandbox_(sandbox), plan_(sandbox.plan()), command_(command), options_(options),
           processes_(sandbox.handles().processes.get(), sandbox.init().pid_inside()),
-          notify_handler_(plan_, command.denials()),
+          notify_handler_(plan_, plan_.exec, command.denials()),
           watchdog_(plan_, sandbox.cgroup(), processes_, sandbox.handles(), !plan_.backend.is_engine) {
         notify_handler_.listen_on(sandbox.handles().listener.get());
+        watchdog_.on_kill = [this](const Ending& breach) {
+            spared_breach_ = breach;
+            command_.denials().announce("a process was " + breach.message);
+        };
         if (plan_.monitoring.files) {
             notify_handler_.on_missing_program([this](const std::string& path) {
                 for (RunObserver* observer : sandbox_.observers()) {
@@ -41,8 +47,7 @@ public:
 
         read_reports();
         const Ending ending = final_ending();
-        result.traffic =
-            sandbox_.gateways().finish(!imposed_ending_ && !command_.was_signalled(), command_.denials());
+        result.traffic = sandbox_.gateways().finish(!imposed_ending_ && !command_.was_signalled(), controls_);
         // The gateway's last report may set off a kill switch.
         result.ending = imposed_ending_.value_or(ending);
         command_.finish(imposed_ending_.has_value(), options_.signals, result);
@@ -58,8 +63,7 @@ private:
                     throw;
                 }
                 // The command may have run, so this is no failure to start, and its denials are kept.
-                end_if(Ending{Outcome::killed, exit_status::killed, error.reason(),
-                              fmt::format("killed: the supervisor {}", error.what()), SIGKILL});
+                end_if(ending_for_supervisor_failure(error));
             }
         }
         if (!reported_usage_) {
@@ -73,13 +77,13 @@ private:
         round.on_ready(options_.signals.descriptor(), POLLIN, [this] { pass_on_signal(); });
         round.on_ready(sandbox_.handles().reports.get(), POLLIN, [this] { read_reports(); });
         command_.streams().watch(round);
-        sandbox_.gateways().watch(round, command_.denials());
+        sandbox_.gateways().watch(round, controls_);
         if (!killed_) {
             for (RunObserver* observer : sandbox_.observers()) {
                 observer->watch(round, controls_);
             }
             round.on_ready(notify_handler_.listener(), POLLIN, [this] { answer_call(); });
-            round.on_ready(sandbox_.cgroup().memory_alarm(), POLLIN,
+            round.on_ready(watchdog_.memory_alarm(), POLLIN,
                            [this] { end_if(watchdog_.check_cgroup_memory()); });
             round.at(watchdog_.next_inspection(), [this] { end_if(watchdog_.inspect()); });
             round.at(command_.deadline(), [this] { time_is_up(); });
@@ -97,7 +101,7 @@ private:
                 reported_usage_ = message->usage;
                 init_is_gone_ = true;
             } else if (message->type == Message::Type::starting) {
-                notify_handler_.expect_planned_exec();
+                notify_handler_.expect_planned_exec(plan_.steps.at(steps_started_++).argv);
             } else {
                 command_.hear(*message);
             }
@@ -134,13 +138,7 @@ private:
         for (RunObserver* observer : sandbox_.observers()) {
             observer->denied(denial);
         }
-        if (const std::optional<KillSwitch> set_off = plan_.monitoring.switch_for(denial)) {
-            end_if(Ending{Outcome::killed, exit_status::killed, reason_for(*set_off),
-                          fmt::format("killed: it tried {}, and kill_switches has {} ({})",
-                                      what_was_tried(denial), word_for(*set_off),
-                                      plan_.monitoring.kill_switches.at(*set_off)),
-                          SIGKILL});
-        }
+        end_if(ending_for_denial(denial, plan_.monitoring));
     }
 
     void time_is_up() {
@@ -171,7 +169,7 @@ private:
         init_is_gone_ = init_is_gone_ || !plan_.backend.has_namespaces;
     }
 
-    [[nodiscard]] Ending final_ending() const {
+    [[nodiscard]] Ending final_ending() {
         if (imposed_ending_) {
             return *imposed_ending_;
         }
@@ -179,13 +177,12 @@ private:
             return *out_of_memory;
         }
         if (const std::optional<Ending>& ending = guests_ending_ ? guests_ending_ : command_.ending()) {
-            return *ending;
+            return ending->exit_code == exit_status::killed ? spared_breach_.value_or(*ending) : *ending;
         }
         if (Clock::now() >= command_.deadline()) {
             return timeout_ending(plan_.limits); // Init kept the time while the supervisor was stopped.
         }
-        return {Outcome::killed, exit_status::killed, Reason::init_lost,
-                "killed: the sandbox's init process was ended", SIGKILL};
+        return ending_for_lost_init();
     }
 
     Sandbox& sandbox_;
@@ -196,7 +193,7 @@ private:
     SeccompNotifyHandler notify_handler_;
     Watchdog watchdog_;
     RunControls controls_{[this](const Ending& ending) { end_if(ending); },
-                          [this] { return watchdog_.usage({}).cpu_seconds; },
+                          [this] { return watchdog_.cpu_seconds(); },
                           [this](const Denial& denial) { command_.denials().record(denial); },
                           [this](const std::string& text) { command_.denials().announce(text); }};
     Instant last_count_ = Clock::now();
@@ -204,6 +201,8 @@ private:
     std::optional<rusage> reported_usage_;
     std::optional<Ending> guests_ending_;
     std::optional<Ending> imposed_ending_;
+    std::optional<Ending> spared_breach_; ///< The last for which only some processes were killed.
+    std::size_t steps_started_ = 0;
     bool killed_ = false;
     bool init_is_gone_ = false;
 };

@@ -1,5 +1,6 @@
 #include "cli/views/events.h"
 #include "control/control_messages.h"
+#include "control/sandbox_call.h"
 #include "govern/views.h"
 #include "report/table.h"
 
@@ -22,7 +23,14 @@ std::vector<LiveRun> runs_named(const std::string& folder, const std::string& id
 /// in.
 int kill_runs(Console& console, Reason reason) {
     const std::string& id = console.operand();
-    const std::vector<LiveRun> runs = runs_named(state_folder(console.host()), id);
+    const std::string folder = state_folder(console.host());
+    std::vector<LiveRun> runs = runs_named(folder, id);
+    for (const SandboxRecord& sandbox :
+         runs.empty() ? list_sandboxes(folder) : std::vector<SandboxRecord>()) {
+        if (sandbox.name == id) {
+            runs = LiveRun::find(folder, {sandbox.run_id});
+        }
+    }
     if (runs.empty()) {
         return console.decline(Reason::not_running,
                                fmt::format("no run under way has the agent or the id {}", quote(id)));
@@ -45,6 +53,34 @@ int kill_runs(Console& console, Reason reason) {
     return 0;
 }
 
+int kill_command(Console& console, const std::string& sandbox) {
+    const std::string& id = console.operand();
+    const std::string folder = state_folder(console.host());
+    try {
+        SandboxCall(folder, require_sandbox(folder, sandbox), kill_request(id))
+            .wait({}, Clock::now() + std::chrono::minutes(1));
+    } catch (const Error& error) {
+        if (error.reason() != Reason::not_running) {
+            throw;
+        }
+        return console.decline(error.reason(), error.what());
+    }
+    console.answer({{"ok", true}, {"reason", word_for(Reason::manual)}, {"killed", {id}}},
+                   "Killed " + id + "\n");
+    return 0;
+}
+
+/// None if its supervisor does not answer, so that one which is stuck does not hide the others.
+Json commands_of(const std::string& folder, const SandboxRecord& sandbox) {
+    try {
+        return parse_json(SandboxCall(folder, sandbox, list_request())
+                              .wait({}, Clock::now() + std::chrono::seconds(1))
+                              .text("value"));
+    } catch (const Error&) {
+        return Json::array();
+    }
+}
+
 struct PsCommand : ConsoleCommand {
     [[nodiscard]] CommandUsage usage() const override {
         return {.forms = {{{Term::optional("ID")}, "the runs under way, of all agents or of one"}}};
@@ -56,13 +92,28 @@ struct PsCommand : ConsoleCommand {
         console.expect(console.operands().size() <= 1);
         Json objects = Json::array();
         std::vector<Strings> rows;
+        const std::string folder = state_folder(console.host());
+        const std::vector<SandboxRecord> sandboxes = list_sandboxes(folder);
         for (const ListedRun& run : list_runs(console.state())) {
-            if (is_named_by(run, console.operands())) {
-                objects.push_back(json_of(run));
-                rows.push_back({run.subject.run_id.substr(0, 12), run.subject.agent_id, run.state, run.level,
-                                std::to_string(run.ring),
-                                fmt::format("{}s", (timestamp_now() - run.since) / second_ms), run.command});
+            const auto sandbox = std::ranges::find(sandboxes, run.subject.run_id, &SandboxRecord::run_id);
+            const bool is_live = sandbox != sandboxes.end();
+            if (!is_named_by(run, console.operands()) &&
+                !(is_live && contains(console.operands(), sandbox->name))) {
+                continue;
             }
+            Json object = json_of(run);
+            rows.push_back({run.subject.run_id.substr(0, 12), run.subject.agent_id, run.state, run.level,
+                            std::to_string(run.ring),
+                            fmt::format("{}s", (timestamp_now() - run.since) / second_ms),
+                            is_live ? "(the live sandbox " + sandbox->name + ")" : run.command});
+            if (is_live) {
+                object.update({{"name", sandbox->name}, {"commands", commands_of(folder, *sandbox)}});
+            }
+            for (const Json& command : object.value("commands", Json::array())) {
+                rows.push_back({"  " + command.at("id").get<std::string>(), "", command.at("state"), "", "",
+                                "", command_line(command.at("command"))});
+            }
+            objects.push_back(std::move(object));
         }
         console.answer(objects, table_of({"RUN", "AGENT", "STATE", "LEVEL", "RING", "FOR", "COMMAND"}, rows,
                                          "Nothing is running."));
@@ -80,7 +131,7 @@ struct KillCommand : ConsoleCommand {
 
     [[nodiscard]] CommandUsage usage() const override {
         return {.forms = {{{Term::operand("ID"), Term::options("[--reason REASON]")},
-                           "ends an agent's runs, or the run with that id"},
+                           "ends an agent's runs, one run, or a live sandbox's command"},
                           {{Term::options("--history"), Term::optional("AGENT")}, "earlier kills"}},
                 .notes = kill_notes};
     }
@@ -96,6 +147,13 @@ struct KillCommand : ConsoleCommand {
     [[nodiscard]] Urgency urgency() const override { return Urgency::emergency; }
 
     int work(Console& console) override {
+        if (const auto sandbox = history ? std::nullopt : sandbox_of_command(console.operand())) {
+            if (reason) {
+                throw InputError("--reason is for a whole run or sandbox, and {} is one command",
+                                 quote(console.operand()));
+            }
+            return kill_command(console, *sandbox);
+        }
         if (!history) {
             return kill_runs(console, reason.value_or(Reason::manual));
         }
@@ -107,7 +165,8 @@ struct KillCommand : ConsoleCommand {
 
 } // namespace
 
-constexpr Subcommand ps_subcommand = {"ps", "lists the runs under way", make_command<PsCommand>};
+constexpr Subcommand ps_subcommand = {"ps", "lists the runs and live sandboxes under way",
+                                      make_command<PsCommand>};
 constexpr Subcommand kill_subcommand = {"kill", "ends a run, or all of an agent's",
                                         make_command<KillCommand>};
 

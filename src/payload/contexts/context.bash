@@ -1,0 +1,45 @@
+#!/bin/bash
+# Keeps a shell between commands. live/context_protocol.h has the format of what it reads and writes.
+# Its names start with two underscores, because the commands share them.
+
+__agtsbx_input=$1
+shift
+exec {__agtsbx_output}>&1 {__agtsbx_errors}>&2
+__agtsbx_token=
+BASH_ARGV0=bash
+
+__agtsbx_read() { IFS= builtin read -r -d '' -u "$__agtsbx_input" "$1" || builtin exit 0; }
+
+# Reports the last command, and takes the next. `set -x` must not show any of it.
+__agtsbx_next() {
+  builtin local __agtsbx_status=$? __agtsbx_folder __agtsbx_variable
+  __agtsbx_is_busy=
+  while :; do
+    if [[ $__agtsbx_token ]]; then
+      builtin printf '\0%s%d\n' "$__agtsbx_token" "$__agtsbx_status" >&"$__agtsbx_output"
+      builtin printf '\0%s\n' "$__agtsbx_token" >&"$__agtsbx_errors"
+    fi
+    __agtsbx_read __agtsbx_token
+    __agtsbx_read __agtsbx_code
+    __agtsbx_read __agtsbx_folder
+    while __agtsbx_read __agtsbx_variable && [[ $__agtsbx_variable ]]; do
+      builtin export "${__agtsbx_variable?}"
+    done
+    if [[ ! $__agtsbx_folder ]] || builtin cd -- "$__agtsbx_folder" 2>&"$__agtsbx_errors"; then
+      break
+    fi
+    __agtsbx_status=125
+  done
+  __agtsbx_is_busy=yes
+}
+
+# Bash cannot abandon a command. So after an interrupt, each further step leaves a function or the loop below.
+__agtsbx_unwind='if [[ ${FUNCNAME-} ]]; then return 130; else trap - DEBUG; set +T; continue 999; fi'
+trap 'if [[ $__agtsbx_is_busy ]]; then set -T; trap -- "$__agtsbx_unwind" DEBUG; fi' INT
+
+# The outer loop is where a command's own `break` ends up.
+while :; do
+  while { __agtsbx_next; } 2>/dev/null; do
+    builtin eval "$__agtsbx_code"
+  done
+done
