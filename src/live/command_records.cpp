@@ -35,11 +35,6 @@ Result CommandRecords::first_result(const CommandRequest& request, std::uint64_t
 void CommandRecords::scan(const std::string& code, Result& result) const {
     const Config& config = run_.host.config;
     result.scan = scan_code(code, config.scan);
-    if (!is_anonymous()) {
-        Artifact artifact(parent_of(run_.result.log_file), result, code);
-        artifact.keep();
-        result.artifact = artifact.path();
-    }
     const AgentTrust& trust = run_.policy.agent_trust;
     if (result.scan.findings.empty() || !trust.score) {
         return;
@@ -63,6 +58,11 @@ std::optional<std::string> CommandRecords::admit(const CommandRequest& request, 
     if (request.job.code) {
         scan(*request.job.code, result);
     }
+    std::optional<Artifact> artifact;
+    if (request.job.code && !is_anonymous()) {
+        result.artifact = artifact.emplace(parent_of(run_.result.log_file), result, *request.job.code).path();
+        std::ignore = artifact->show(); // It is written first, so that a full disk refuses the command.
+    }
     Json fields = result_fields_named(result, "sandbox command_id command code artifact");
     fields["context"] = or_null(request.context);
     fields["detached"] = request.detaches;
@@ -75,6 +75,9 @@ std::optional<std::string> CommandRecords::admit(const CommandRequest& request, 
             throw;
         }
         return fmt::format("this command is missing from the audit trail: {}", error.what());
+    }
+    if (artifact) {
+        artifact->keep(); // Only now, because no quota bounds how often a command is refused.
     }
     return std::nullopt;
 }

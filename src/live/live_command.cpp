@@ -383,6 +383,13 @@ void LiveCommand::finish(Ending ending) {
     result_.usage.wall_seconds = seconds_since(started_);
     result_.denials = denials_.denials();
     result_.execs = denials_.execs();
+    // A kill switch can make a violation of a timeout.
+    if (result_.ending.outcome == Outcome::timeout && !has_violation_) {
+        if (auto violation =
+                trust_outcome_of(result_, services_.run.policy.rules(), std::nullopt).violation) {
+            services_.run.governor.count_violation(std::move(*violation));
+        }
+    }
     const bool was_announced = result_.ending.reason == Reason::command_denied && !result_.denials.empty();
     if (was_announced) {
         result_.ending.message = describe(result_.denials.front());

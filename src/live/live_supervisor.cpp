@@ -93,6 +93,7 @@ private:
         commands_.watch(round);
         server_.watch(round);
         watch_limits(round);
+        watch_guarded_paths(round);
         round.wait();
         // Once init has gone, it is not known yet why the commands have.
         hear_init();
@@ -120,6 +121,20 @@ private:
         }
         if (const Limit idle = plan_.limits.idle_ms.value; idle && !is_in_use) {
             round.at(commands_.last_use() + Milliseconds(*idle), [this] { stop(Reason::idle); });
+        }
+    }
+
+    /// What runs in the background has no end that is near, and meanwhile the user's own git would obey its
+    /// writes.
+    void watch_guarded_paths(PollSet& round) {
+        constexpr Milliseconds interval(250);
+        needs_guard_ = !plan_.guarded_paths.empty() && (needs_guard_ || !controls_.is_idle);
+        if (needs_guard_) {
+            round.at(controls_.is_idle ? Clock::now() : last_guard_ + interval, [this] {
+                needs_guard_ = !controls_.is_idle;
+                std::ranges::for_each(records_.undo_guarded_writes(), controls_.record);
+                last_guard_ = Clock::now();
+            });
         }
     }
 
@@ -268,6 +283,8 @@ private:
     Instant kill_time_ = Instant::max();
     std::optional<rusage> reported_usage_;
     std::optional<Ending> ending_;
+    Instant last_guard_ = Clock::now();
+    bool needs_guard_ = false;
     bool killed_ = false;
     bool init_is_gone_ = false;
 };

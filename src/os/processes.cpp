@@ -96,7 +96,8 @@ ProcessState ProcessTable::state_of(pid_t pid) const {
             number(user) + number(kernel),
             number(children_user) + number(children_kernel),
             number(faults) + number(children_faults),
-            number(resident)};
+            number(resident),
+            fields[state] == "T"};
 }
 
 std::string ProcessTable::read(pid_t pid, std::string_view file) const {

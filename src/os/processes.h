@@ -18,6 +18,7 @@ struct ProcessState {
     std::uint64_t reaped_cpu_ticks = 0; ///< Those of the children that it has waited for.
     std::uint64_t page_faults = 0;      ///< Its own and those children's.
     std::uint64_t resident_pages = 0;
+    bool is_stopped = false;
 };
 
 /// The processes of one run, init aside.

@@ -33,6 +33,18 @@ void check_combination(const CommandRequest& request) {
     }
 }
 
+/// A run spares the shell that its caller asks for. Here the shells were covered before that was known.
+void refuse_covered_shell(const CommandRequest& request, const Profile& profile) {
+    const auto rule = std::ranges::find(profile.denied_commands, "execution.shell_access", &CommandRule::key);
+    if (rule != profile.denied_commands.end() &&
+        (request.is_interactive_shell || asks_for_shell(request.job))) {
+        throw Refusal(
+            Reason::profile_forbids,
+            "a shell is refused: {} is false ({}), and in a live sandbox that holds for every command",
+            rule->key, rule->origin);
+    }
+}
+
 Limit timeout_for(const CommandRequest& request, const Sourced<Limit>& most) {
     if (request.detaches || request.is_interactive_shell || !request.file_operation.empty()) {
         return request.timeout_ms.value_or(Limit());
@@ -151,7 +163,7 @@ CommandPlan make_command_plan(const Policy& policy, const Plan& plan, CommandReq
         request.job = completed(std::move(request.job));
     }
     check_command(policy, request);
-
+    refuse_covered_shell(request, policy.rules());
     const Job& job = request.job;
     const Profile& profile = policy.rules();
     CommandPlan command;

@@ -73,8 +73,11 @@ OutputFile open_output_file(const std::string& path, std::string_view option, co
     }
     const std::string resolved = resolve_output_file(path, option, request, host);
     // Without waiting: an earlier run could have left a FIFO of that name.
-    Fd file(open(resolved.c_str(),
-                 O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK | O_CLOEXEC, 0666));
+    // A command that runs now could make a link of any folder on the way.
+    const Fd folder = open_without_links(parent_of(resolved), O_PATH | O_DIRECTORY);
+    constexpr int flags = O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK | O_CLOEXEC;
+    Fd file(folder ? openat(folder.get(), resolved == "/" ? "." : name_of(resolved).c_str(), flags, 0666)
+                   : -1);
     if (!file) {
         throw unwritable_output(path, option, errno);
     }

@@ -171,6 +171,14 @@ write_saga() {
 # The states of a saga and its steps: saga_states ARGUMENT...
 saga_states() { agtsbx saga "$@" --json | jq -r '[.state, .steps[].state] | join(" ")'; }
 
+# start_live OPTION...: starts the live sandbox "box", which ends with the test at the latest.
+start_live() { agtsbx start box --stop-with $$ "$@" >/dev/null; }
+# A command in it that writes its result to $R.
+inside() { agtsbx exec box --result "$R" "$@"; }
+# The arguments of each `sleep` that is alive in it, in order.
+# shellcheck disable=SC2016 # The sandbox's shell expands it.
+sleepers() { agtsbx exec box -c 'for p in /proc/[0-9]*; do mapfile -d "" a <$p/cmdline; [[ $a != sleep ]] || echo ${a[1]}; done 2>/dev/null' | sort -n | paste -sd ' '; }
+
 # Starts a server for the rest of the case, with the tokens $a, $b and $admin. $server is its process id.
 serve() {
   needs curl

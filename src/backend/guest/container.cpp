@@ -111,9 +111,4 @@ rusage rusage_of(const Usage& usage) {
     return converted;
 }
 
-rlim_t own_file_limit() {
-    rlimit limit{};
-    return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 0;
-}
-
 } // namespace agtsbx

@@ -18,7 +18,4 @@ namespace agtsbx {
 /// As the guest reports it.
 [[nodiscard]] rusage rusage_of(const Usage& usage);
 
-/// A command has the guest's user, and could lower this to keep the guest from counting.
-[[nodiscard]] rlim_t own_file_limit();
-
 } // namespace agtsbx

@@ -18,6 +18,12 @@
 namespace agtsbx {
 namespace {
 
+/// The command has the guest's user, and could lower this to keep the guest from counting.
+rlim_t own_file_limit() {
+    rlimit limit{};
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 0;
+}
+
 class Guest final : public Recorder {
 public:
     Guest(const GuestSetup& setup, GuestLink& link)

@@ -6,6 +6,7 @@
 #include "backend/guest/tracer.h"
 #include "base/units.h"
 #include "os/relay.h"
+#include "sandbox/init/lockdown.h"
 #include "sandbox/protocol/guest_reports.h"
 
 namespace agtsbx {
@@ -26,10 +27,10 @@ LiveGuest::LiveGuest(Plan plan, GuestLink& link)
             [this](Fd socket) { return std::make_unique<GuestMonitor>(plan_, inputs_, std::move(socket)); }),
       processes_(inputs_.processes.get(), 1),
       cgroup_(plan_.backend.has_image ? container_cgroup(plan_.limits)
-                                      : std::make_unique<Cgroup>(abilities_of_container(true))),
-      file_limit_(own_file_limit()) {
+                                      : std::make_unique<Cgroup>(abilities_of_container(true))) {
     handles_.temporary = Fd(open(plan_.places.temp.c_str(), O_PATH | O_CLOEXEC));
     handles_.shared_memory = Fd(openat(inputs_.processes.get(), "sysvipc/shm", O_RDONLY | O_CLOEXEC));
+    protect_init_from_commands();
     // Whoever traces a process answers its calls, so that has to be its monitor alone.
     plan_.filter.debugging = plan_.filter.debugging && kernel_can_notify();
     end_with(plan_.backend.has_image ? complete_from_image(plan_) : std::nullopt);
@@ -181,7 +182,6 @@ void LiveGuest::wait_once() {
         round.at(watchdog_->next_inspection(), [this] {
             end_with(watchdog_->check_cgroup_memory());
             end_with(watchdog_->inspect());
-            must_end_ = must_end_ || own_file_limit() != file_limit_;
         });
     }
     round.wait();

@@ -44,7 +44,6 @@ private:
     std::unique_ptr<Cgroup> cgroup_;
     std::unique_ptr<Watchdog> watchdog_; ///< Made once the supervisor has said to begin.
     std::map<std::uint32_t, Hosted> commands_;
-    rlim_t file_limit_;
     bool must_end_ = false;
 };
 

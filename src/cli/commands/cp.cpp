@@ -30,8 +30,11 @@ int copy_to_host(NamedSandbox& sandbox, const CopyTarget& inside, const std::str
     Strings protected_paths = sandbox.record.protected_paths;
     const OwnFolders& own = sandbox.host.own;
     for (const Strings& paths : {own.unreadable, own.settings, own.files}) {
-        std::ranges::transform(paths, std::back_inserter(protected_paths),
-                               [](const std::string& path) { return resolve(path).path; });
+        for (const std::string& path : paths) {
+            const Resolution resolution = resolve(path);
+            protected_paths.push_back(resolution.path);
+            std::ranges::transform(resolution.links, std::back_inserter(protected_paths), &Link::path);
+        }
     }
     return copy_tree_out(inside, folder, name, protected_paths);
 }

@@ -123,21 +123,34 @@ struct ExecCommand : CliCommand {
         request.fails_on_denial = reporting.fail_on_denial;
     }
 
+    void take_code(const std::string& file, const NamedSandbox& sandbox) {
+        constexpr std::size_t largest_code = 16 * mib;
+        Fd source;
+        std::string path = file;
+        if (file != "-") {
+            const Resolution resolution =
+                resolve_named(file, "--code", PathUse::run, sandbox.writable_places(), sandbox.host);
+            const bool is_descriptor = first_link_within(resolution, {"/proc"}) != nullptr;
+            path = is_descriptor ? "-" : resolution.path;
+            // A command that runs now could make a link of any folder on the way.
+            source = is_descriptor ? Fd(open(file.c_str(), O_RDONLY | O_CLOEXEC))
+                                   : open_without_links(path, O_RDONLY | O_NONBLOCK);
+            if (!source || S_ISDIR(status_of(source.get()).st_mode)) {
+                throw InputError("cannot read --code {}: {}", file, describe_errno(source ? EISDIR : errno));
+            }
+        }
+        std::string code = read_up_to(source ? source.get() : STDIN_FILENO, largest_code + 1);
+        if (code.size() > largest_code) {
+            throw InputError("--code {} is too large: the limit is {} MiB", file, largest_code / mib);
+        }
+        request.job.code = std::move(code);
+        request.job.code_file = path;
+    }
+
     /// Reads the code and the variables that the caller names.
     void complete_from(const NamedSandbox& sandbox) {
-        constexpr std::size_t largest_code = 16 * mib;
-        Job& job = request.job;
-        if (job.code_file == "-") {
-            job.code = read_up_to(STDIN_FILENO, largest_code + 1);
-            if (job.code->size() > largest_code) {
-                throw InputError("--code from standard input is too large: the limit is {} MiB",
-                                 largest_code / mib);
-            }
-        } else if (job.code_file) {
-            job.code_file =
-                resolve_named(*job.code_file, "--code", PathUse::run, sandbox.writable_places(), sandbox.host)
-                    .path;
-            job.code = read_named_file(given.request.job.code_file.value_or(""), "--code", largest_code);
+        if (request.job.code_file) {
+            take_code(*request.job.code_file, sandbox);
         }
         for (const auto& [pattern, value] : variables) {
             for (const auto& [name, own_value] :

@@ -1,8 +1,8 @@
 #include "live/client/attached_command.h"
 
+#include "live/client/input_relay.h"
 #include "os/log.h"
 #include "sandbox/protocol/monitor_packets.h"
-#include "sandbox/stdio/streams.h"
 #include "sandbox/supervisor/foreground.h"
 
 #include <csignal>
@@ -25,6 +25,9 @@ public:
         }
         const Packet& done = call_.answer();
         AttachedEnd result{command_end_in(done).value_or(CommandEnd()), done.has("was_announced")};
+        if (input_) {
+            input_->finish();
+        }
         if (is_attached_) {
             std::ignore = terminal_->output().release_source();
         }
@@ -33,7 +36,6 @@ public:
             wait_once();
         }
         terminal_.reset();
-        rewind_input();
         result.was_interrupted = foreground_.was_interrupted() && result.end.ending.signal == SIGINT;
         result.loss = loss_;
         return result;
@@ -70,32 +72,11 @@ private:
         return packet;
     }
 
-    /// A pipe goes to the command as it is. Anything that would give it more than a stream is relayed.
     void route_input(StreamSetup& streams) {
         const FileStatus status = status_of(STDIN_FILENO);
-        if (S_ISDIR(status.st_mode) || (fcntl(STDIN_FILENO, F_GETFL) & O_PATH) != 0) {
-            throw InputError(
-                "standard input is a folder or a bare path, which would lead out of the sandbox");
-        }
-        if (S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3)) {
-            return;
-        }
-        streams.ways[STDIN_FILENO] = StreamWay::pipe;
-        if (!S_ISCHR(status.st_mode) && is_only_a_stream(STDIN_FILENO, status)) {
-            streams.pipe_ends[STDIN_FILENO] = duplicate(STDIN_FILENO);
-            return;
-        }
-        auto [read_end, write_end] = make_pipe();
-        check(fcntl(write_end.get(), F_SETFL, O_NONBLOCK), "set up standard input");
-        unread_input_ = duplicate(read_end.get());
-        streams.pipe_ends[STDIN_FILENO] = std::move(read_end);
-        input_.emplace(duplicate(STDIN_FILENO), std::move(write_end)).close_sink_at_end();
-    }
-
-    /// So that the next reader of a file goes on where the command stopped.
-    void rewind_input() const {
-        if (int unread = 0; input_ && ioctl(unread_input_.get(), FIONREAD, &unread) == 0) {
-            lseek(STDIN_FILENO, -unread - static_cast<off_t>(input_->pending_bytes()), SEEK_CUR);
+        if (!S_ISCHR(status.st_mode) || status.st_rdev != makedev(1, 3)) {
+            streams.ways[STDIN_FILENO] = StreamWay::pipe;
+            streams.pipe_ends[STDIN_FILENO] = input_.emplace().commands_end();
         }
     }
 
@@ -221,8 +202,7 @@ private:
     SignalWatcher signals_;
     std::vector<Fd> terminal_ends_;
     std::optional<Terminal> terminal_;
-    std::optional<Relay> input_;
-    Fd unread_input_;
+    std::optional<InputRelay> input_;
     std::array<Relay, 2> outputs_ = {Relay(Fd(), duplicate(STDOUT_FILENO)),
                                      Relay(Fd(), duplicate(STDERR_FILENO))};
     std::array<std::uint64_t, 2> room_ = {UINT64_MAX, UINT64_MAX};

@@ -96,8 +96,9 @@ int feed_file_operation(const CopyTarget& inside, Strings operation,
 } // namespace
 
 int copy_tree_in(const std::string& source, const std::string& source_name, const CopyTarget& inside) {
-    return feed_file_operation(inside, {"unpack", inside.path, source_name},
-                               [&](const ByteSink& write) { pack_tree(source, write); });
+    return feed_file_operation(inside, {"unpack", inside.path, source_name}, [&](const ByteSink& write) {
+        pack_tree(open_without_links(parent_of(source), O_PATH | O_DIRECTORY), source, write);
+    });
 }
 
 int copy_tree_out(const CopyTarget& inside, const std::string& folder, const std::string& name,

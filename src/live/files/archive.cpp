@@ -25,22 +25,21 @@ public:
     }
 
     void add(int parent, const std::string& name, const std::string& path, std::size_t depth) {
-        const int no_follow = depth == 0 ? 0 : O_NOFOLLOW;
         FileStatus status{};
-        check(fstatat(parent, name.c_str(), &status, depth == 0 ? 0 : AT_SYMLINK_NOFOLLOW), "read {}",
-              quote(path));
+        check(fstatat(parent, name.c_str(), &status, AT_SYMLINK_NOFOLLOW), "read {}", quote(path));
         const bool is_folder = S_ISDIR(status.st_mode);
         Packet entry(is_folder                 ? "folder"
                      : S_ISREG(status.st_mode) ? "file"
                      : S_ISLNK(status.st_mode) ? "link"
                                                : "special");
-        entry.set("name", name_of(name));
+        entry.set("name", name);
         if (entry.is("link") || entry.is("special")) {
             entry.set("target", read_link(name, parent).value_or(""));
             put(entry);
             return;
         }
-        const Fd file(openat(parent, name.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | no_follow));
+        const Fd file(
+            openat(parent, name.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | O_NOFOLLOW));
         if (!file && errno == EACCES && depth > 0) {
             Packet closed("special"); // A hidden file must not keep the rest of a checkout from being copied.
             closed.set("name", name);
@@ -93,9 +92,10 @@ void expect_archive(bool is_well_formed) {
 
 } // namespace
 
-void pack_tree(const std::string& path, const ByteSink& write) {
+void pack_tree(const Fd& parent, const std::string& path, const ByteSink& write) {
+    check(parent.get(), "read {}", quote(path));
     Packer packer(write);
-    packer.add(AT_FDCWD, path, path, 0);
+    packer.add(parent.get(), path == "/" ? "." : name_of(path), path, 0);
     packer.put(Packet("end"));
 }
 

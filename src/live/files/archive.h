@@ -15,8 +15,8 @@ namespace agtsbx {
 
 using ByteSink = std::function<void(std::string_view)>;
 
-/// Only a link that `path` itself names is followed. Throws SystemError.
-void pack_tree(const std::string& path, const ByteSink& write);
+/// `parent` is the folder of the link-free `path`. No link is followed. Throws SystemError.
+void pack_tree(const Fd& parent, const std::string& path, const ByteSink& write);
 
 /// What an unpacker leaves out, besides special files.
 struct UnpackRules {

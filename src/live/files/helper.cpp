@@ -10,6 +10,7 @@
 #include "os/resolve.h"
 
 #include <csignal>
+#include <filesystem>
 #include <sys/prctl.h>
 
 namespace agtsbx {
@@ -102,11 +103,10 @@ void list_entries(const std::string& path) {
 }
 
 void remove_path(const std::string& path) {
-    if (unlink(path.c_str()) == 0) {
-        return;
+    std::error_code error;
+    if (std::filesystem::remove_all(path, error) == 0 || error) {
+        throw SystemError(error ? error.value() : ENOENT, "remove " + quote(path));
     }
-    check(errno == EISDIR ? 0 : -1, "remove {}", quote(path));
-    check(remove_tree(AT_FDCWD, path) ? 0 : rmdir(path.c_str()), "remove {}", quote(path));
 }
 
 void unpack_input(const std::string& path, const std::string& name) {
@@ -131,7 +131,8 @@ void operate_on_file(const Strings& arguments) {
     } else if (is("remove", 2)) {
         remove_path(arguments[1]);
     } else if (is("pack", 2)) {
-        pack_tree(arguments[1], write_output);
+        const std::string path = link_free_path(arguments[1]);
+        pack_tree(find_folder(parent_of(path)), path, write_output);
     } else if (is("unpack", 3)) {
         unpack_input(arguments[1], arguments[2]);
     } else {

@@ -13,6 +13,7 @@ __agtsbx_read() { IFS= builtin read -r -d '' -u "$__agtsbx_input" "$1" || builti
 # Reports the last command, and takes the next. `set -x` must not show any of it.
 __agtsbx_next() {
   builtin local __agtsbx_status=$? __agtsbx_folder __agtsbx_variable
+  [[ ${__agtsbx_is_busy-} != interrupted ]] || builtin shopt -u extdebug
   __agtsbx_is_busy=
   while :; do
     if [[ $__agtsbx_token ]]; then
@@ -33,9 +34,10 @@ __agtsbx_next() {
   __agtsbx_is_busy=yes
 }
 
-# Bash cannot abandon a command. So after an interrupt, each further step leaves a function or the loop below.
-__agtsbx_unwind='if [[ ${FUNCNAME-} ]]; then return 130; else trap - DEBUG; set +T; continue 999; fi'
-trap 'if [[ $__agtsbx_is_busy ]]; then set -T; trap -- "$__agtsbx_unwind" DEBUG; fi' INT
+# Bash cannot abandon a command. So after an interrupt each further step is skipped, which extdebug allows, and leaves a
+# function or the loop below.
+__agtsbx_unwind='if [[ ${FUNCNAME-} ]]; then return 2; else trap - DEBUG; ! continue 999; fi'
+trap 'if [[ $__agtsbx_is_busy ]]; then __agtsbx_is_busy=interrupted; shopt -s extdebug; trap -- "$__agtsbx_unwind" DEBUG; fi' INT
 
 # The outer loop is where a command's own `break` ends up.
 while :; do

@@ -132,14 +132,15 @@ void protect(Draft& draft, const std::string& path, const Cause& why, bool guard
     if (path.empty()) {
         return;
     }
-    draft.plan.protected_paths.push_back(resolution.path);
+    // Replacing a link on the way would do as well as writing the file.
+    Strings sources = {resolution.path};
+    std::ranges::transform(resolution.links, std::back_inserter(sources), &Link::path);
+    append(draft.plan.protected_paths, sources);
     // An earlier run may have closed a folder on the way, and this one could open it up again.
     if (const auto closed =
             can_change(view, resolution.path) ? closed_folder_above(resolution.path) : std::nullopt) {
         hide(draft, *closed, why);
     }
-    Strings sources = {resolution.path};
-    std::ranges::transform(resolution.links, std::back_inserter(sources), &Link::path);
     for (const std::string& source : sources) {
         const auto status = can_change(view, source) ? link_status_of(source) : std::nullopt;
         if (!status) {

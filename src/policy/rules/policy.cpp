@@ -63,10 +63,7 @@ void override_commands(Profile& profile, const Request& request) {
 
 /// execution.shell_access is about what the command starts, so it spares a shell that the caller asked for.
 void spare_requested_shell(Profile& profile, const Job& job) {
-    const bool wants_shell =
-        job.shell_string || job.language == Language::bash ||
-        (!job.code_file && !job.arguments.empty() && contains(shell_names(), name_of(job.arguments.front())));
-    if (wants_shell) {
+    if (asks_for_shell(job)) {
         std::erase_if(profile.denied_commands,
                       [](const CommandRule& rule) { return rule.key == "execution.shell_access"; });
     }
@@ -287,6 +284,12 @@ void check_command(const Policy& policy, const CommandRequest& command) {
     if (const std::optional<Language> language = command.job.language) {
         check_language(policy.rules(), *language, policy.ring());
     }
+}
+
+bool asks_for_shell(const Job& job) {
+    return job.shell_string || job.language == Language::bash ||
+           (!job.code_file && !job.arguments.empty() &&
+            contains(shell_names(), name_of(job.arguments.front())));
 }
 
 bool is_compiled(Language language) {

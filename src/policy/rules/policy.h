@@ -31,6 +31,7 @@ struct Policy {
 /// For a command in a live sandbox. Throws Refusal for a variable or a language that the policy forbids.
 void check_command(const Policy& policy, const CommandRequest& command);
 
+[[nodiscard]] bool asks_for_shell(const Job& job);
 [[nodiscard]] bool is_compiled(Language language);
 
 } // namespace agtsbx

@@ -29,11 +29,16 @@ pid_t CommandHost::start(Fd socket, int number) {
         try {
             close_all_but({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, socket.get(), inputs_.processes.get(),
                            inputs_.terminals.get()});
-            make_monitor_(std::move(socket))->run();
+            // A command can fill its folder, so removing that is no work for init.
+            for (const int stale : stale_jobs_) {
+                remove_tree(AT_FDCWD, fmt::format("{}/{}", plan_.places.jobs(), stale));
+            }
+            _exit(make_monitor_(std::move(socket))->run()
+                      ? 0
+                      : 1); // Init's objects are not this process's to destroy.
         } catch (const std::exception&) {
             _exit(1);
         }
-        _exit(0); // Init's objects are not this process's to destroy.
     }
     if (pid < 0) {
         const Ending ending{Outcome::setup_failed,
@@ -44,6 +49,7 @@ pid_t CommandHost::start(Fd socket, int number) {
         PacketSocket(std::move(socket)).send(packet_with(from_monitor::failed, report_of(ending)));
         return 0;
     }
+    stale_jobs_.clear();
     monitors_[pid] = {std::move(socket), number};
     return pid;
 }
@@ -78,20 +84,22 @@ void CommandHost::reap() {
         if (held != monitors_.end() && WIFSTOPPED(status)) {
             ::kill(pid, SIGCONT); // A command has stopped it.
         } else if (held != monitors_.end()) {
-            ended_.push_back(std::move(held->second));
+            if (status != 0) {
+                stale_jobs_.push_back(held->second.number);
+            }
+            ended_.push_back(std::move(held->second.socket));
             monitors_.erase(held);
         }
     }
     if (ended_.empty() || kill_strays()) {
         return;
     }
-    for (const Held& held : std::exchange(ended_, {})) {
-        remove_tree(AT_FDCWD, fmt::format("{}/{}", plan_.places.jobs(), held.number));
-    }
+    ended_.clear();
+    sweeps_ = 0;
 }
 
 /// Their own children come to this process when they die, and are found the next time round.
-bool CommandHost::kill_strays() const {
+bool CommandHost::kill_strays() {
     // Under gVisor orphans come here in any case, and the kernel kills what a dead monitor was tracing.
     if (plan_.engine.is_gvisor) {
         return false;
@@ -100,14 +108,41 @@ bool CommandHost::kill_strays() const {
     if (processes.pids().size() == monitors_.size()) {
         return false;
     }
+    const std::vector<ProcessState> all = processes.states();
     bool has_found = false;
-    for (const ProcessState& state : processes.states()) {
+    for (const ProcessState& state : all) {
         if (state.parent == 1 && !is_monitor(state.pid)) {
+            // A group lies within one command's session, and no fork can slip past a signal to it.
+            const pid_t group = getpgid(state.pid);
+            ::kill(group > 1 ? -group : state.pid, SIGKILL);
             ::kill(state.pid, SIGKILL);
             has_found = true;
         }
     }
+    constexpr int most_sweeps = 8;
+    if (has_found && ++sweeps_ % most_sweeps == 0) {
+        kill_strays_while_frozen(all);
+    }
     return has_found;
+}
+
+/// For a process that forks and leaves its group faster than it can be listed.
+void CommandHost::kill_strays_while_frozen(const std::vector<ProcessState>& before) const {
+    ::kill(-1, SIGSTOP);
+    const std::vector<ProcessState> all = ProcessTable(inputs_.processes.get(), 1).states();
+    std::set<pid_t> strays;
+    for (const ProcessState& state : all) {
+        if (state.parent == 1 && !is_monitor(state.pid)) {
+            strays.insert(state.pid);
+        }
+    }
+    strays = with_descendants(strays, all);
+    for (const ProcessState& state : all) {
+        const auto earlier = std::ranges::find(before, state.pid, &ProcessState::pid);
+        if (strays.contains(state.pid) || earlier == before.end() || !earlier->is_stopped) {
+            ::kill(state.pid, strays.contains(state.pid) ? SIGKILL : SIGCONT);
+        }
+    }
 }
 
 void host_commands(const Plan& plan, const MonitorInputs& inputs, const Channel& channel) {

@@ -39,14 +39,17 @@ private:
     [[nodiscard]] pid_t fork_monitor() const;
     void reap();
     /// Returns whether there was any.
-    [[nodiscard]] bool kill_strays() const;
+    [[nodiscard]] bool kill_strays();
+    void kill_strays_while_frozen(const std::vector<ProcessState>& before) const;
 
     const Plan& plan_;
     const MonitorInputs& inputs_;
     MonitorMaker make_monitor_;
     ProcessTree process_tree_; ///< For its events.
     std::map<pid_t, Held> monitors_;
-    std::vector<Held> ended_; ///< Those whose processes may not all be dead yet.
+    std::vector<Fd> ended_;       ///< The sockets of monitors whose processes may not all be dead yet.
+    std::vector<int> stale_jobs_; ///< The folders that killed monitors have left, for the next one to remove.
+    int sweeps_ = 0;
     std::optional<Instant> end_;
 };
 

@@ -125,11 +125,11 @@ MonitorInputs build_live_sandbox(const InitInputs& inputs) {
     install_streams(plan, inputs.streams, -1, handles);
     monitors.terminals = root.terminals ? std::move(root.terminals) : new_terminals();
     monitors.processes = duplicate(root.processes.get());
-    const Fd ruleset = make_landlock_ruleset(plan, {monitors.terminals.get(), monitors.processes.get()});
+    const Fd ruleset = make_landlock_ruleset(plan, monitors.processes.get(), monitors.terminals.get());
     monitors.has_cpu_cgroup = join_network_and_cgroup(inputs);
     give_up_privileges(inputs, root);
     check(ruleset ? syscall(SYS_landlock_restrict_self, ruleset.get(), 0) : 0, "enter the Landlock ruleset");
-    protect_limits_of_init();
+    protect_init_from_commands();
 
     handles.processes = std::move(root.processes);
     handles.temporary = std::move(root.temporary);

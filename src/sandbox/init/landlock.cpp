@@ -66,7 +66,7 @@ private:
 
 } // namespace
 
-Fd make_landlock_ruleset(const Plan& plan, const std::vector<int>& own_mounts) {
+Fd make_landlock_ruleset(const Plan& plan, int processes, int terminals) {
     if (plan.landlock_abi == 0) {
         return {};
     }
@@ -77,11 +77,11 @@ Fd make_landlock_ruleset(const Plan& plan, const std::vector<int>& own_mounts) {
         // Pipes need no rule, and take none.
         ruleset.add(stream, {.path = "", .read = mode != O_WRONLY, .write = mode != O_RDONLY});
     }
-    for (const int mount : own_mounts) {
-        check(ruleset.add(mount, {.path = "", .list = true, .read = true, .write = true}),
-              "add a Landlock rule");
-    }
     if (plan.is_live) {
+        check(ruleset.add(processes, {.path = "", .list = true, .read = true}),
+              "add a Landlock rule for /proc");
+        check(ruleset.add(terminals, {.path = "", .read = true, .write = true}),
+              "add a Landlock rule for /dev/pts");
         ruleset.grant({.path = "/", .execute = true}); // Each command narrows this for itself.
     }
     return ruleset.release();

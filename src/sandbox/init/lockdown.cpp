@@ -4,6 +4,7 @@
 #include "os/kernel.h"
 #include "sandbox/protocol/diagnosis.h"
 #include "seccomp/compile.h"
+#include "seccomp/stages.h"
 
 #include <cstring>
 #include <grp.h>
@@ -15,6 +16,7 @@
 #include <sys/syscall.h>
 
 #include <sys/capability.h>
+#include <sys/resource.h>
 
 namespace agtsbx {
 namespace {
@@ -128,15 +130,19 @@ void install_gateway_filter() {
     check(load_filter(program_from(embedded_file("gateway.bpf")), 0), "load the gateway's seccomp filter");
 }
 
-void protect_limits_of_init() {
-    // Other ABIs need no rule: the main filter kills them.
-    const BpfProgram program = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prlimit64, 0, 3),
-                                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
-                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 1, 0, 1),
-                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-    check(load_filter(program), "load the filter that protects init");
+void protect_init_from_commands() {
+    const auto is = [](unsigned index, std::uint64_t value) {
+        return ArgumentTest{index, 0xffffffff, value};
+    };
+    constexpr std::uint64_t io_priority_of_user = 3;
+    const SyscallRules rules = {
+        {"prlimit64 sched_setscheduler sched_setattr sched_setparam sched_setaffinity", {is(0, 1)}},
+        {"setpriority ioprio_set", {is(1, 1)}},
+        {"setpriority", {is(0, PRIO_USER)}},
+        {"ioprio_set", {is(0, io_priority_of_user)}}};
+    check(load_filter(compile_stage(stage_rules(rules), SCMP_ACT_ERRNO(EPERM), SCMP_ACT_ALLOW,
+                                    seccomp_arch_native())),
+          "load the filter that protects init");
 }
 
 } // namespace agtsbx

@@ -29,8 +29,8 @@ void enter_apparmor(const Plan& plan, int proc);
 
 void install_gateway_filter();
 
-/// Keeps all that this process starts from lowering the resource limits of PID 1. The kernel asks only for
-/// the same user there, and kills even PID 1 at a limit on CPU time.
-void protect_limits_of_init();
+/// Keeps all that this process starts from lowering the resource limits or the priority of PID 1. The kernel
+/// asks only for the same user there, and kills even PID 1 at a limit on CPU time.
+void protect_init_from_commands();
 
 } // namespace agtsbx

@@ -20,18 +20,18 @@ namespace agtsbx {
 Monitor::Monitor(const Plan& plan, const MonitorInputs& inputs, Fd socket)
     : plan_(plan), inputs_(inputs), socket_(std::move(socket)) {}
 
-void Monitor::run() {
+bool Monitor::run() {
     try {
         // Older versions of gVisor lack this. There the monitor traces the command, and so knows its orphans
         // anyway.
         check(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || plan_.engine.is_gvisor ? 0 : -1, "adopt orphans");
         std::optional<Packet> request = socket_.receive();
         if (!request) {
-            return;
+            return true;
         }
         command_ = command_plan_in(*request);
         take_over_streams(*request);
-        check(chdir(command_.start_folder.c_str()), "enter {}", quote(command_.start_folder));
+        enter_start_folder();
         write_job_files();
         process_tree_.start_clock(command_.is_context ? Limit() : command_.timeout_ms);
         run_steps();
@@ -40,11 +40,28 @@ void Monitor::run() {
             packet_with(from_monitor::failed,
                         report_of(Ending{
                             Outcome::setup_failed, exit_status::not_run, error.reason(), error.what(), {}})));
-        return;
+        return false;
     }
     while ((has_children_ || socket_.has_unsent()) && goes_on()) {
         wait_once();
     }
+    return !has_children_ && remove_job_folder();
+}
+
+bool Monitor::remove_job_folder() {
+    return !std::exchange(has_job_folder_, false) || remove_tree(AT_FDCWD, command_.job_folder);
+}
+
+/// A link that a command has planted could lead through this process's own descriptors, to what the plan
+/// hides.
+void Monitor::enter_start_folder() const {
+    const std::string& path = command_.start_folder;
+    if (plan_.backend.is_engine) {
+        check(chdir(path.c_str()), "enter {}", quote(path)); // There they show nothing more.
+        return;
+    }
+    const Fd folder = open_without_links(resolve(path).path, O_PATH | O_DIRECTORY);
+    check(folder ? fchdir(folder.get()) : -1, "enter {}", quote(path));
 }
 
 void Monitor::take_over_streams(Packet& request) {
@@ -82,6 +99,7 @@ void Monitor::write_job_files() {
     const std::string& folder = command_.job_folder;
     remove_tree(AT_FDCWD, folder); // Another command can foresee the name.
     check(mkdir(folder.c_str(), 0700), "make {}", folder);
+    has_job_folder_ = true;
     for (const auto& [name, content] : command_.files) {
         const bool has_original = name == command_.code_name && !command_.code_original.empty() &&
                                   peek_file(command_.code_original, AT_FDCWD, content.size() + 1) == content;
@@ -152,6 +170,9 @@ void Monitor::run_steps() {
         unlink(command_.steps.back().names.front().c_str()); // What the compiler has made.
     }
     read_reports();
+    if (!has_children_) {
+        std::ignore = remove_job_folder();
+    }
     Packet exited = packet_with(from_monitor::exited, status_);
     exited.set("usage", std::string(payload_of(usage_)));
     socket_.send(std::move(exited));

@@ -27,8 +27,9 @@ class Monitor : public Recorder {
 public:
     Monitor(const Plan& plan, const MonitorInputs& inputs, Fd socket);
 
-    /// Returns once no process of the command is left, or they are to be killed.
-    void run();
+    /// Returns once no process of the command is left, or they are to be killed. Returns whether it has
+    /// cleaned up.
+    [[nodiscard]] bool run();
 
     void record(const Denial& denial) override;
     void record_exec(Strings argv) override;
@@ -51,7 +52,9 @@ protected:
 
 private:
     void take_over_streams(Packet& request);
+    void enter_start_folder() const;
     void write_job_files();
+    [[nodiscard]] bool remove_job_folder();
     void run_steps();
     void wait_once();
     void reap();
@@ -79,6 +82,7 @@ private:
     rusage usage_ = {};
     pid_t step_ = 0; ///< 0 once it has ended.
     int status_ = 0;
+    bool has_job_folder_ = false;
     bool has_filter_ = false;
     bool has_children_ = false;
     bool is_frozen_ = false;

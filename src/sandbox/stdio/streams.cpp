@@ -27,12 +27,12 @@ bool is_plain_stream_socket(int socket) {
            getpeername(socket, reinterpret_cast<sockaddr*>(&peer), &size) == 0;
 }
 
-} // namespace
-
 bool is_only_a_stream(int descriptor, const FileStatus& status) {
     return S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode) ||
            (S_ISSOCK(status.st_mode) && is_plain_stream_socket(descriptor));
 }
+
+} // namespace
 
 void open_to_host_user(const Identity& identity, int descriptor, mode_t bit) {
     if (struct statfs filesystem{};

@@ -14,9 +14,6 @@ struct OutputOptions {
     int copy = -1;        ///< A file that also gets all of it.
 };
 
-/// Whether a command that is given the descriptor gets a stream of bytes, and nothing more.
-[[nodiscard]] bool is_only_a_stream(int descriptor, const FileStatus& status);
-
 /// /dev/stdout opens a pipe anew, which the kernel allows only as far as the pipe's mode does.
 void open_to_host_user(const Identity& identity, int descriptor, mode_t bit);
 
