@@ -63,6 +63,26 @@ Fd take_record(const Fd& folder, const std::string& name) {
     }
 }
 
+void remove_record(const Fd& folder, const std::string& name) {
+    unlinkat(folder.get(), socket_name(name).c_str(), 0);
+    unlinkat(folder.get(), (name + std::string(record_suffix)).c_str(), 0);
+}
+
+/// Those of killed supervisors. An empty one may be about to be locked.
+void sweep_records(const Fd& folder) {
+    for (const FolderEntry& entry : list_folder(".", folder.get())) {
+        const Fd file(
+            entry.name.ends_with(record_suffix)
+                ? openat(folder.get(), entry.name.c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+                : -1);
+        struct flock lock = whole_file_lock();
+        if (file && status_of(file.get()).st_size > 0 && fcntl(file.get(), F_OFD_SETLK, &lock) == 0 &&
+            status_of(file.get()).st_nlink > 0) {
+            remove_record(folder, entry.name.substr(0, entry.name.rfind('.')));
+        }
+    }
+}
+
 } // namespace
 
 std::optional<SandboxRecord> find_sandbox(const std::string& state_folder, const std::string& name) {
@@ -148,12 +168,17 @@ SandboxRegistration::SandboxRegistration(const std::string& state_folder, Sandbo
             record_.name);
     }
     unlinkat(folder_.get(), socket_name(record_.name).c_str(), 0); // A killed supervisor's.
-    save();
+    try {
+        sweep_records(folder_);
+        save();
+    } catch (const Error&) {
+        remove_record(folder_, record_.name);
+        throw;
+    }
 }
 
 SandboxRegistration::~SandboxRegistration() {
-    unlinkat(folder_.get(), socket_name(record_.name).c_str(), 0);
-    unlinkat(folder_.get(), (record_.name + std::string(record_suffix)).c_str(), 0);
+    remove_record(folder_, record_.name);
 }
 
 void SandboxRegistration::save() const {

@@ -8,11 +8,12 @@ constexpr std::size_t piece_overhead = 64;
 
 } // namespace
 
-void CommandLogs::add(std::uint64_t command, int stream, std::string_view bytes) {
+void CommandLogs::add(std::uint64_t command, int stream, std::string_view bytes, std::uint64_t offset) {
     if (bytes.empty()) {
         return;
     }
     CommandLog& log = logs_[command];
+    log.end = std::max(log.end, offset);
     cost_ -= log.cost;
     if (log.pieces.empty() || log.pieces.back().stream != stream ||
         log.pieces.back().bytes.size() + bytes.size() > longest_log_piece) {
@@ -75,7 +76,6 @@ std::optional<Packet> LogReader::next() {
             continue;
         }
         std::uint64_t& offset = offsets_[number];
-        offset = offset > log.end ? 0 : offset; // Its log was dropped, and has begun again.
         if (std::optional<CommandLogs::Piece> piece =
                 follows_ || offset < ends_[number] ? logs_.read(number, offset) : std::nullopt) {
             skipped_ += piece->offset - offset;

@@ -28,7 +28,8 @@ public:
         std::optional<CommandEnd> ending;
     };
 
-    void add(std::uint64_t command, int stream, std::string_view bytes);
+    /// `offset` is how much the command has written before, which its log may have forgotten.
+    void add(std::uint64_t command, int stream, std::string_view bytes, std::uint64_t offset = 0);
     void set_ending(std::uint64_t command, CommandEnd end);
 
     [[nodiscard]] const std::map<std::uint64_t, CommandLog>& all() const { return logs_; }

@@ -25,6 +25,8 @@ public:
 
     /// Returns what is output, as far as that is known yet.
     [[nodiscard]] std::string feed(std::string_view piece);
+    /// For when no mark is going to come.
+    [[nodiscard]] std::string take_held() { return std::exchange(held_, {}); }
     [[nodiscard]] bool has_ended() const { return has_ended_; }
     /// What stood between the token and the newline, up to a bound.
     [[nodiscard]] const std::string& report() const { return report_; }

@@ -214,6 +214,8 @@ void LiveCommand::hear(Packet& packet) {
         reported_ = take_guest_report(packet.text("value"), *this);
     } else if (packet.is(from_monitor::breach)) {
         note_breach(take_guest_report(packet.text("value"), *this).value_or(Ending()));
+    } else if (packet.is(from_monitor::flushed)) {
+        is_flushed_ = has_asked_for_flush_;
     } else if (packet.is(from_monitor::marked) && !context_input_.empty()) {
         // The interpreter may have ended meanwhile, which is then the command's ending.
         if (!link_->has_exited() && link_->takes_input()) {
@@ -234,7 +236,7 @@ void LiveCommand::take_output(int stream, std::string_view bytes) {
         kept_in(services_.run.result).add(piece);
     }
     if (!has_reader()) {
-        services_.logs.add(number_, stream, piece);
+        add_to_log(stream, piece);
         return;
     }
     if (request_.captures_output) {
@@ -252,8 +254,13 @@ void LiveCommand::say(std::string_view text) {
     if (has_reader()) {
         client_.send(packet_with(reply::notice, std::string(text)));
     } else {
-        services_.logs.add(number_, STDERR_FILENO, Log::line(text));
+        add_to_log(STDERR_FILENO, Log::line(text));
     }
+}
+
+void LiveCommand::add_to_log(int stream, std::string_view bytes) {
+    services_.logs.add(number_, stream, bytes, logged_bytes_);
+    logged_bytes_ += bytes.size();
 }
 
 void LiveCommand::pass_up(const Denial& denial) {
@@ -308,7 +315,7 @@ void LiveCommand::add_input(std::string_view bytes, bool closes) {
 }
 
 std::optional<Ending> LiveCommand::ending_so_far() {
-    if (!marks_.empty() && std::ranges::all_of(marks_, &MarkFinder::has_ended)) {
+    if (is_flushed_) {
         ContextReport report = parse_context_report(marks_.front().report());
         result_.values = std::move(report.values);
         if (report.lost_values) {
@@ -335,6 +342,10 @@ void LiveCommand::advance() {
     if (has_client_ && !client_.is_open()) {
         has_client_ = false;
         lose_client();
+    }
+    if (link_ && !marks_.empty() && std::ranges::all_of(marks_, &MarkFinder::has_ended) &&
+        !std::exchange(has_asked_for_flush_, true)) {
+        link_->send(Packet(to_monitor::flush));
     }
     if (const std::optional<Ending> ending = is_finished_ ? std::nullopt : ending_so_far()) {
         finish(*ending);
@@ -364,6 +375,10 @@ void LiveCommand::finish(Ending ending) {
     }
     if (link_) {
         link_->drain();
+    }
+    int stream = STDIN_FILENO;
+    for (MarkFinder& finder : std::exchange(marks_, {})) {
+        take_output(++stream, finder.take_held());
     }
     next_force_ = force_ < Force::kill ? Instant::max() : next_force_;
     force_ = force_ < Force::kill ? Force::none : force_;
@@ -414,7 +429,6 @@ void LiveCommand::finish(Ending ending) {
         client_.send(std::move(done));
     }
     is_finished_ = true;
-    marks_.clear();
     result_.standard_output = result_.standard_error = {};
     result_.values = {};
 }

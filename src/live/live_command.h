@@ -83,6 +83,7 @@ private:
     void record_exec(Strings argv) override;
     [[nodiscard]] std::string record_for_shim(const Denial& denial,
                                               std::optional<FileId> its_stream) override;
+    void add_to_log(int stream, std::string_view bytes);
     void pass_up(const Denial& denial);
 
     const CommandServices& services_;
@@ -103,7 +104,10 @@ private:
     Limit timeout_ms_;
     Force force_ = Force::none;
     Instant next_force_ = Instant::max();
+    std::uint64_t logged_bytes_ = 0;
     int last_signal_ = 0;
+    bool has_asked_for_flush_ = false;
+    bool is_flushed_ = false;
     bool has_started_ = false;
     bool has_client_ = true;
     bool has_violation_ = false;

@@ -40,7 +40,10 @@ bool remove_entry(int folder, const std::string& name, int levels_left) {
     if (unlinkat(folder, name.c_str(), 0) == 0 || errno == ENOENT) {
         return true;
     }
-    const Fd inner = open_without_links(name, O_PATH | O_DIRECTORY, folder);
+    // A single name needs no openat2, which a sandbox's filter refuses.
+    const Fd inner = contains(name, '/')
+                         ? open_without_links(name, O_PATH | O_DIRECTORY, folder)
+                         : Fd(openat(folder, name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     if (!inner || levels_left == 0) {
         return false;
     }

@@ -102,11 +102,13 @@ std::optional<Packet> PacketSocket::take() {
     iovec vector{buffer.data(), buffer.size()};
     alignas(cmsghdr) Control control = {};
     msghdr header{nullptr, 0, &vector, 1, control.data(), control.size(), 0};
-    ssize_t size = 0;
-    do {
-        size = recvmsg(socket_.get(), &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-        // A reset only says that the other side left a packet unread; its own may still be queued.
-    } while (size < 0 && (errno == EINTR || errno == ECONNRESET));
+    const auto read_once = [&] {
+        return TEMP_FAILURE_RETRY(recvmsg(socket_.get(), &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC));
+    };
+    ssize_t size = read_once();
+    // A reset only says that the other side left a packet unread, and its own may still be queued. gVisor
+    // repeats it.
+    size = size < 0 && errno == ECONNRESET ? read_once() : size;
     if (size < 0 && errno == EAGAIN) {
         return std::nullopt;
     }

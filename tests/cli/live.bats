@@ -389,6 +389,8 @@ END
   wait $!
   echo "$? $(cat "$T/err")"
   await has_no_sleeper
+  quietly agtsbx start other --ttl 1ms
+  ls "$AGTSBX_STATE_DIR"/sandboxes/v1/box.* 2>/dev/null
   start_live
   inside -- echo again
   events run_lost .state
@@ -457,6 +459,20 @@ END
 True True
 False False
 alive
+END
+}
+
+@test "a file that the host replaces between two commands is still hidden" {
+  echo old >.env
+  start_live
+  attempt inside -- cat .env
+  sleep 0.1
+  echo new >next && mv next .env
+  attempt inside -- cat .env
+
+  expect_output <<'END'
+EACCES
+EACCES
 END
 }
 

@@ -18,9 +18,8 @@ node() { inside --context js "${@:2}" --language node --code - <<<"$1"; }
   shell 'set -x; true' 2>/dev/null
   shell 'set +x' 2>&1 | grep -c __agtsbx_[rs]
   shell pwd --workdir /usr
-  shell 'exec >/dev/null'
-  shell 'exit 5'
-  echo $?
+  shell 'printf "a\0"; exit 5' | wc -c
+  result .exit_code
   shell 'echo "[$A]"' 2>&1
 
   expect_output <<'END'
@@ -29,6 +28,7 @@ no newline 9
 2
 0
 /usr
+2
 5
 agtsbx: the interpreter of the context sh had ended, so this is a new one without its variables
 []

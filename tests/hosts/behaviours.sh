@@ -129,3 +129,11 @@ behaviour_27() {
     agtsbx --backend "$backend" -r low -- sh -c 'touch awake; exec "$@"' - "${nap[@]}" >/dev/null & supervisor=$!
     await is_napping; kill -KILL $supervisor; await is_gone)"
 }
+
+row 'Live sandboxes'
+behaviour_28() {
+  # shellcheck source=tests/support/live-task.sh
+  source "$(dirname "${BASH_SOURCE[0]}")/../support/live-task.sh"
+  start_live --backend "$backend" --max-processes 8 --result "$R"
+  verdict "${live_task_output//$'\n'/ } 0" "$(agtsbx exec box -- true && live_task && exit_status agtsbx stop box)"
+}

@@ -31,7 +31,7 @@ pid_t CommandHost::start(Fd socket, int number) {
                            inputs_.terminals.get()});
             // A command can fill its folder, so removing that is no work for init.
             for (const int stale : stale_jobs_) {
-                remove_tree(AT_FDCWD, fmt::format("{}/{}", plan_.places.jobs(), stale));
+                remove_job_folder_named(plan_, std::to_string(stale));
             }
             _exit(make_monitor_(std::move(socket))->run()
                       ? 0

@@ -17,6 +17,10 @@
 
 namespace agtsbx {
 
+bool remove_job_folder_named(const Plan& plan, const std::string& name) {
+    return remove_tree(find_folder(plan.places.jobs()).get(), name);
+}
+
 Monitor::Monitor(const Plan& plan, const MonitorInputs& inputs, Fd socket)
     : plan_(plan), inputs_(inputs), socket_(std::move(socket)) {}
 
@@ -49,7 +53,8 @@ bool Monitor::run() {
 }
 
 bool Monitor::remove_job_folder() {
-    return !std::exchange(has_job_folder_, false) || remove_tree(AT_FDCWD, command_.job_folder);
+    return !std::exchange(has_job_folder_, false) ||
+           remove_job_folder_named(plan_, name_of(command_.job_folder));
 }
 
 /// A link that a command has planted could lead through this process's own descriptors, to what the plan
@@ -97,7 +102,7 @@ void Monitor::write_job_files() {
         return;
     }
     const std::string& folder = command_.job_folder;
-    remove_tree(AT_FDCWD, folder); // Another command can foresee the name.
+    remove_job_folder_named(plan_, name_of(folder)); // Another command can foresee the name.
     check(mkdir(folder.c_str(), 0700), "make {}", folder);
     has_job_folder_ = true;
     for (const auto& [name, content] : command_.files) {
@@ -245,6 +250,9 @@ void Monitor::hear(Packet& packet) {
         marked_ = own_among(all_processes());
         marked_.erase(step_);
         socket_.send(Packet(from_monitor::marked));
+    } else if (packet.is(to_monitor::flush)) {
+        read_reports();
+        socket_.send(Packet(from_monitor::flushed));
     } else if (packet.is(to_monitor::interrupt)) {
         interrupt(packet);
     }

@@ -20,6 +20,9 @@ struct MonitorInputs {
     bool has_cpu_cgroup = false;
 };
 
+/// Returns false if something is left.
+bool remove_job_folder_named(const Plan& plan, const std::string& name);
+
 /// The process that looks after one command of a live sandbox; see sandbox/protocol/monitor_packets.h. It is
 /// closed to the commands as init is, so only the kernel's word on an exit status reaches the supervisor. The
 /// virtual functions are for an engine's guest, which has to answer system calls by itself.

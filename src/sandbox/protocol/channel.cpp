@@ -94,11 +94,13 @@ void Channel::deliver(const Message& message, Handles* handles) const {
 
 std::optional<Message> Channel::receive(Handles* handles) const {
     Envelope envelope;
-    ssize_t size = 0;
-    do {
-        size = recvmsg(socket_.get(), &envelope.header, MSG_CMSG_CLOEXEC);
-        // A reset only says that the other side left a message unread; its own may still be queued.
-    } while (size < 0 && (errno == EINTR || errno == ECONNRESET));
+    const auto read_once = [&] {
+        return TEMP_FAILURE_RETRY(recvmsg(socket_.get(), &envelope.header, MSG_CMSG_CLOEXEC));
+    };
+    ssize_t size = read_once();
+    // A reset only says that the other side left a message unread, and its own may still be queued. gVisor
+    // repeats it.
+    size = size < 0 && errno == ECONNRESET ? read_once() : size;
     if (size != sizeof envelope.body) {
         return std::nullopt;
     }

@@ -20,6 +20,8 @@ constexpr std::string_view resize = "resize"; ///< `value` is a winsize.
 constexpr std::string_view mark = "mark";
 /// `value` is a signal for what has started since the mark, and `interpreter` one for the interpreter.
 constexpr std::string_view interrupt = "interrupt";
+/// That command has ended. Its reports come before `flushed`.
+constexpr std::string_view flush = "flush";
 } // namespace to_monitor
 
 namespace from_monitor {
@@ -33,6 +35,7 @@ constexpr std::string_view breach =
     "breach"; ///< `value` reports the ending for which a guest killed a process.
 constexpr std::string_view stopped = "stopped"; ///< `value` is the signal.
 constexpr std::string_view marked = "marked";
+constexpr std::string_view flushed = "flushed";
 constexpr std::string_view exited = "exited"; ///< `value` is the wait status, and `usage` an rusage.
 constexpr std::string_view failed = "failed"; ///< `value` reports why the command did not start.
 } // namespace from_monitor

@@ -93,10 +93,11 @@ Strings MountWatcher::read_events() {
 
 void MountWatcher::watch(PollSet& round, const RunControls& controls) {
     round.on_ready(events_.get(), POLLIN, [&] { take_events(controls); });
-    if (!mount_namespace_) {
+    next_check_ = next_check_.value_or(Clock::now() + first_check);
+    // After an idle time the check is overdue, and so comes before the next command's exec is answered.
+    if (!mount_namespace_ || controls.is_idle) {
         return;
     }
-    next_check_ = next_check_.value_or(Clock::now() + first_check);
     round.at(*next_check_, [&] {
         if (host_paths_.empty()) {
             find_mounts();
