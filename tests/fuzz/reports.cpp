@@ -5,9 +5,9 @@
 #include "gateway/reporter.h"
 #include "os/log.h"
 #include "payload/shim/protocol.h"
-#include "sandbox/notify/denial_recorder.h"
 #include "sandbox/notify/handler.h"
 #include "sandbox/protocol/guest_reports.h"
+#include "sandbox/protocol/module_reports.h"
 
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -79,7 +79,7 @@ bool takes_shim_report(const std::string& input) {
                             {static_cast<std::uint64_t>(shim_report_marker), address(memory),
                              address(argv.data()), address(reply.data())}};
     CheckingRecorder recorder;
-    const long length = SeccompNotifyHandler(plan, recorder)
+    const long length = SeccompNotifyHandler(plan, plan.exec, recorder)
                             .decide({0, static_cast<std::uint32_t>(getpid()), 0, call})
                             .value_or(-1);
 
@@ -174,10 +174,11 @@ std::string heard_through_link(const std::string& bytes, std::size_t piece) {
     std::string heard;
     {
         GuestLink link(std::move(incoming), std::move(outgoing), longest_frame,
-                       [&](GuestLink::Kind kind, std::string_view payload) {
+                       [&](GuestLink::Kind kind, std::string_view payload, std::uint32_t stream) {
                            expect(kind < GuestLink::Kind::data && payload.size() <= longest_frame,
                                   "only a frame of the user's, within the bound, is handed on");
-                           heard += fmt::format("{} {} {}", static_cast<int>(kind), payload.size(), payload);
+                           heard += fmt::format("{} {} {} {}", static_cast<int>(kind), stream, payload.size(),
+                                                payload);
                        });
         link.carry_to(STDOUT_FILENO, std::move(sink));
         for (std::size_t at = 0; at < bytes.size(); at += piece) {
@@ -209,6 +210,7 @@ Strings guest_frame_seeds() {
     {
         GuestLink guest({}, std::move(outgoing), 0, {});
         guest.send(report, "[]");
+        guest.send(packet, "a command's", 7);
         guest.send(data, "output", STDOUT_FILENO);
         guest.send(taken, payload_of(std::size_t{9}));
         guest.send(not_wanted, "");
