@@ -18,6 +18,7 @@ Targets all_targets() {
     append(all, filter_targets());
     append(all, gateway_targets());
     append(all, report_targets());
+    append(all, live_targets());
     return all;
 }
 

@@ -22,6 +22,7 @@ using Targets = std::vector<Target>;
 [[nodiscard]] Targets filter_targets();
 [[nodiscard]] Targets gateway_targets();
 [[nodiscard]] Targets report_targets();
+[[nodiscard]] Targets live_targets();
 
 /// Aborts, which libFuzzer takes for a finding, unless the property holds.
 void expect(bool holds, std::string_view property);
