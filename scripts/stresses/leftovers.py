@@ -22,7 +22,8 @@ def run_cgroups() -> set[Path]:
 
 
 def files(place: Place) -> list[str]:
-    return [str(file) for folder in (place.temporary, place.work, place.state / "running") for file in folder.glob("*")]
+    folders = (place.temporary, place.work, place.state / "running", place.state / "sandboxes/v1")
+    return [str(file) for folder in folders for file in folder.glob("*")]
 
 
 class Baseline:
