@@ -2,6 +2,7 @@
 
 This is a guard rail with a clear message. What a script can reach is bounded by the kernel.
 The file "modules" beside this one has lines of "block NAME", "allow NAME" and "listed-only".
+The file "workspace", if there is one, names a folder to import from when a module is nowhere else.
 """
 
 from __future__ import annotations
@@ -92,17 +93,27 @@ def without_own_frames(traceback: TracebackType | None) -> TracebackType | None:
     return traceback
 
 
+def search_workspace() -> None:
+    """It comes last, so that a file there cannot take the place of an installed module."""
+    path = os.path.join(FOLDER, "workspace")
+    if os.path.exists(path):
+        with open(path, "rb") as workspace_file:
+            sys.path.append(os.fsdecode(workspace_file.read()))
+
+
 def guarded_module(may_use_import_module: bool) -> ModuleType:
     """An empty main module whose imports are checked. A context uses this too."""
     script = type(sys)("__main__")
-    script_builtins = type(sys)("builtins")
-    vars(script_builtins).update(vars(builtins), __import__=guarded_import)
+    script_builtins = builtins
+    if RULES:
+        script_builtins = type(sys)("builtins")
+        vars(script_builtins).update(vars(builtins), __import__=guarded_import)
     for name in {"eval", "exec", "compile"}.intersection(BLOCKED):
         setattr(script_builtins, name, blocked_builtin(name))
     vars(script).update(__builtins__=script_builtins)
     if "__import__" in BLOCKED:
         vars(script)["__import__"] = blocked_builtin("__import__")
-    if may_use_import_module:
+    if RULES and may_use_import_module:
         guard_import_module(vars(script))
     return script
 
@@ -111,6 +122,7 @@ def main() -> None:
     del sys.argv[0]
     path = sys.argv[0]
     sys.path[0] = os.path.dirname(path)
+    search_workspace()
     with open(path, "rb") as script_file:
         source = script_file.read()
     script = sys.modules["__main__"] = guarded_module(b"import_module" in source)

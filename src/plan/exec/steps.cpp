@@ -56,11 +56,23 @@ void add_step(Draft& draft, const Strings& names, Strings argv, bool own_choice)
     }
 }
 
+/// Code that a server's client sent lies in no folder of the host, so its imports also look in this one.
+std::optional<std::string> workspace_to_import_from(const Draft& draft, Language language) {
+    const Places& places = draft.plan.places;
+    if (!draft.request().job.code || places.workspace.empty() ||
+        (language != Language::python && language != Language::node)) {
+        return std::nullopt;
+    }
+    return is_within(places.start, places.workspace) ? places.start : places.workspace;
+}
+
 /// The code is shown at its own path, but from the bytes that were read, so it cannot change.
 std::string place_code(Draft& draft, const std::string& file, Language language) {
     Plan& plan = draft.plan;
     const std::map<std::string, std::string>& files = draft.request().job.files;
-    const std::string name = source_name_for(language);
+    // Under its usual name, `import main` would find the code itself, and not the workspace's file.
+    const bool needs_other_name = files.empty() && workspace_to_import_from(draft, language);
+    const std::string name = (needs_other_name ? "sent_" : "") + source_name_for(language);
     // Beside a request's files, so that it can import them.
     std::string path = join_path(files.empty() ? plan.places.own + "/code" : plan.places.job, name);
     if (plan.view.has(path)) {
@@ -88,9 +100,10 @@ std::string place_code(Draft& draft, const std::string& file, Language language)
     return path;
 }
 
-/// Returns the guard's path, or nothing if no module is blocked.
+/// Returns the guard's path, or nothing if it has neither a module to block nor a workspace to search.
 std::optional<std::string> add_module_guard(Draft& draft, Language language, const LanguageRules& rules) {
-    if (!rules.blocks_modules()) {
+    const std::optional<std::string> workspace = workspace_to_import_from(draft, language);
+    if (!rules.blocks_modules() && !workspace) {
         return std::nullopt;
     }
     Plan& plan = draft.plan;
@@ -98,6 +111,12 @@ std::optional<std::string> add_module_guard(Draft& draft, Language language, con
     const std::string name = guard_name_for(language);
     plan.view.put(folder + name, file_node(std::string(embedded_file(name)), "blocked modules"));
     plan.view.put(folder + "modules", file_node(module_rules_text(rules), "blocked modules"));
+    if (workspace) {
+        plan.view.put(folder + "workspace", file_node(*workspace, "imports from the workspace"));
+    }
+    if (!rules.blocks_modules()) {
+        return folder + name;
+    }
     if (draft.has_guest()) {
         // Another kernel may not share the host's pipes, so the guest makes this one.
         const std::string pipe = plan.places.guard_pipe();

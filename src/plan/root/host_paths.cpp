@@ -261,6 +261,12 @@ void choose_start_folder(Draft& draft) {
         }
         return;
     }
+    // A server's client does not know where the server was started.
+    if (const std::string& workspace = plan.places.workspace;
+        draft.request().narrowing && !workspace.empty() && !is_within(plan.places.start, workspace)) {
+        plan.environment["PWD"] = plan.places.start = workspace;
+        return;
+    }
     // The shell's idea of where it is may go through links; scripts compare it and pass it on.
     const std::string spelled = value_of(draft.host.environment, "PWD");
     if (spelled.starts_with('/') && spelled != plan.places.start) {
