@@ -1,32 +1,16 @@
 // `agtsbx mcp`, as the official SDK's client sees it.
 
 import assert from 'node:assert/strict';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { Client as StatelessClient } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { ErrorCode } from '@modelcontextprotocol/sdk/types.js';
 
+import { connect, textOf } from './mcp-support.mjs';
 import { binary, eventually, makeSite } from './support.mjs';
-
-async function connect(t, ...options) {
-  const site = await makeSite(t);
-  const client = new Client({ name: 'agtsbx-tests', version: '1' });
-  const protocolErrors = [];
-  client.onerror = (error) => protocolErrors.push(error);
-  site.onEnd(() => client.close());
-  await client.connect(
-    new StdioClientTransport({ command: binary, args: ['mcp', ...options], cwd: site.cwd, env: site.env }));
-  // Once it has the list, the client checks each result against its tool's outputSchema.
-  const { tools } = await client.listTools();
-  const call = (name, input, control) => client.callTool({ name, arguments: input }, undefined, control);
-  return { site, client, tools, call, protocolErrors };
-}
-
-function textOf(result) {
-  assert.deepEqual(result.content.map((part) => part.type), ['text']);
-  return result.content[0].text;
-}
 
 test('it lists its two tools, with their schemas', async (t) => {
   const { client, tools } = await connect(t);
@@ -71,6 +55,7 @@ test('a denial tells the model what, by which rule, and what to do', async (t) =
   const advice = "The sandbox's policy denied `az login` (commands.deny: az). A retry will be denied too. "
     + 'Do without that program, or ask the user to allow it with --allow-command az.';
   assert.ok(textOf(result).includes(advice), textOf(result));
+  assert.deepEqual(result.structuredContent.advice, [advice]);
   assert.deepEqual(result.structuredContent.denials, [{
     kind: 'command', subject: 'az', argv: ['az', 'login'], count: 1, rule: 'commands.deny: az',
     hint: '--allow-command az', access: null,
@@ -127,4 +112,39 @@ test('cancellation kills that run, and no other', async (t) => {
 
   assert.equal(textOf(await call('run_command', { command: 'echo still here' })), 'still here\n');
   assert.deepEqual(protocolErrors, [], 'a cancelled call gets no answer');
+});
+
+test('output that would be 12 MiB of JSON is cut to what the client takes, and says so', async (t) => {
+  const { call, protocolErrors } = await connect(t);
+  const result = await call('run_command', { command: 'head -c 1048576 /dev/zero; head -c 1048576 /dev/zero >&2' });
+  const { stdout, stderr, stdout_truncated, stderr_truncated, advice } = result.structuredContent;
+  assert.ok(JSON.stringify(result).length < 8 << 20);
+  assert.deepEqual([stdout_truncated, stderr_truncated], [stdout.length < 1 << 20, stderr.length < 1 << 20]);
+  assert.match(advice[0], /larger than 8 MiB, so the end of std/);
+  assert.deepEqual(protocolErrors, []);
+});
+
+test('a call that takes a while sends progress', async (t) => {
+  const { site, call, protocolErrors } = await connect(t, '-r', 'low');
+  const reports = [];
+  const result = call('run_command', { command: 'until [ -e go ]; do sleep 0.05; done; echo done' },
+    { onprogress: (report) => reports.push(report) });
+  await eventually('there is progress', () => reports.some((report) => report.message === 'running'));
+  await writeFile(join(site.cwd, 'go'), '');
+  assert.equal(textOf(await result), 'done\n');
+  assert.equal(reports[0].progress, 1);
+  assert.deepEqual(protocolErrors, []);
+});
+
+test('a client that speaks only revision 2026-07-28 lists and calls the tools', async (t) => {
+  const site = await makeSite(t);
+  const client = new StatelessClient({ name: 'agtsbx-tests', version: '1' },
+    { versionNegotiation: { mode: { pin: '2026-07-28' } } });
+  site.onEnd(() => client.close());
+  await client.connect(new StdioClientTransport({ command: binary, args: ['mcp'], cwd: site.cwd, env: site.env }));
+  assert.equal(client.getServerVersion().name, 'agtsbx');
+  assert.deepEqual((await client.listTools()).tools.map((tool) => tool.name), ['run_command', 'run_code']);
+  const result = await client.callTool({ name: 'run_command', arguments: { command: 'echo hi' } });
+  assert.equal(textOf(result), 'hi\n');
+  assert.equal(result.structuredContent.stdout, 'hi\n');
 });

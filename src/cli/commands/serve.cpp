@@ -7,6 +7,7 @@
 #include "server/api/api.h"
 #include "server/http/listener.h"
 #include "server/mcp/mcp.h"
+#include "server/mcp/run_tools.h"
 
 namespace agtsbx {
 namespace {
@@ -149,7 +150,9 @@ struct McpCommand : ServerCommand {
     int run(std::string_view name, const Strings& arguments) override {
         parse(name, arguments);
         if (!wants_help()) {
-            serve_mcp(prepare_server("mcp", arguments, server, inspect_host(server.reporting.log_folder)));
+            const Host host = inspect_host(server.reporting.log_folder);
+            const ServerSetup setup = prepare_server("mcp", arguments, server, host);
+            serve_mcp(*make_run_tools(setup));
         }
         return 0;
     }

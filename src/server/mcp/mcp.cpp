@@ -1,12 +1,12 @@
 #include "server/mcp/mcp.h"
 
 #include "base/escape.h"
-#include "base/random.h"
-#include "base/units.h"
-#include "base/version.h"
 #include "os/relay.h"
 #include "sandbox/supervisor/signals.h"
-#include "server/mcp/tools.h"
+#include "server/mcp/revisions.h"
+#include "server/mcp/tool_result.h"
+#include "server/mcp/tool_schema.h"
+#include "server/runner.h"
 #include "server/submission.h"
 
 #include <list>
@@ -14,17 +14,13 @@
 namespace agtsbx {
 namespace {
 
-/// JSON-RPC's own.
-enum RpcError {
-    parse_error = -32700,
-    invalid_request = -32600,
-    method_not_found = -32601,
-    invalid_params = -32602
-};
+bool is_rpc_id(const Json& value) {
+    return value.is_string() || value.is_number();
+}
 
 class McpServer {
 public:
-    explicit McpServer(const ServerSetup& setup) : setup_(setup) {}
+    explicit McpServer(ToolSet& tools) : tools_(tools) {}
 
     void run() {
         while ((is_reading_ || !calls_.empty() || has_unsent()) && Clock::now() < exit_time()) {
@@ -36,24 +32,33 @@ public:
             round.on_ready(stopped_at_ ? -1 : STDOUT_FILENO, 0, [this] { stop_now(); }); // The host has gone.
             round.at(kill_time_, [this] {
                 kill_time_ = Instant::max();
-                std::ranges::for_each(calls_, [](ToolCall& call) { call.runner.cancel(); });
+                std::ranges::for_each(calls_, [](PendingCall& call) { call.tool->cancel(); });
             });
             round.at(exit_time(), [] {});
             output_.watch(round);
             watch_calls(round);
             round.wait();
             answer_finished_calls();
+            answer_finished_batches();
             send_answers();
         }
     }
 
 private:
-    struct ToolCall {
-        ToolCall(Json request_id, const ServerSetup& setup, const RunnerRequest& order)
-            : id(std::move(request_id)), runner(setup, order) {}
+    /// Where a response goes, and in what form.
+    struct Recipient {
+        Json id = {}; ///< Null if the request had none that could be read.
+        bool is_stateless = false;
+        /// The responses so far to the batch that the request was part of, each after a comma.
+        std::shared_ptr<std::string> batch = {};
+    };
 
-        Json id; ///< Null once the client has cancelled it.
-        Runner runner;
+    struct PendingCall {
+        std::optional<Recipient> recipient; ///< Nothing once the client has cancelled it.
+        std::unique_ptr<ToolCall> tool;
+        Json progress_token;
+        Instant next_progress;
+        std::uint64_t progress_count = 0;
     };
 
     void stop_after(Milliseconds grace) {
@@ -74,31 +79,47 @@ private:
     }
 
     [[nodiscard]] bool has_unsent() { return output_.flush() || !answers_.empty(); }
-    /// Long results then stay in their runs' processes, which bounds the memory.
     [[nodiscard]] bool is_backed_up() const { return answers_.size() > mib; }
     /// It takes more than one long result to fill this, so a host that is behind can still cancel a call.
     [[nodiscard]] bool has_room_for_requests() const { return answers_.size() < 32 * mib; }
 
     void watch_calls(PollSet& round) {
-        const auto first_with = [this](Runner::LongResult state) {
-            return std::ranges::find(calls_, state,
-                                     [](const ToolCall& call) { return call.runner.long_result(); });
-        };
-        const auto waiting = first_with(Runner::LongResult::waiting);
-        if (waiting != calls_.end() && first_with(Runner::LongResult::being_read) == calls_.end() &&
-            (stopped_at_ || !is_backed_up())) {
-            waiting->runner.read_long_result();
+        tools_.watch(round);
+        for (PendingCall& call : calls_) {
+            call.tool->watch(round, stopped_at_ || !is_backed_up());
+            round.at(call.next_progress, [this, &call] { report_progress(call); });
         }
-        std::ranges::for_each(calls_, [&](ToolCall& call) { call.runner.watch(round); });
+    }
+
+    void report_progress(PendingCall& call) {
+        call.next_progress = Clock::now() + std::chrono::seconds(5);
+        if (!call.recipient || call.tool->is_over() || is_backed_up()) {
+            return;
+        }
+        Json progress = {{"progressToken", call.progress_token}, {"progress", ++call.progress_count}};
+        if (const std::string message = call.tool->progress(); !message.empty()) {
+            progress["message"] = message;
+        }
+        answers_ += to_line({{"jsonrpc", "2.0"}, {"method", "notifications/progress"}, {"params", progress}});
     }
 
     void answer_finished_calls() {
-        for (ToolCall& call : calls_) {
-            if (call.runner.is_over() && !call.id.is_null() && !(stopped_at_ && is_backed_up())) {
-                answer(call.id, "result", tool_result(Json::parse(call.runner.take_answer().whole)));
+        for (PendingCall& call : calls_) {
+            if (call.tool->is_over() && call.recipient && !(stopped_at_ && is_backed_up())) {
+                answer(*call.recipient, call.tool->take_result());
             }
         }
-        calls_.remove_if([](const ToolCall& call) { return call.runner.is_over(); });
+        calls_.remove_if([](const PendingCall& call) { return call.tool->is_over(); });
+    }
+
+    void answer_finished_batches() {
+        batches_.remove_if([this](const std::shared_ptr<std::string>& batch) {
+            const bool is_finished = batch.use_count() == 1; // No call is left to answer into it.
+            if (is_finished && !batch->empty()) {
+                answers_ += "[" + batch->substr(1) + "]\n";
+            }
+            return is_finished;
+        });
     }
 
     void send_answers() {
@@ -132,8 +153,8 @@ private:
 
     void take_line() {
         if (line_.size() > largest_submission) {
-            fail({}, invalid_request,
-                 fmt::format("the message is too large: the limit is {} MiB", largest_submission / mib));
+            fail({}, {RpcCode::invalid_request, fmt::format("the message is too large: the limit is {} MiB",
+                                                            largest_submission / mib)});
             return;
         }
         if (trim(line_).empty()) {
@@ -143,84 +164,142 @@ private:
         try {
             message = parse_json(line_);
         } catch (const InputError& error) {
-            fail({}, parse_error, error.what());
+            fail({}, {RpcCode::parse_error, error.what()});
             return;
         }
-        const Json id = message.is_object() ? message.value("id", Json()) : Json();
+        if (!message.is_array() || message.empty() || !takes_batches_) {
+            take_message(message, {});
+        } else if (message.size() > most_calls) {
+            fail({},
+                 {RpcCode::invalid_request, fmt::format("a batch can have {} messages at most", most_calls)});
+        } else {
+            batches_.push_back(std::make_shared<std::string>());
+            for (Json& part : message) {
+                take_message(part, {.batch = batches_.back()});
+            }
+        }
+    }
+
+    void take_message(Json& message, Recipient recipient) {
         if (message.contains("result") || message.contains("error")) {
             return; // This server asks nothing, so it awaits no answer.
         }
-        if (!message.is_object() || !message["method"].is_string() || id.is_structured() || id.is_boolean()) {
-            fail(id.is_number() || id.is_string() ? id : Json(), invalid_request,
-                 "a message is one object, with a method");
-            return;
+        const bool has_id = message.contains("id");
+        if (has_id && is_rpc_id(message["id"])) {
+            recipient.id = message["id"];
         }
-        const Json parameters = message["params"].is_object() ? message["params"] : Json::object();
-        id.is_null() ? take_notification(message["method"], parameters)
-                     : take_request(id, message["method"], parameters);
+        try {
+            if (!message.is_object() || !message["method"].is_string()) {
+                throw RpcError(RpcCode::invalid_request, "a message is one object, with a method");
+            }
+            if (has_id && recipient.id.is_null()) {
+                throw RpcError(RpcCode::invalid_request, "a request's id is a string or a number");
+            }
+            const std::string method = message["method"];
+            const Json parameters = message["params"].is_object() ? message["params"] : Json::object();
+            if (has_id) {
+                recipient.is_stateless = is_stateless_request(method, parameters);
+                take_request(recipient, method, parameters);
+            } else if (method == "notifications/cancelled") {
+                cancel_call(parameters.value("requestId", Json()));
+            }
+        } catch (const RpcError& error) {
+            fail(recipient, error);
+        }
     }
 
-    void take_notification(const std::string& method, const Json& parameters) {
-        for (ToolCall& call : calls_) {
-            if (method == "notifications/cancelled" && call.id == parameters.value("requestId", Json())) {
-                call.id = Json();
-                call.runner.cancel();
+    void cancel_call(const Json& id) {
+        for (PendingCall& call : calls_) {
+            if (call.recipient && call.recipient->id == id) {
+                call.recipient.reset();
+                call.tool->cancel();
             }
         }
     }
 
-    void take_request(const Json& id, const std::string& method, const Json& parameters) {
+    void take_request(const Recipient& recipient, const std::string& method, const Json& parameters) {
         if (method == "initialize") {
-            const Json versions = Strings{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
-            const Json wanted = parameters.value("protocolVersion", Json());
-            answer(id, "result",
-                   {{"protocolVersion", contains(versions, wanted) ? wanted : versions.front()},
-                    {"capabilities", {{"tools", Json::object()}}},
-                    {"serverInfo", {{"name", "agtsbx"}, {"version", version()}}}});
-        } else if (method == "ping") {
-            answer(id, "result", Json::object());
+            const Json result = initialize_result(parameters, tools_.instructions());
+            takes_batches_ = result.value("protocolVersion", "") == revision_with_batches;
+            answer(recipient, result);
+        } else if (method == "server/discover") {
+            answer(recipient, discover_result(tools_.instructions()));
+        } else if (method == "ping" && !recipient.is_stateless) {
+            answer(recipient, Json::object());
         } else if (method == "tools/list") {
-            static const Json tools = {{"tools", mcp_tools()}};
-            answer(id, "result", tools);
+            answer(recipient, tool_list_result(tools_.definitions(), recipient.is_stateless));
         } else if (method == "tools/call") {
-            call_tool(id, parameters);
+            call_tool(recipient, parameters);
         } else {
-            fail(id, method_not_found, "there is no method " + quote(method));
+            throw RpcError(RpcCode::method_not_found, "there is no method " + quote(method));
         }
+    }
+
+    [[nodiscard]] const Json& find_tool(const Json& name) const {
+        Strings names;
+        for (const Json& tool : tools_.definitions()) {
+            if (tool["name"] == name) {
+                return tool;
+            }
+            names.push_back(tool["name"]);
+        }
+        throw RpcError(RpcCode::invalid_params, "there is no such tool; the tools are " + join(names, ", "));
     }
 
     /// A mistake in the arguments is the tool's answer, so that the model sees it.
-    void call_tool(const Json& id, const Json& parameters) {
-        constexpr std::size_t most_calls = 50;
+    void call_tool(const Recipient& recipient, const Json& parameters) {
+        const Json& tool = find_tool(parameters.value("name", Json()));
+        const Json given = parameters.value("arguments", Json());
+        const Json arguments = given.is_null() ? Json::object() : given;
+        const Json token = request_metadata(parameters).value("progressToken", Json());
         try {
-            const Json arguments = parameters.value("arguments", Json());
-            const std::optional<Json> body = submission_for_tool(
-                text_at(parameters, "name").value_or(""), arguments.is_null() ? Json::object() : arguments);
-            if (!body) {
-                fail(id, invalid_params, "there is no such tool; the tools are run_command and run_code");
-            } else if (calls_.size() >= most_calls) {
-                answer(id, "result",
-                       tool_error(fmt::format("{} calls are under way; wait for one to end", most_calls)));
-            } else {
-                std::ignore = parse_submission(*body);
-                calls_.emplace_back(id, setup_, RunnerRequest{random_id(), std::nullopt, *body});
+            check_argument_names(tool, arguments);
+            if (calls_.size() >= most_calls) {
+                throw Refusal(Reason::busy, "{} calls are under way; wait for one to end", most_calls);
             }
+            calls_.push_back({recipient, tools_.call(tool["name"], arguments), token,
+                              is_rpc_id(token) ? Clock::now() + std::chrono::seconds(1) : Instant::max()});
         } catch (const Error& error) {
-            answer(id, "result", tool_error(error.what()));
+            answer(recipient, tool_error(error.what()));
         }
     }
 
-    void fail(const Json& id, RpcError code, const std::string& message) {
-        answer(id, "error", {{"code", code}, {"message", message}});
+    void answer(const Recipient& recipient, Json result) {
+        if (recipient.is_stateless) {
+            complete_stateless_result(result);
+        }
+        if (recipient.batch && recipient.batch->size() + to_line(result).size() > largest_mcp_reply) {
+            result =
+                tool_error("The call has ended, but its result does not fit into the reply to this batch.");
+        }
+        respond(recipient, "result", std::move(result));
     }
 
-    void answer(const Json& id, const char* kind, const Json& value) {
-        answers_ += to_line({{"jsonrpc", "2.0"}, {"id", id}, {kind, value}});
+    void fail(const Recipient& recipient, const RpcError& error) {
+        respond(recipient, "error", error.object());
     }
 
-    const ServerSetup& setup_;
+    void respond(const Recipient& recipient, const char* kind, Json value) {
+        Json response = {{"jsonrpc", "2.0"}};
+        if (!recipient.id.is_null()) {
+            response["id"] = recipient.id;
+        }
+        response[kind] = std::move(value);
+        if (recipient.batch) {
+            *recipient.batch += "," + to_line(response);
+            recipient.batch->pop_back();
+        } else {
+            answers_ += to_line(response);
+        }
+    }
+
+    static constexpr std::size_t most_calls = 50;
+
+    ToolSet& tools_;
     SignalWatcher signals_;
-    std::list<ToolCall> calls_;
+    std::list<PendingCall> calls_;
+    std::list<std::shared_ptr<std::string>> batches_;
+    bool takes_batches_ = false;
     std::string line_;
     Relay output_{Fd(), duplicate(STDOUT_FILENO)};
     std::string answers_; ///< Those that wait for `output_` to be done with earlier ones.
@@ -231,8 +310,8 @@ private:
 
 } // namespace
 
-void serve_mcp(const ServerSetup& setup) {
-    McpServer(setup).run();
+void serve_mcp(ToolSet& tools) {
+    McpServer(tools).run();
 }
 
 } // namespace agtsbx

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "server/runner.h"
+#include "server/mcp/tool_set.h"
 
 namespace agtsbx {
 
 /// Speaks the Model Context Protocol on standard input and output, until the input ends or a signal says to.
-void serve_mcp(const ServerSetup& setup);
+void serve_mcp(ToolSet& tools);
 
 } // namespace agtsbx
