@@ -415,10 +415,19 @@ See docs/server.md.
 	A token is bound to one agent, and printed once. With *--admin* it is an
 	operator's. *revoke* takes a token, its id, or an agent's id.
 
-*mcp* [*--log-dir* _dir_] [*--log-level* _level_] [*-q*|*--quiet*] [_options_]
+*mcp* [*--keep*] [*--sandbox* _name_] [*--log-dir* _dir_] [*--log-level* _level_] [*-q*|*--quiet*] [_options_]
 	Serves the tools run_command and run_code on standard input and output, under
-	the same ceiling.
+	the same ceiling. Each call gets a new sandbox. Commands start in the
+	workspace, and Python and Node code can import from it.
 
+	With *--keep*, all calls share one live sandbox, which starts at the first
+	call and stops with the server. The shell and the interpreters keep their
+	state, run_command can run in the background, and there are the further tools
+	read_command, kill_command, read_file, write_file, edit_file and list_files.
+	If the sandbox has ended, the next call starts a new one and says so.
+
+	With *--sandbox*, the same tools use a live sandbox that runs already, and
+	leave it running. It goes with no option but *--quiet* and *--log-level*.
 ## Governing agents
 
 See docs/governance.md.

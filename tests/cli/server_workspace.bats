@@ -1,4 +1,5 @@
 # Where the commands of a server's clients start, and what their code can import.
+# shellcheck disable=SC2154 # `serve` sets the tokens.
 
 load ../support/harness
 

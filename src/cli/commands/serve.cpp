@@ -3,11 +3,14 @@
 #include "cli/console.h"
 #include "cli/parser/run_options.h"
 #include "run/dry_run.h"
+#include "run/live_start.h"
 #include "sandbox/limits/cgroup.h"
 #include "server/api/api.h"
 #include "server/http/listener.h"
+#include "server/mcp/live/live_tools.h"
 #include "server/mcp/mcp.h"
 #include "server/mcp/run_tools.h"
+#include "server/submission.h"
 
 namespace agtsbx {
 namespace {
@@ -140,17 +143,63 @@ struct ServeCommand : ServerCommand {
 constexpr std::string_view mcp_notes =
     R"(Serves the tools run_command and run_code by the Model Context Protocol, on standard input and output.
 The options are those of each run, and a request can only narrow them.
+With --keep or --sandbox all calls share a live sandbox, and there are tools for files and background commands.
 )";
 
 struct McpCommand : ServerCommand {
+    bool keeps = false;
+    std::optional<std::string> sandbox_name;
+
     [[nodiscard]] CommandUsage usage() const override {
         return {.forms = {{{Term::options("[OPTIONS]")}}}, .notes = mcp_notes, .starts_beside_title = true};
     }
 
+    Option sandbox_option() {
+        return {"sandbox", 0, "NAME", "uses a live sandbox that `agtsbx start` has made",
+                [this](Text text) { sandbox_name = parse_name(text); }};
+    }
+
+    std::vector<OptionGroup> options() override {
+        std::vector<OptionGroup> groups = ServerCommand::options();
+        groups.insert(groups.begin(),
+                      {"Live sandbox",
+                       {{"keep", 0, "", "keeps one sandbox for as long as the server runs", turn_on(keeps)},
+                        sandbox_option()}});
+        return groups;
+    }
+
+    void serve_named_sandbox(const Strings& arguments, const std::string& name, const Host& host) {
+        const OptionGroup usable = {
+            "", {sandbox_option(), quiet_option(server.log_level), log_level_option(server.log_level)}};
+        if (parse_arguments(arguments, {usable}, false).complaint) {
+            throw InputError(
+                "--sandbox goes only with --quiet and --log-level: the sandbox has the options that "
+                "`agtsbx start` gave it");
+        }
+        KeptSandbox sandbox(make_state_folder(host), name);
+        std::ignore = sandbox.find(); // A wrong name shows now.
+        serve_mcp(*make_live_tools(sandbox));
+    }
+
+    void serve_own_sandbox(const Strings& arguments, const Host& host) {
+        server.ceiling.live_name = new_sandbox_name();
+        const ServerSetup setup = prepare_server("mcp", arguments, server, host);
+        KeptSandbox sandbox(setup.state_folder, KeptSandboxOptions{request_for(server.ceiling, {}),
+                                                                   server.reporting, Log(server.log_level)});
+        serve_mcp(*make_live_tools(sandbox));
+    }
+
     int run(std::string_view name, const Strings& arguments) override {
         parse(name, arguments);
-        if (!wants_help()) {
-            const Host host = inspect_host(server.reporting.log_folder);
+        if (wants_help()) {
+            return 0;
+        }
+        const Host host = inspect_host(server.reporting.log_folder);
+        if (sandbox_name) {
+            serve_named_sandbox(arguments, *sandbox_name, host);
+        } else if (keeps) {
+            serve_own_sandbox(arguments, host);
+        } else {
             const ServerSetup setup = prepare_server("mcp", arguments, server, host);
             serve_mcp(*make_run_tools(setup));
         }

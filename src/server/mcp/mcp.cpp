@@ -84,9 +84,10 @@ private:
     [[nodiscard]] bool has_room_for_requests() const { return answers_.size() < 32 * mib; }
 
     void watch_calls(PollSet& round) {
-        tools_.watch(round);
+        const bool has_room = stopped_at_ || !is_backed_up();
+        tools_.watch(round, has_room);
         for (PendingCall& call : calls_) {
-            call.tool->watch(round, stopped_at_ || !is_backed_up());
+            call.tool->watch(round, has_room);
             round.at(call.next_progress, [this, &call] { report_progress(call); });
         }
     }

@@ -8,7 +8,8 @@ namespace agtsbx {
 
 /// Of one line of JSON. The official SDK closes the connection at 10 MiB.
 constexpr std::size_t largest_mcp_reply = 8 * mib;
-
+/// Of the pictures of one reply, in base64. Models take no more for one picture.
+constexpr std::size_t largest_image_text = 5 * mib;
 /// The two ends of a stream. A model's context is small, and the ends of an output tell most.
 class AbridgedText {
 public:

@@ -27,6 +27,11 @@ Json tool_definition(std::string_view name, std::string_view title, std::string_
               {"additionalProperties", false}}}};
 }
 
+Json only_reading(Json definition) {
+    definition["annotations"]["readOnlyHint"] = true;
+    return definition;
+}
+
 void check_argument_names(const Json& definition, const Json& arguments) {
     const Json& schema = definition["inputSchema"];
     std::string names;

@@ -14,6 +14,9 @@ namespace agtsbx {
                                    std::string_view description, const Json& arguments,
                                    const Strings& required);
 
+/// Tells hosts that the tool changes nothing, so that they need not ask a person.
+[[nodiscard]] Json only_reading(Json definition);
+
 /// Throws InputError for an argument that the tool does not have, or a required one that is missing.
 void check_argument_names(const Json& definition, const Json& arguments);
 

@@ -32,8 +32,8 @@ public:
     [[nodiscard]] virtual const Json& definitions() const = 0;
     /// For a name among the definitions. Throws Error for a mistake in the arguments.
     [[nodiscard]] virtual std::unique_ptr<ToolCall> call(const std::string& name, const Json& arguments) = 0;
-    /// Follows what goes on between calls.
-    virtual void watch(PollSet& /*round*/) {}
+    /// Follows what the calls have in common. In each round it comes before them.
+    virtual void watch(PollSet& /*round*/, bool /*has_room*/) {}
 };
 
 } // namespace agtsbx
