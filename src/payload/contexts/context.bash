@@ -1,6 +1,7 @@
 #!/bin/bash
 # Keeps a shell between commands. live/context_protocol.h has the format of what it reads and writes.
 # Its names start with two underscores, because the commands share them.
+# shellcheck disable=SC2016,SC2089,SC2090,SC2154 # Traps expand their text later, and `read` sets variables by name.
 
 __agtsbx_input=$1
 shift
@@ -36,7 +37,10 @@ __agtsbx_next() {
 
 # Bash cannot abandon a command. So after an interrupt each further step is skipped, which extdebug allows, and leaves a
 # function or the loop below.
-__agtsbx_unwind='if [[ ${FUNCNAME-} ]]; then return 2; else trap - DEBUG; ! continue 999; fi'
+# The head of a loop is not skipped, because bash would then lose count of the loops, and leave the last one too.
+__agtsbx_unwind='if [[ ${FUNCNAME-} ]]; then return 2
+  elif [[ $BASH_COMMAND == @("for "|"((")* ]]; then trap - DEBUG; continue 999
+  else trap - DEBUG; ! continue 999; fi'
 trap 'if [[ $__agtsbx_is_busy ]]; then __agtsbx_is_busy=interrupted; shopt -s extdebug; trap -- "$__agtsbx_unwind" DEBUG; fi' INT
 
 # The outer loop is where a command's own `break` ends up.
