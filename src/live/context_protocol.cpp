@@ -14,7 +14,7 @@ constexpr std::size_t longest_context_report = 16 * mib;
 std::string context_input(const std::string& token, const CommandRequest& request,
                           const std::map<std::string, std::string>& variables, const std::string& folder) {
     Strings fields = {token, request.job.shell_string.value_or(request.job.code.value_or("")),
-                      request.workdir ? folder : ""};
+                      request.workdir ? folder : "", request.joins_errors ? "join" : ""};
     append(fields, assignments_in(variables));
     append(fields, {"", ""});
     return join(fields, {"\0", 1});

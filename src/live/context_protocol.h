@@ -7,11 +7,11 @@ namespace agtsbx {
 
 // What passes between the supervisor and a context's driver (payload/contexts/).
 //
-// The driver reads fields that each end in a NUL: a token, the code, a folder or nothing, any NAME=VALUE, and
-// an empty one. When the code has ended, it writes a NUL, the token and a newline to both standard output and
-// error. On the former, the status and perhaps a JSON list of values stand before the newline. Going with the
-// output, this mark cannot overtake it. It comes from the code's own process, so it is no more trustworthy
-// than that.
+// The driver reads fields that each end in a NUL: a token, the code, a folder or nothing, "join" if the
+// code's standard error goes with its output or else nothing, any NAME=VALUE, and an empty one. When the code
+// has ended, it writes a NUL, the token and a newline to both standard output and error. On the former, the
+// status and perhaps a JSON list of values stand before the newline. Going with the output, this mark cannot
+// overtake it. It comes from the code's own process, so it is no more trustworthy than that.
 
 /// `variables` are the request's, as they are planned.
 [[nodiscard]] std::string context_input(const std::string& token, const CommandRequest& request,

@@ -24,6 +24,7 @@ __agtsbx_next() {
     __agtsbx_read __agtsbx_token
     __agtsbx_read __agtsbx_code
     __agtsbx_read __agtsbx_folder
+    __agtsbx_read __agtsbx_joins
     while __agtsbx_read __agtsbx_variable && [[ $__agtsbx_variable ]]; do
       builtin export "${__agtsbx_variable?}"
     done
@@ -46,6 +47,10 @@ trap 'if [[ $__agtsbx_is_busy ]]; then __agtsbx_is_busy=interrupted; shopt -s ex
 # The outer loop is where a command's own `break` ends up.
 while :; do
   while { __agtsbx_next; } 2>/dev/null; do
-    builtin eval "$__agtsbx_code"
+    if { [[ $__agtsbx_joins ]]; } 2>/dev/null; then
+      builtin eval "$__agtsbx_code" 2>&1
+    else
+      builtin eval "$__agtsbx_code"
+    fi
   done
 done

@@ -89,13 +89,14 @@ async function main() {
   const fields = readFields();
   const next = async () => (await fields.next()).value ?? process.exit(0);
   for (;;) {
-    const [token, code, folder] = [await next(), await next(), await next()];
+    const [token, code, folder, joins] = [await next(), await next(), await next(), await next()];
+    process.stderr.write = joins ? writeOutput : writeErrors;
     const variables = [];
     for (let variable = await next(); variable; variable = await next()) variables.push(variable);
     const values = [];
     const status = await run(code, folder, variables, values).catch((error) => {
       const ownFrames = /\n +at .*(context\.cjs|node:inspector|node:vm|evalmachine|new Promise).*/g;
-      writeErrors(`Uncaught ${util.inspect(error).replace(ownFrames, '')}\n`);
+      process.stderr.write(`Uncaught ${util.inspect(error).replace(ownFrames, '')}\n`);
       return 1;
     });
     session.post('Runtime.releaseObjectGroup', { objectGroup: 'command' });

@@ -97,7 +97,9 @@ def main() -> None:
     names = new_namespace()
     signal.signal(signal.SIGINT, lambda *_: None)
     for count, token in enumerate(fields, 1):
-        code, folder, variables = next(fields), next(fields), list(iter(fields.__next__, b""))
+        code, folder, joins, variables = next(fields), next(fields), next(fields), list(iter(fields.__next__, b""))
+        if joins:
+            os.dup2(1, 2)
         status = 0
         values: list[dict[str, str]] = []
         try:
@@ -113,6 +115,8 @@ def main() -> None:
             status = status_of(error)
         sys.stdout.flush()
         sys.stderr.flush()
+        if joins:
+            os.dup2(errors, 2)
         if os.getpid() != own_process:  # The code has forked.
             os._exit(status)
         write_all(output, b"\0%s%d %s\n" % (token, status, json.dumps(values).encode()))
