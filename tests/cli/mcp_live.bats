@@ -32,7 +32,7 @@ live_names() { agtsbx ps --json | jq -r '.[].name // empty'; }
   # shellcheck disable=SC2016 # The sandbox's shell expands it.
   shell 'cat f; echo $A >&2; echo last; false'
   call run_code '{language: "python", code: "from mine import six"}'
-  call run_code '{language: "python", code: "six * 7"}'
+  call run_code '{language: "python", code: "import sys; print(1, file=sys.stderr); six * 7"}'
   quietly shell 'echo hi'
   result .result
   stop_mcp
@@ -46,6 +46,7 @@ error: kept
 last
 Exit status: 1
 Exit status: 0
+1
 42
 {"content":[{"type":"text","text":"hi\n"}]}
 []
@@ -82,7 +83,7 @@ It is still running. Give read_command or kill_command the handle H
 error: end
 Exit status: 3
 It has ended, and so has all that it started.
-error: "other/1" is not the handle of a command in this sandbox
+error: 'other/1' is not the handle of a command in this sandbox
 END
 }
 
@@ -124,7 +125,8 @@ END
   seq 100000 >long
   call read_file '{path: "long"}' | tail -n 2
   call list_files '{}'
-  call read_file '{path: "/dev/zero"}'
+  truncate -s 17M large
+  call read_file '{path: "large"}'
   stop_mcp
 
   expect_output <<'END'
@@ -141,7 +143,7 @@ yes
 [These are lines 1 to 6621 of 100000. Give line 6622 to go on.]
 long (588895 bytes)
 new/
-error: /dev/zero holds more than 16 MiB, which is too much for this tool; use run_command
+error: WORKSPACE/large holds more than 16 MiB, which is too much for this tool; use run_command
 END
 }
 
@@ -165,7 +167,7 @@ END
   call write_file '{path: "plain", content: ""}' | causes
   call write_file '{path: "/tmp/f", content: ""}'
   shell 'az login' | grep -c -- '--allow-command az'
-  result .result.content[0].text | grep -o 'A retry will be denied too'
+  result '.result.content[0].text' | grep -o 'A retry will be denied too'
   call run_command '{command: "true", timeout: 9999}' | grep -o 'is refused'
   stop_mcp
 
@@ -268,7 +270,7 @@ END
 
   expect_output <<'END'
 error: command has to be a string
-error: unknown key "stdin"
+error: unknown key 'stdin'
 error: wait has to be a number of seconds from 0 to 3600
 error: background has to be true or false
 error: path: only a shell knows ~, so give the whole path

@@ -42,6 +42,17 @@ test('a picture in a file comes back as image content', async (t) => {
     { content: [{ type: 'image', data: ONE_PIXEL, mimeType: 'image/png' }] });
 });
 
+test('a picture that Python gives comes back beside the text', async (t) => {
+  const { call } = await connect(t, '--keep');
+  const code = `import base64
+class Dot:
+    def __repr__(self): return "a dot"
+    def _repr_png_(self): return base64.b64decode("${ONE_PIXEL}")
+Dot()`;
+  assert.deepEqual((await call('run_code', { language: 'python', code })).content,
+    [{ type: 'text', text: 'a dot\n' }, { type: 'image', data: ONE_PIXEL, mimeType: 'image/png' }]);
+});
+
 test('a long output keeps its real end', async (t) => {
   const { call } = await connect(t, '--keep');
   const text = textOf(await call('run_command', { command: 'seq 1000000' }));

@@ -1,4 +1,5 @@
 #include "server/mcp/live/command_reply.h"
+#include "os/log.h"
 
 namespace agtsbx {
 namespace {
@@ -44,7 +45,12 @@ Json take_command_reply(SandboxExchange& exchange, const std::optional<CommandEn
     const Json result = end && !end->json.empty() ? Json::parse(end->json) : Json::object();
     Strings notices = std::exchange(exchange.notices, {});
     for (const Json& denial : list_at(result, "denials")) {
-        std::erase(notices, describe(denial_from(denial))); // The advice says the same.
+        // The advice says the same. A denied program's stand-in prints the line by itself.
+        const std::string line = describe(denial_from(denial));
+        std::erase(notices, line);
+        if (const std::size_t at = text.find(Log::line(line)); at != std::string::npos) {
+            text.erase(at, Log::line(line).size());
+        }
     }
     for (const std::string& notice : notices) {
         add_line_to(text, "agtsbx: " + notice);

@@ -55,7 +55,7 @@ void run_in_foreground(LiveCall& call, const CommandRequest& request, Instant de
             call.finish(take_command_reply(*exchange, command_end_in(exchange->call.answer()), ""));
             return;
         }
-        call.commands().unfinished[exchange->command_id] = {context.value_or(""), exchange};
+        call.commands().add_unfinished(context.value_or(""), exchange);
         call.finish(take_command_reply(*exchange, std::nullopt, exchange->command_id));
     };
     call.send(exec_request(request), {.deadline = deadline, .needs_handle = true}, reply);
@@ -168,6 +168,12 @@ LiveWork prepare_kill_command(const Json& arguments) {
     const std::string handle = text_at(arguments, "handle").value_or("");
     return {"", [=](LiveCall& call) {
                 check_handle(call, handle);
+                // Its id now stands for the idle shell or interpreter, which should stay.
+                if (const auto found = call.commands().unfinished.find(handle);
+                    found != call.commands().unfinished.end() && found->second.exchange->call.is_over()) {
+                    call.finish(tool_text("It had ended already. read_command has the rest of its output."));
+                    return;
+                }
                 call.send(kill_request(handle), {}, [&call, handle](const LiveCall::Exchange& exchange) {
                     call.commands().unfinished.erase(handle);
                     std::ignore = exchange->call.answer();

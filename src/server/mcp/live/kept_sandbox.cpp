@@ -6,6 +6,15 @@
 
 namespace agtsbx {
 
+void KeptCommands::add_unfinished(const std::string& context,
+                                  const std::shared_ptr<SandboxExchange>& exchange) {
+    constexpr std::size_t most_unread = 100;
+    if (unfinished.size() >= most_unread) {
+        std::erase_if(unfinished, [](const auto& entry) { return entry.second.exchange->call.is_over(); });
+    }
+    unfinished[exchange->command_id] = {context, exchange};
+}
+
 KeptSandbox::~KeptSandbox() {
     if (!options_) {
         return;

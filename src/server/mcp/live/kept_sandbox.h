@@ -9,11 +9,14 @@ namespace agtsbx {
 
 /// What the tools remember of the commands in one sandbox. Each is found by its id, which is its handle.
 struct KeptCommands {
-    /// A command in a context that has outlasted its call. It lives for as long as its connection.
+    /// A command in the foreground that has outlasted its call. It lives for as long as its connection.
     struct Unfinished {
         std::string context;
         std::shared_ptr<SandboxExchange> exchange;
     };
+
+    /// Each holds a descriptor, so if many have ended and were never read, those are forgotten.
+    void add_unfinished(const std::string& context, const std::shared_ptr<SandboxExchange>& exchange);
 
     std::map<std::string, Unfinished> unfinished;
     /// How much of a background command's output the model has had.
