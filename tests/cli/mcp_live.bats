@@ -87,6 +87,19 @@ error: 'other/1' is not the handle of a command in this sandbox
 END
 }
 
+@test "a background command says if it has a new shell, and tells of its timeout once" {
+  start_mcp --keep -r low
+  quietly shell 'exit'
+  call run_command '{command: "sleep 603", background: true, timeout: 0.1, wait: 30}' | grep -oE 'a new one|timed out|status: .*'
+  stop_mcp
+
+  expect_output <<'END'
+a new one
+timed out
+status: 124
+END
+}
+
 @test "a command that outlasts its call goes on, and holds the shell until it ends" {
   start_mcp --keep -r low
   call run_command '{command: "until [ -e go ]; do sleep 0.05; done; A=done; echo late", wait: 0}'

@@ -44,9 +44,12 @@ Json take_command_reply(SandboxExchange& exchange, const std::optional<CommandEn
     exchange.output.clear();
     const Json result = end && !end->json.empty() ? Json::parse(end->json) : Json::object();
     Strings notices = std::exchange(exchange.notices, {});
+    // The advice says these, so agtsbx's own lines about them would be repeats.
+    Strings advised = split(end ? end->ending.message : "", "\n");
     for (const Json& denial : list_at(result, "denials")) {
-        // The advice says the same. A denied program's stand-in prints the line by itself.
-        const std::string line = describe(denial_from(denial));
+        advised.push_back(describe(denial_from(denial)));
+    }
+    for (const std::string& line : advised) {
         std::erase(notices, line);
         if (const std::size_t at = text.find(Log::line(line)); at != std::string::npos) {
             text.erase(at, Log::line(line).size());

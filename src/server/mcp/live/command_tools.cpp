@@ -118,6 +118,9 @@ void run_in_background(LiveCall& call, CommandRequest request, Instant deadline)
     call.send(exec_request(save), {}, [&call, request, report_start](const LiveCall::Exchange& saved) {
         const std::optional<CommandEnd> end = command_end_in(saved->call.answer());
         if (end && end->ending.exit_code == 0) {
+            for (const std::string& notice : saved->notices) { // Such as that the shell is a new one.
+                call.add_notice("agtsbx: " + notice);
+            }
             call.send(exec_request(request), {}, report_start);
         } else {
             call.finish(take_command_reply(*saved, end, ""));

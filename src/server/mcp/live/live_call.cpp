@@ -82,9 +82,11 @@ std::string LiveCall::progress() const {
 Json LiveCall::take_result() {
     Json result = std::move(result_.value());
     if (sandbox_ && kept_.take_replacement()) {
-        const Json notice = tool_text("The earlier sandbox has ended, and this call ran in a new one. Its "
-                                      "processes, variables and files in /tmp are gone.\n");
-        result["content"].insert(result["content"].begin(), notice["content"].front());
+        notices_.insert(0, "The earlier sandbox has ended, and this call ran in a new one. Its processes, "
+                           "variables and files in /tmp are gone.\n");
+    }
+    if (!notices_.empty()) {
+        result["content"].insert(result["content"].begin(), tool_text(notices_)["content"].front());
     }
     return result;
 }

@@ -61,6 +61,8 @@ public:
     // For the steps.
     void send(Packet request, const Patience& patience, Step next);
     void wait_for(Exchange exchange, const Patience& patience, Step next);
+    /// The line will stand in front of the result.
+    void add_notice(const std::string& line) { notices_ += line + "\n"; }
     void finish(Json result);
     [[nodiscard]] const SandboxRecord& sandbox() const { return sandbox_.value(); }
     [[nodiscard]] KeptCommands& commands() { return kept_.commands(); }
@@ -80,6 +82,7 @@ private:
     Exchange exchange_;
     Patience patience_;
     Step next_;
+    std::string notices_;
     std::optional<Json> result_;
 };
 
