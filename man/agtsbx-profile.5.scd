@@ -85,6 +85,9 @@ two keys, the stricter wins.
 	In that order: *--memory*, *--cpu*, *--timeout*, *--storage*,
 	*--max-processes*, *--max-open-files*, *--max-file-size* and *--tmp-size*.
 
+*resources.ttl*, *resources.idle_timeout*, *resources.on_limit*
+	As *--ttl*, *--idle-timeout* and *--on-limit*. The first two are for live
+	sandboxes, and a single run has no use for them.
 ## filesystem
 
 *workspace*

@@ -132,6 +132,15 @@ Each also takes "unlimited".
 	What a stage, or one agent in a session, may hold. No file of the run can be
 	larger either.
 
+*--ttl* _time_, *--idle-timeout* _time_
+	For a live sandbox: how long it lasts in all, and with no command running. The
+	defaults are 24h and 1h.
+
+*--on-limit* sandbox|process
+	What ends when memory or processes run out: everything, or only the greediest
+	process and its children. The default is sandbox for a run, and process for a
+	live sandbox. A run can have process only if agtsbx itself starts the command,
+	and so not under gVisor, an OCI runtime or Docker.
 ## Files
 
 An earlier run could have made any link in the workspace or in a *--rw* path. A
@@ -310,11 +319,47 @@ other headings.
 	Prints the subcommand's forms and options.
 
 *--json*
-	Prints JSON. Not for *export*, *serve*, *mcp* or *completion*.
+	Prints JSON. Not for *shell*, *cp*, *logs*, *export*, *serve*, *mcp* or *completion*.
 
 *--config* _file_
-	As for a run. Not for *doctor*, *profile* or *completion*.
+	As for a run. Not for *exec*, *cp*, *logs*, *stop*, *doctor*, *profile* or *completion*.
 
+## Live sandboxes
+
+A live sandbox keeps its processes, /tmp, HOME and loopback from one command to
+the next. See docs/live.md.
+
+*start* [_name_] [_options_] [*--stop-with* _pid_] [*--dry-run*] [*--result* _file_] [*--log-dir* _dir_] [*--trace*] [*-q*|*--quiet*] [*--log-level* _level_] [*--debug*]
+	Starts one, and prints its name once it is ready. Without a name it makes one.
+	*--timeout* bounds each command, and *--result* is written when the sandbox
+	ends. With *--stop-with*, it stops when that process ends.
+
+*exec* _name_ [*-e*|*--env* _variable_] [*--workdir* _dir_] [*--timeout* _time_] [*--context* _name_] [*--detach*] [*--result* _file_] [*--summary*] [*--output-file* _file_] [*--fail-on-denial*] [*-q*|*--quiet*] [*--log-level* _level_] _job_
+	Runs one command in it, and exits as a run would. *--context* keeps the shell
+	of *-c*, or the interpreter of *--code*, for the next command with that
+	context. *--detach* prints the command's id, such as dev/3, and leaves it
+	running. An option that would change the sandbox is refused.
+
+*shell* _name_ [*--timeout* _time_]++
+*shell* [_options_] [*--result* _file_] [*--log-dir* _dir_] [*--trace*] [*-q*|*--quiet*] [*--log-level* _level_]
+	An interactive shell in that sandbox, or in a new one that ends with it. It
+	has no timeout unless one is given.
+
+*cp* _source_ _dest_++
+*cp* *--list* _name_:_path_
+	Copies a file or a folder, with a command's rights. One side is _name_:_path_,
+	and "-" is standard input or output. If _dest_ is a folder, the copy is made
+	in it. *--list* prints a line of JSON for each entry of a folder. Exits with 1
+	if the copy fails.
+
+*logs* _name_ [_id_] [*-f*|*--follow*] [*--result* _file_]
+	The output of detached commands, and of what other commands left running: the
+	newest MiB of each. *--result* gets a detached command's result, if that has
+	ended.
+
+*stop* _name_
+	Sends TERM, then KILL. It returns when nothing is left and the summary is
+	written. With *--json* it prints the sandbox's result.
 ## Hosts and profiles
 
 *doctor*

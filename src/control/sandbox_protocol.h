@@ -7,7 +7,7 @@
 namespace agtsbx {
 
 // A client connects to a live sandbox's socket and sends one request. The last packet that it gets is `done`,
-// or `error` with the fields `reason` and `message`. docs/live-protocol.md has every packet.
+// or `error` with the fields `reason` and `message`.
 
 /// Each request carries it, and a supervisor refuses any other.
 constexpr std::uint64_t sandbox_protocol_version = 1;

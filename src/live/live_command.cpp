@@ -210,6 +210,12 @@ void LiveCommand::hear(Packet& packet) {
         const auto status = static_cast<int>(packet.number("value"));
         reported_ = ending_for_status(status, WIFSIGNALED(status) && WTERMSIG(status) == last_signal_);
         result_.usage = usage_in(value_in<rusage>(packet.text("usage")));
+        if (reported_->exit_code == exit_status::killed && !request_.context) {
+            services_.check_memory();
+            if (breach_) {
+                end(*breach_, false); // Its children go too, also those that were being forked just then.
+            }
+        }
     } else if (packet.is(from_monitor::failed)) {
         reported_ = take_guest_report(packet.text("value"), *this);
     } else if (packet.is(from_monitor::breach)) {

@@ -343,7 +343,7 @@ END
 # bats test_tags=plain-user
 @test "without a cgroup, a command that spends the CPU budget ends, and the budget refills" {
   start_live --cpu 0.1 --timeout 4
-  if [[ $(inside --json -- true | jq .layers.cgroup) == true ]]; then
+  if [[ $(inside --json -- true | jq -r .layers.cgroup) == enforced ]]; then
     echo 'this user has a cgroup' >&2
     exit 77
   fi

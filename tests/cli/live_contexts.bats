@@ -42,11 +42,13 @@ END
   echo $?
   shell 'spin; echo after function' -q --timeout 0.3
   echo $?
+  shell 'for ((;;)); do for i in 1 2; do :; done; done; echo after loops' -q --timeout 0.2
   shell 'echo $A' 2>/dev/null
   sleepers
   shell 'trap "" INT; spin' -q --timeout 0.2
   echo $?
   shell 'echo "[$A]"' 2>/dev/null
+  shell 'echo "ran with half of [$(echo a; sleep 363; echo b)]"' -q --timeout 0.3
   sleepers
 
   expect_output <<'END'

@@ -12,8 +12,7 @@ load ../support/harness
   await pgrep -fx 'sleep 370'
   keys C-z
   see 'Stopped'
-  enter 'kill %1; wait; exit 4'
-  enter 'exit 4'
+  enter 'disown %1; exit 4'
   await listed running 0
   enter 'echo status=$?'
   see 'status=[0-9]+'

@@ -14,6 +14,8 @@ live_task() {
   sleepers
   head -c 2000000 /dev/urandom >"$T/blob"
   agtsbx cp "$T/blob" box:/tmp && agtsbx cp box:/tmp/blob "$T/back" && cmp "$T/blob" "$T/back" && echo same
+  inside --context sh -c 'cd /tmp'
+  inside --context sh -c pwd
   inside --context py --language python --code - <<<'x = 6'
   exit_status inside --context py --timeout 1 --language python --code - <<<'while True: pass'
   inside --context py --language python --code - <<<'x * 7'
@@ -27,5 +29,6 @@ live_task_output='7 in
 137
 380
 same
+/tmp
 124
 42'

@@ -36,21 +36,20 @@ __agtsbx_next() {
   __agtsbx_is_busy=yes
 }
 
-# Bash cannot abandon a command. So after an interrupt each further step is skipped, which extdebug allows, and leaves a
-# function or the loop below.
-# The head of a loop is not skipped, because bash would then lose count of the loops, and leave the last one too.
-__agtsbx_unwind='if [[ ${FUNCNAME-} ]]; then return 2
-  elif [[ $BASH_COMMAND == @("for "|"((")* ]]; then trap - DEBUG; continue 999
-  else trap - DEBUG; ! continue 999; fi'
-trap 'if [[ $__agtsbx_is_busy ]]; then __agtsbx_is_busy=interrupted; shopt -s extdebug; trap -- "$__agtsbx_unwind" DEBUG; fi' INT
+# Each command is sourced, so that an interrupt can `return` from it.
+# That leaves only the innermost function. So each further step returns too, and extdebug keeps it from being run.
+__agtsbx_unwind='if ((${#BASH_SOURCE[@]} > 1)); then return 2; else trap - DEBUG; fi'
+trap 'if [[ $__agtsbx_is_busy ]] && ((${#BASH_SOURCE[@]} > 1)); then
+  __agtsbx_is_busy=interrupted; shopt -s extdebug; trap -- "$__agtsbx_unwind" DEBUG; return 130
+fi' INT
 
 # The outer loop is where a command's own `break` ends up.
 while :; do
   while { __agtsbx_next; } 2>/dev/null; do
     if { [[ $__agtsbx_joins ]]; } 2>/dev/null; then
-      builtin eval "$__agtsbx_code" 2>&1
+      builtin source /dev/fd/59 59<<<"$__agtsbx_code" 2>&1
     else
-      builtin eval "$__agtsbx_code"
+      builtin source /dev/fd/59 59<<<"$__agtsbx_code"
     fi
   done
 done

@@ -272,18 +272,40 @@ void Monitor::obey(const Message& order) {
     }
 }
 
-void Monitor::interrupt(const Packet& packet) const {
-    // The interpreter first, so that it does not go on with the next line when its child dies.
-    if (step_ > 0) {
-        kill(step_, static_cast<int>(packet.number("interpreter")));
-    }
-    const std::vector<ProcessState> all = all_processes();
-    const std::set<pid_t> earlier = with_descendants(marked_, all);
-    for (const pid_t pid : own_among(all)) {
-        if (pid != step_ && !earlier.contains(pid)) {
-            kill(pid, static_cast<int>(packet.number("value")));
+/// Whether the interpreter holds a pipe that is the standard output of one of those processes.
+bool Monitor::collects_output_of(const std::set<pid_t>& processes) const {
+    const auto target_of = [&](pid_t pid, const std::string& descriptor) {
+        return read_link(fmt::format("{}/fd/{}", pid, descriptor), inputs_.processes.get()).value_or("");
+    };
+    // Bash keeps the pipe of a $(...) under a low number, and copies of its own streams from 10 on.
+    for (const std::string& descriptor : split("3 4 5 6 7 8 9")) {
+        const std::string pipe = target_of(step_, descriptor);
+        if (pipe.starts_with("pipe:") &&
+            std::ranges::any_of(processes, [&](pid_t pid) { return target_of(pid, "1") == pipe; })) {
+            return true;
         }
     }
+    return false;
+}
+
+void Monitor::interrupt(const Packet& packet) const {
+    const auto new_processes = [&] {
+        const std::vector<ProcessState> all = all_processes();
+        const std::set<pid_t> earlier = with_descendants(marked_, all);
+        std::set<pid_t> own = own_among(all);
+        std::erase_if(own, [&](pid_t pid) { return pid == step_ || earlier.contains(pid); });
+        return own;
+    };
+    // The interpreter first, so that it does not go on with the next line when its child dies.
+    if (const auto signal = static_cast<int>(packet.number("interpreter")); step_ > 0 && signal != 0) {
+        // Bash runs no trap before the command that a $(...) is for, so `rm -r "$(slow)/x"` would run with
+        // half a path.
+        const bool is_substituting =
+            command_.steps.back().names.front() == "bash" && collects_output_of(new_processes());
+        kill(step_, is_substituting ? SIGKILL : signal);
+    }
+    std::ranges::for_each(new_processes(),
+                          [&](pid_t pid) { kill(pid, static_cast<int>(packet.number("value"))); });
 }
 
 std::vector<ProcessState> Monitor::all_processes() const {

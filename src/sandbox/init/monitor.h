@@ -63,6 +63,7 @@ private:
     void reap();
     void hear(Packet& packet);
     void obey(const Message& order);
+    [[nodiscard]] bool collects_output_of(const std::set<pid_t>& processes) const;
     void interrupt(const Packet& packet) const;
     void signal_all(int signal) const;
     void read_reports();
