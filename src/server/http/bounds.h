@@ -17,6 +17,12 @@ struct Holding {
     }
 };
 
+/// The work that is under way: runs, and requests to live sandboxes.
+struct Load {
+    Holding jobs;
+    Holding request_bytes;
+};
+
 struct Bound {
     std::size_t per_agent;
     std::size_t in_all;

@@ -15,7 +15,7 @@ constexpr std::chrono::seconds time_for_head(10);
 constexpr std::chrono::seconds time_for_body(30);
 constexpr std::chrono::seconds time_between_requests(60);
 
-std::string serialised_head(const HttpResponse& response, bool keeps_alive, bool has_length) {
+std::string serialised_head(const HttpResponse& response, bool keeps_alive, Connection::Framing framing) {
     beast_http::response<beast_http::string_body> message;
     message.result(response.status);
     for (const auto& [name, value] : response.headers) {
@@ -24,8 +24,10 @@ std::string serialised_head(const HttpResponse& response, bool keeps_alive, bool
     message.set("Cache-Control", "no-store");
     message.set("X-Content-Type-Options", "nosniff");
     message.keep_alive(keeps_alive);
-    if (has_length) {
+    if (framing == Connection::Framing::by_length) {
         message.content_length(response.body->size());
+    } else if (framing == Connection::Framing::chunked) {
+        message.chunked(true);
     }
     std::ostringstream head;
     head << message.base();
@@ -56,6 +58,8 @@ bool Connection::has_room_for(const SharedText& body) const {
 void Connection::watch(PollSet& round) {
     if (!unsent_.empty()) {
         round.on_ready(socket_.get(), POLLOUT, [this] { flush(); });
+    } else if (phase_ == Phase::answering && body_left_ > 0 && received_.empty()) {
+        round.on_ready(socket_.get(), POLLIN, [this] { receive(); });
     } else if (phase_ == Phase::answering || phase_ == Phase::streaming) {
         round.on_ready(socket_.get(), POLLRDHUP, [this] { close(); }); // The client has gone.
     } else if (phase_ != Phase::waiting) { // A whole request is carried out even if its client has gone.
@@ -73,17 +77,30 @@ void Connection::handle_request() {
     phase_ = Phase::answering;
     pending_ = std::make_shared<Connection*>(this);
     answer_any_error([&] { server_.service_.handle(request, Reply(pending_)); });
+    if (body_left_ > 0) {
+        deadline_ = Clock::now() + time_for_body;
+        invite_body();
+    }
 }
 
-void Connection::answer(const HttpResponse& response, bool is_stream) {
-    // Only a GET can be repeated without harm.
-    if (request_.method == "GET" && !has_room_for(response.body)) {
-        answer(error_response(too_much_in_transit()), false);
+bool Connection::can_go_on() const {
+    return phase_ == Phase::answering && keeps_alive_ && server_.listener_ && body_left_ == 0;
+}
+
+void Connection::answer(const HttpResponse& response, Framing framing) {
+    if (framing_) { // Another response has begun, so breaking it off is the only way to tell of an error.
+        close();
         return;
     }
-    const bool goes_on = phase_ == Phase::answering && keeps_alive_ && server_.listener_ && !is_stream;
+    // Only a GET can be repeated without harm.
+    if (request_.method == "GET" && !has_room_for(response.body)) {
+        answer(error_response(too_much_in_transit()));
+        return;
+    }
+    const bool is_stream = framing != Framing::by_length;
+    const bool goes_on = can_go_on() && !is_stream;
     ++server_.responses_[response.status];
-    std::string head = serialised_head(response, goes_on, !is_stream);
+    std::string head = serialised_head(response, goes_on, framing);
     const SharedText body = request_.method == "HEAD" ? share("") : response.body;
     if (goes_on) {
         begin_request(time_between_requests);
@@ -100,6 +117,37 @@ void Connection::answer(const HttpResponse& response, bool is_stream) {
     }
 }
 
+void Connection::begin_chunks(const HttpResponse& start) {
+    framing_ = knows_chunks_ ? Framing::chunked : Framing::until_closed;
+    keeps_alive_ = can_go_on();
+    ++server_.responses_[start.status];
+    queue(share(serialised_head(start, keeps_alive_, *framing_)));
+}
+
+void Connection::stream(std::string text) {
+    if (!text.empty()) { // An empty chunk would end the body.
+        queue(share(framing_ == Framing::chunked ? fmt::format("{:x}\r\n{}\r\n", text.size(), text)
+                                                 : std::move(text)));
+    }
+}
+
+void Connection::end_chunks() {
+    const bool is_chunked = framing_ == Framing::chunked;
+    can_go_on() ? begin_request(time_between_requests) : finish();
+    queue(share(is_chunked ? "0\r\n\r\n" : ""));
+}
+
+std::string_view Connection::peek_body() const {
+    return std::string_view(received_).substr(0, body_left_);
+}
+
+/// A streamed body may take any time, as long as it moves.
+void Connection::consume_body(std::size_t count) {
+    received_.erase(0, count);
+    body_left_ -= count;
+    deadline_ = body_left_ > 0 ? Clock::now() + time_for_body : Instant::max();
+}
+
 void Connection::queue(SharedText bytes) {
     unsent_.push_back(std::move(bytes));
     deadline_ = Clock::now() + time_for_body;
@@ -112,6 +160,7 @@ void Connection::finish() {
     pending_.reset();
     parser_.reset();
     request_bytes_ = 0;
+    body_left_ = 0;
     std::string().swap(received_);
 }
 
@@ -127,7 +176,8 @@ void Connection::begin_request(std::chrono::seconds patience) {
     request_ = {};
     parser_.emplace();
     parser_->header_limit(16 * kib);
-    parser_->body_limit(largest_submission);
+    parser_->body_limit(UINT64_MAX); // The head decides; see take_head.
+    framing_.reset();
     has_unparsed_ = !received_.empty();
     deadline_ = Clock::now() + patience;
 }
@@ -147,9 +197,9 @@ void Connection::answer_any_error(const std::function<void()>& work) {
     try {
         work();
     } catch (const Error& error) {
-        answer(error_response(error), false);
+        answer(error_response(error));
     } catch (const std::exception& error) {
-        answer(error_response(Error(Reason::host_error, error.what())), false);
+        answer(error_response(Error(Reason::host_error, error.what())));
     }
 }
 
@@ -194,18 +244,24 @@ bool Connection::parse_some() {
     return false;
 }
 
-void Connection::take_head(const Parser& parser) {
+void Connection::take_head(Parser& parser) {
     const auto& head = parser.get();
     request_.method = std::string(head.method_string());
     for (const auto& field : head) {
         request_.headers[lowercase(std::string(field.name_string()))] = std::string(field.value());
     }
     read_target(std::string(head.target()), request_);
-    keeps_alive_ = head.keep_alive() && head.version() == 11;
+    knows_chunks_ = head.version() == 11;
+    keeps_alive_ = head.keep_alive() && knows_chunks_;
     agent_id_.clear(); // Behind a proxy, one connection carries the requests of many agents.
-    std::string agent_id = server_.service_.screen(request_);
-    server_.make_room_for_connection(agent_id);
-    agent_id_ = std::move(agent_id);
+    Screening screening = server_.service_.screen(request_);
+    server_.make_room_for_connection(screening.agent_id);
+    agent_id_ = std::move(screening.agent_id);
+    if (screening.streams_body) {
+        begin_streamed_body(parser);
+        return;
+    }
+    parser.body_limit(largest_submission);
     const std::size_t size = parser.content_length().value_or(0);
     if (size > largest_submission) {
         throw HttpError(
@@ -215,6 +271,24 @@ void Connection::take_head(const Parser& parser) {
     reserve(size);
     phase_ = Phase::body;
     deadline_ = Clock::now() + time_for_body;
+    invite_body();
+}
+
+/// The body passes the parser by, so it has to be plain bytes of a known length.
+void Connection::begin_streamed_body(const Parser& parser) {
+    if (!parser.content_length() || request_.headers.contains("transfer-encoding")) {
+        throw HttpError(
+            411, Reason::bad_input,
+            "this route needs the size beforehand: send Content-Length, and no Transfer-Encoding");
+    }
+    body_left_ = *parser.content_length();
+    request_.headers["content-length"] = std::to_string(body_left_);
+    parser_.reset();
+    phase_ = Phase::waiting;
+    deadline_ = Instant::max();
+}
+
+void Connection::invite_body() {
     if (lowercase(request_.headers["expect"]) == "100-continue") {
         queue(share("HTTP/1.1 100 Continue\r\n\r\n"));
     }
@@ -243,7 +317,7 @@ void Connection::flush() {
     if (phase_ == Phase::closing) {
         shutdown(socket_.get(), SHUT_WR);
         deadline_ = Clock::now() + std::chrono::seconds(2);
-    } else if (phase_ != Phase::body) {
+    } else if (phase_ != Phase::body && body_left_ == 0) {
         deadline_ = phase_ == Phase::head ? Clock::now() + time_between_requests : Instant::max();
     }
 }

@@ -11,6 +11,9 @@ namespace agtsbx {
 /// One client's socket: reads a request, holds it until the server has time, and writes the answer.
 class Connection {
 public:
+    /// How the client finds the end of a response's body.
+    enum class Framing { by_length, chunked, until_closed };
+
     Connection(Fd socket, HttpServer& server);
 
     /// Whose bounds it counts against: the agent of its latest request, or empty if that had no token.
@@ -29,8 +32,13 @@ public:
     void watch(PollSet& round);
     /// Passes the request to the service.
     void handle_request();
-    void answer(const HttpResponse& response, bool is_stream);
-    void queue(SharedText bytes);
+    // See Reply for these.
+    void answer(const HttpResponse& response, Framing framing = Framing::by_length);
+    void begin_chunks(const HttpResponse& start);
+    void stream(std::string text);
+    void end_chunks();
+    [[nodiscard]] std::string_view peek_body() const;
+    void consume_body(std::size_t count);
     void close();
 
 private:
@@ -42,7 +50,11 @@ private:
     void answer_any_error(const std::function<void()>& work);
     void parse();
     bool parse_some();
-    void take_head(const Parser& parser);
+    void take_head(Parser& parser);
+    void begin_streamed_body(const Parser& parser);
+    void invite_body();
+    [[nodiscard]] bool can_go_on() const;
+    void queue(SharedText bytes);
     void finish();
     void reserve(std::size_t request_bytes);
     void flush();
@@ -58,7 +70,10 @@ private:
     std::size_t request_bytes_ = 0;
     std::string received_;
     std::deque<SharedText> unsent_;
-    std::size_t sent_ = 0; ///< How much of the first in `unsent_`.
+    std::size_t sent_ = 0;           ///< How much of the first in `unsent_`.
+    std::uint64_t body_left_ = 0;    ///< Of a streamed body, what the service has yet to consume.
+    std::optional<Framing> framing_; ///< Set while the body of a response is being streamed.
+    bool knows_chunks_ = false;
     bool keeps_alive_ = false;
     bool has_unparsed_ = false;
 };

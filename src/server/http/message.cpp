@@ -63,7 +63,9 @@ void read_target(std::string_view target, HttpRequest& request) {
     const std::size_t mark = std::min(target.find('?'), target.size());
     std::ranges::transform(split(target.substr(0, mark), "/"), std::back_inserter(request.path),
                            percent_decoded);
-    for (const std::string& pair : split(target.substr(std::min(mark + 1, target.size())), "&")) {
+    std::string query(target.substr(std::min(mark + 1, target.size())));
+    std::ranges::replace(query, '+', ' '); // As HTTP libraries write a space.
+    for (const std::string& pair : split(query, "&")) {
         const std::size_t equals = std::min(pair.find('='), pair.size());
         const std::string name = percent_decoded(pair.substr(0, equals));
         if (!request.query.emplace(name, percent_decoded(pair.substr(std::min(equals + 1, pair.size()))))

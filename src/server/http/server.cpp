@@ -10,7 +10,7 @@ namespace agtsbx {
 
 void Reply::send(const HttpResponse& response) const {
     if (const auto connection = connection_.lock()) {
-        (*connection)->answer(response, false);
+        (*connection)->answer(response);
     }
 }
 
@@ -21,7 +21,7 @@ bool Reply::has_room_for(const SharedText& body) const {
 
 void Reply::begin_stream(const HttpResponse& start) const {
     if (const auto connection = connection_.lock()) {
-        (*connection)->answer(start, true);
+        (*connection)->answer(start, Connection::Framing::until_closed);
     }
 }
 
@@ -32,13 +32,36 @@ bool Reply::has_room() const {
 
 void Reply::stream(std::string text) const {
     if (const auto connection = connection_.lock()) {
-        (*connection)->queue(share(std::move(text)));
+        (*connection)->stream(std::move(text));
     }
 }
 
 void Reply::end_stream() const {
     if (const auto connection = connection_.lock()) {
         (*connection)->close();
+    }
+}
+
+void Reply::begin_chunks(const HttpResponse& start) const {
+    if (const auto connection = connection_.lock()) {
+        (*connection)->begin_chunks(start);
+    }
+}
+
+void Reply::end_chunks() const {
+    if (const auto connection = connection_.lock()) {
+        (*connection)->end_chunks();
+    }
+}
+
+std::string_view Reply::peek_body() const {
+    const auto connection = connection_.lock();
+    return connection ? (*connection)->peek_body() : std::string_view();
+}
+
+void Reply::consume_body(std::size_t count) const {
+    if (const auto connection = connection_.lock()) {
+        (*connection)->consume_body(count);
     }
 }
 

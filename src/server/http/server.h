@@ -31,8 +31,24 @@ public:
     void stream(std::string text) const;
     void end_stream() const;
 
+    /// Sends a response whose body follows by `stream`. The client can tell whether `end_chunks` ended it, or
+    /// `end_stream` or `send` broke it off, and can use the connection again.
+    void begin_chunks(const HttpResponse& start) const;
+    void end_chunks() const;
+
+    /// For a request with a streamed body: what has arrived and is not yet consumed. More arrives once
+    /// all of it is.
+    [[nodiscard]] std::string_view peek_body() const;
+    void consume_body(std::size_t count) const;
+
 private:
     std::weak_ptr<Connection*> connection_;
+};
+
+struct Screening {
+    std::string agent_id; ///< Empty if the request needs no token.
+    /// The request is handled at once, and its body, which may have any size, is read through the Reply.
+    bool streams_body = false;
 };
 
 /// What an HttpServer serves. Either function may throw an Error, which becomes the answer.
@@ -43,8 +59,8 @@ public:
     HttpService& operator=(const HttpService&) = delete;
     virtual ~HttpService() = default;
 
-    /// Sees a request before its body is read. Returns its agent, or an empty id if it needs no token.
-    [[nodiscard]] virtual std::string screen(const HttpRequest& request) = 0;
+    /// Sees a request before its body is read.
+    [[nodiscard]] virtual Screening screen(const HttpRequest& request) = 0;
     virtual void handle(const HttpRequest& request, const Reply& reply) = 0;
 };
 
