@@ -404,10 +404,12 @@ See docs/workspaces.md.
 
 See docs/server.md.
 
-*serve* [*--host* _address_] [*--port* _port_] [*--socket* _path_] [*--drain-timeout* _time_] [*--log-dir* _dir_] [*--log-level* _level_] [*-q*|*--quiet*] [_options_]
+*serve* [*--host* _address_] [*--port* _port_] [*--socket* _path_] [*--drain-timeout* _time_] [*--sandboxes* _n_] [*--log-dir* _dir_] [*--log-level* _level_] [*-q*|*--quiet*] [_options_]
 	Serves the REST API, the audit page and metrics, on 127.0.0.1:8000 unless
 	told; port 0 takes a free one. The options are the ceiling for each request.
 	On SIGTERM, runs get the drain timeout to end: 25 seconds by default.
+	With *--sandboxes*, each agent may also create up to _n_ live sandboxes, run
+	commands in them and move files. They go on running when the server stops.
 
 *token create* _id_ [*--admin*]++
 *token list*++

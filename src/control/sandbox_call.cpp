@@ -14,7 +14,8 @@ SandboxCall::SandboxCall(const std::string& state_folder, const SandboxRecord& s
     socket_.send(std::move(request));
 }
 
-void SandboxCall::watch(PollSet& round, const Handler& handle, bool has_room) {
+void SandboxCall::watch(PollSet& round, const Handler& handle, bool has_room,
+                        const std::function<void()>& on_answer) {
     if (is_over()) {
         return;
     }
@@ -22,9 +23,12 @@ void SandboxCall::watch(PollSet& round, const Handler& handle, bool has_room) {
         socket_.watch(round, {});
         return;
     }
-    socket_.watch(round, [this, handle](Packet& packet) {
+    socket_.watch(round, [this, handle, on_answer](Packet& packet) {
         if (packet.is("done") || packet.is("error")) {
             answer_ = std::move(packet);
+            if (on_answer) {
+                on_answer();
+            }
         } else if (handle) {
             handle(packet);
         }

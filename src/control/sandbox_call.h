@@ -14,8 +14,10 @@ public:
     /// Throws Refusal if the sandbox has gone, or is not ready. It does not wait.
     SandboxCall(const std::string& state_folder, const SandboxRecord& sandbox, Packet request);
 
-    /// While there is no room for more output, the command waits.
-    void watch(PollSet& round, const Handler& handle = {}, bool has_room = true);
+    /// While there is no room for more output, the command waits. `on_answer` is called as soon as the last
+    /// packet is here, and may destroy this object.
+    void watch(PollSet& round, const Handler& handle = {}, bool has_room = true,
+               const std::function<void()>& on_answer = {});
     [[nodiscard]] bool is_over() const { return answer_ || !socket_.is_open(); }
     /// For a call that is over: the `done` packet. Throws the supervisor's Error, or one that says it has
     /// gone.

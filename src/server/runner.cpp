@@ -4,7 +4,9 @@
 #include "control/control_messages.h"
 #include "model/denial.h"
 #include "os/program.h"
+#include "run/live_start.h"
 #include "server/http/bounds.h"
+#include "server/live/sandbox_json.h"
 #include "server/submission.h"
 #include "store/result_json.h"
 
@@ -61,15 +63,22 @@ Json outline_of(const Result& result) {
     return outline;
 }
 
+int start_served_sandbox(const Request& request, const Reporting& reporting, const Log& log,
+                         const std::optional<Error>& complaint) {
+    const LiveStart start = start_live_sandbox(request, reporting, log, {.is_served = true}, complaint);
+    const std::string line =
+        to_line(start.sandbox ? sandbox_json(*start.sandbox) : Json::parse(start.result_json));
+    return write_all(STDOUT_FILENO, line + line) ? 0 : exit_status::not_run;
+}
 } // namespace
 
 Runner::Runner(const ServerSetup& setup, const RunnerRequest& request)
     : setup_(setup), run_id_(request.run_id), agent_id_(request.agent_id) {
     Strings arguments = {"agtsbx", std::string(runner_argument)};
     append(arguments, setup.arguments);
-    const Fd input = memory_file(
-        Json::array({request.run_id, or_null(request.agent_id), request.body, request.trace_parent, getpid()})
-            .dump(-1, ' ', false, Json::error_handler_t::replace));
+    const Fd input = memory_file(Json::array({request.run_id, or_null(request.agent_id), request.body,
+                                              request.trace_parent, getpid(), request.sandbox_name})
+                                     .dump(-1, ' ', false, Json::error_handler_t::replace));
     auto [answers, output] = make_pipe();
     answers_ = std::move(answers);
     pid_ = spawn_self(arguments, input.get(), output.get());
@@ -156,13 +165,20 @@ int act_as_runner(Request ceiling, Reporting reporting, const Log& log) {
         std::ignore = write_all(STDOUT_FILENO, state + "\n");
     };
 
-    const Submission submission = parse_submission(request.at(2));
+    const std::string sandbox_name = request.at(5);
+    const Submission submission =
+        sandbox_name.empty() ? parse_submission(request.at(2)) : parse_sandbox_submission(request.at(2));
     take_as_input(submission.job.input);
     std::optional<Error> request_error;
     try {
         ceiling = request_for(ceiling, submission);
     } catch (const Refusal& refusal) {
         request_error = refusal;
+    }
+    if (!sandbox_name.empty()) {
+        ceiling.live_name = sandbox_name;
+        reporting.capture_output = false;
+        return start_served_sandbox(ceiling, reporting, log, request_error);
     }
     const Result result = run_request(ceiling, reporting, log, request_error);
     return write_all(STDOUT_FILENO, to_line(outline_of(result))) &&

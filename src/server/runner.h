@@ -17,6 +17,7 @@ constexpr std::chrono::seconds time_to_obey_cancellation(5);
 struct ServerSetup {
     Strings arguments; ///< The server's own, which hold the operator's options.
     std::string state_folder;
+    std::size_t sandboxes_per_agent = 0; ///< For `serve`. With 0 it offers no live sandboxes.
 };
 
 struct RunnerRequest {
@@ -24,6 +25,9 @@ struct RunnerRequest {
     std::optional<std::string> agent_id;
     Json body; ///< As parse_submission takes it.
     std::string trace_parent = {};
+    /// If set, the runner starts a live sandbox of this name, and the body is for parse_sandbox_submission.
+    /// Once the sandbox is ready, both forms of the answer are its sandbox_json, and the runner ends.
+    std::string sandbox_name = {};
 };
 
 /// A result can be 12 MiB of JSON. The run's own process writes both forms, so the server parses only the

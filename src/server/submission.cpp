@@ -36,8 +36,9 @@ std::vector<const OptionRow*> narrowing_rows() {
     return rows;
 }
 
-std::string submission_keys() {
-    std::string keys = "command language code args stdin files action agent_id wait ";
+/// The keys that describe a sandbox, whether it is for one run or stays.
+std::string sandbox_keys() {
+    std::string keys = "action agent_id ";
     for (const OptionRow* row : narrowing_rows()) {
         keys += fmt::format("{} ", row->field.name);
     }
@@ -156,13 +157,26 @@ Job job_in(const Json& body) {
     return job;
 }
 
-} // namespace
-
-Submission parse_submission(const Json& body) {
-    const std::string known_keys = submission_keys();
+void check_keys(const Json& body, const std::string& known_keys) {
     refuse_operators_keys(body, split(known_keys));
     expect_keys(body, known_keys);
-    Submission submission{job_in(body), narrowing_in(body), scalar_at(body, "action", parse_action_id),
+}
+
+std::map<std::string, std::string> variables_in(const Json& body) {
+    const Json given = body.value("env", Json());
+    if (!given.is_null() && (!given.is_object() || !std::ranges::all_of(given, &Json::is_string))) {
+        throw InputError("env has to map names to text");
+    }
+    std::map<std::string, std::string> variables;
+    for (const auto& variable : given.items()) {
+        variables.emplace(at_place("env", [&] { return parse_variable_name(variable.key(), false); }),
+                          variable.value());
+    }
+    return variables;
+}
+
+Submission submission_of(Job job, const Json& body) {
+    Submission submission{std::move(job), narrowing_in(body), scalar_at(body, "action", parse_action_id),
                           scalar_at(body, "agent_id", parse_agent_id), flag_at(body, "wait").value_or(true)};
     read_limits(body, submission.narrowing);
     if (const Json limits = body.value("limits", Json()); !limits.is_null()) {
@@ -174,6 +188,47 @@ Submission parse_submission(const Json& body) {
     return submission;
 }
 
+} // namespace
+
+Submission parse_submission(const Json& body) {
+    check_keys(body, "command language code args stdin files wait " + sandbox_keys());
+    return submission_of(job_in(body), body);
+}
+
+Submission parse_sandbox_submission(const Json& body) {
+    check_keys(body, sandbox_keys());
+    return submission_of({}, body);
+}
+
+CommandRequest parse_command_submission(const Json& body) {
+    expect_keys(body, "command language code args stdin env workdir timeout timeout_seconds context wait "
+                      "stream keep_stdin_open");
+    CommandRequest request;
+    request.job = job_in(body);
+    request.variables = variables_in(body);
+    request.workdir = text_at(body, "workdir");
+    if (const std::optional<std::string> context = text_at(body, "context")) {
+        request.context = at_place("context", [&] { return parse_name(*context); });
+    }
+    Narrowing narrowing;
+    read_limits(body, narrowing);
+    if (!narrowing.limits.empty()) {
+        request.timeout_ms.emplace(narrowing.limits.front().value);
+    }
+    request.detaches = !flag_at(body, "wait").value_or(true);
+    request.streams_output = flag_at(body, "stream").value_or(false);
+    request.keeps_input_open = flag_at(body, "keep_stdin_open").value_or(false);
+    if (request.detaches && request.streams_output) {
+        throw InputError("stream does not go with \"wait\": false; follow the command's logs instead");
+    }
+    if (request.keeps_input_open && !request.detaches && !request.streams_output) {
+        throw InputError(
+            "keep_stdin_open needs \"stream\": true or \"wait\": false, which tell the command's id");
+    }
+    request.captures_output = !request.detaches;
+    request.wants_json = true;
+    return request;
+}
 Request request_for(Request ceiling, const Submission& submission) {
     if (ceiling.action && submission.action && ceiling.action != submission.action) {
         throw BeyondCeiling("action {} is refused: the operator has set it to {}", *submission.action,

@@ -31,7 +31,9 @@ OPERATIONS = {operation["operationId"]: {**operation, "method": method.upper(), 
 SCHEMAS = DOCUMENT["components"]["schemas"]
 PUBLIC = [name for name, operation in OPERATIONS.items() if operation.get("security") == []]
 GUARDED = [name for name in OPERATIONS if name not in PUBLIC]
-WRITING = [name for name in GUARDED if OPERATIONS[name]["method"] != "GET"]
+WRITING = [name for name in GUARDED if OPERATIONS[name]["method"] in ("POST", "DELETE")]
+IN_SANDBOX = [name for name in GUARDED if OPERATIONS[name]["path"].startswith("/v1/sandboxes/{id}/")]
+OF_FILES = [name for name in IN_SANDBOX if "/files" in OPERATIONS[name]["path"]]
 TRUE = {"command": ["true"]}
 
 
@@ -74,7 +76,8 @@ class Document(unittest.TestCase):
     def test_it_has_the_routes_and_parameters_of_the_source(self):
         table = re.findall(r'\{"([A-Z]+)",\s*"(/v1[^"]*)",[^"}]*(?:"([^"]*)")?\}',
                            (PROJECT / "src/server/api/api.cpp").read_text())
-        self.assertEqual({(method, path.replace("*", "{id}")): set(names.split()) for method, path, names in table},
+        self.assertEqual({(method, path.replace("*", "{id}", 1).replace("*", "{number}")): set(names.split())
+                          for method, path, names in table},
                          {(each["method"], each["path"]): parameters_of(each) for each in map(OPERATIONS.get, GUARDED)})
 
     def test_its_schemas_are_well_formed(self):
@@ -92,17 +95,18 @@ class Server(Case):
         super().setUp()
         self.config = self.write("config.yaml", NEEDS_APPROVAL + "lock_timeout: 1s\n"
                                  "limits: {ring_calls_per_minute: {3: 1}}")
-        self.address = urlsplit(self.serve("-r", "medium", "--config", self.config)).netloc
+        self.address = urlsplit(self.serve("-r", "medium", "--config", self.config, "--sandboxes", "2")).netloc
         self.tokens = {name: agtsbx("token", "create", name) for name in ("a", "b")}
         self.tokens.update(admin=agtsbx("token", "create", "admin", "--admin"), nobody="wrong")
         self.seen = set()
 
-    def call(self, name, status, who="a", id="x", body=None, headers=(), **query):
+    def call(self, name, status, who="a", id="x", body=None, headers=(), number=1, **query):
         """Checks an answer against the document. A stream stays open until the test ends."""
         operation = OPERATIONS[name]
         connection = http.client.HTTPConnection(self.address, timeout=60)
-        connection.request(operation["method"], operation["path"].format(id=quote(id)) + "?" + urlencode(query),
-                           None if body is None else json.dumps(body),
+        connection.request(operation["method"],
+                           operation["path"].format(id=quote(id), number=number) + "?" + urlencode(query),
+                           json.dumps(body) if isinstance(body, dict) else body,
                            {"Authorization": f"Bearer {self.tokens[who]}", **dict(headers)})
         response = connection.getresponse()
         kind = response.headers.get_content_type()
@@ -116,10 +120,11 @@ class Server(Case):
         self.assertEqual(response.status, status, f"{name}: {answer}")
         self.assertIn(str(status), operation["responses"].keys(), f"{name} does not document it")
         schema = resolved(operation["responses"][str(status)])["content"][kind]["schema"]
-        validate(answer, schema)
-        if name != "getOpenApi":
-            self.assertEqual(set(undeclared(answer, [schema])), set(), f"{name} does not declare them")
-        if status < 300 and body is not None:
+        for value in map(json.loads, answer.splitlines()) if kind == "application/x-ndjson" else [answer]:
+            validate(value, schema)
+            if name != "getOpenApi":
+                self.assertEqual(set(undeclared(value, [schema])), set(), f"{name} does not declare them")
+        if status < 300 and isinstance(body, dict):
             validate(body, operation["requestBody"]["content"]["application/json"]["schema"])
         if status == 429:
             self.assertGreater(int(response.headers["Retry-After"]), 0)
@@ -134,13 +139,14 @@ class Server(Case):
     def test_the_document_is_served(self):
         served = self.call("getOpenApi", 200, "nobody")
         written = json.loads((PROJECT / "src/server/api/openapi.json").read_text())
-        for name in ("Limits", "Submission", "Run"):
+        for name in ("Limits", "Submission", "Run", "SandboxRequest", "Result"):
             schema = written["components"]["schemas"][name]
             schema["properties"] = {**SCHEMAS[name]["properties"], **schema["properties"]}
         self.assertEqual(served, written)
 
     def test_each_status_of_each_operation(self):
-        for step in (self.any_route, self.runs, self.approvals, self.agents, self.events, self.locked_state):
+        for step in (self.any_route, self.runs, self.approvals, self.sandboxes, self.unready_sandboxes, self.agents,
+                     self.events, self.locked_state):
             step()
         documented = {(name, status) for name, operation in OPERATIONS.items() for status in operation["responses"]}
         self.assertEqual(documented - self.seen, set())
@@ -183,6 +189,70 @@ class Server(Case):
             self.assertEqual(eventually(lambda: self.call("getRun", 200, id=run_id).get("outcome")), outcome)
             self.call(name, 404, "admin", run_id)
 
+    def sandbox(self, status=201, who="a", **body):
+        shown = self.call("createSandbox", status, who, body=body)
+        self.addCleanup(subprocess.run, [BINARY, "kill", shown["run_id"]], capture_output=True)
+        return shown["name"]
+
+    def call_in_sandbox(self, name, status, who, box):
+        query = {"path": "/tmp/f"} if name in OF_FILES else {}
+        self.call(name, status, who, box, TRUE if name == "createCommand" else None, **query)
+
+    def sandboxes(self):
+        box = self.sandbox(ttl="1h", limits={"idle_timeout_seconds": 600, "tmp_size": "4k"})
+        validate(self.call("createSandbox", 403, body={"memory": "1g"}), SCHEMAS["Result"])
+        self.assertEqual(self.call("listSandboxes", 200)["sandboxes"], [self.call("getSandbox", 200, id=box)])
+        self.call("listSandboxes", 403, agent_id="b")
+        for name in ("getSandbox", "deleteSandbox", *IN_SANDBOX):
+            self.call_in_sandbox(name, 404, "b", box)
+        self.commands(box)
+        self.call("uploadFile", 200, id=box, body=b"x", path="/tmp/f")
+        self.call("uploadFile", 411, id=box, body=iter([]), path="/tmp/f")
+        self.call("uploadFile", 507, id=box, body=bytes(9000), path="/tmp/f")
+        self.assertEqual(self.call("downloadFile", 200, id=box, path="/tmp/f"), "x")
+        self.assertTrue(self.call("listFiles", 200, id=box, path="/tmp"))
+        self.call("deleteFile", 200, id=box, path="/tmp/f")
+        self.assertEqual(self.call("deleteSandbox", 200, id=box)["outcome"], "stopped")
+        self.refused_commands()
+
+    def commands(self, box):
+        keys = [{"command": ["cat"], "wait": False, "keep_stdin_open": True},
+                {"language": "python", "code": "print(1); 2", "context": "py", "stream": True, "timeout": 50},
+                {"command": "cat", "args": ["a"], "stdin": "b", "env": {"A": "b"}, "workdir": "/",
+                 "timeout_seconds": 9}]
+        self.assertEqual(set().union(*keys), set(SCHEMAS["CommandRequest"]["properties"]))
+        for body in keys:
+            self.call("createCommand", 200 if body.get("wait", True) else 202, id=box, body=body)
+        self.call("sendInput", 200, id=box, body=b"hi")
+        self.assertTrue(self.call("listCommands", 200, id=box)["commands"])
+        self.call("killCommand", 200, id=box)
+        self.assertEqual(self.call("getCommand", 200, id=box)["state"], "finished")
+        self.call("getLogs", 200, id=box, follow="true", offset=0)
+        number = self.call("createCommand", 202, id=box, body=keys[0])["id"].split("/")[1]
+        self.call("deleteCommand", 200, id=box, number=number)
+
+    def refused_commands(self):
+        self.tokens["c"] = agtsbx("token", "create", "c")
+        box = self.sandbox(who="c", ring=3)  # That is its one call of this minute.
+        for name in ("createCommand", *OF_FILES):
+            self.call_in_sandbox(name, 429, "c", box)
+        self.call("createSandbox", 429, "c", body={"ring": 3})
+        self.call("deleteSandbox", 200, "c", box)
+        box = self.sandbox(who="c")
+        self.call("createCommand", 403, "c", box, {**TRUE, "timeout": "1h"})
+        self.call("createCommand", 200, "c", box, {"command": "mkdir -p /tmp/a/b; chmod 0 /tmp/a"})
+        for name in OF_FILES:
+            self.call(name, 403, "c", box, path="/tmp/a/b")
+        self.call("deleteSandbox", 200, "c", box)
+
+    def unready_sandboxes(self):
+        box = self.sandbox(202, action="deploy.x")
+        self.assertEqual(self.call("getSandbox", 200, id=box)["state"], "awaiting_approval")
+        for name in IN_SANDBOX:
+            self.call_in_sandbox(name, 409, "a", box)
+        self.assertTrue(self.call("deleteSandbox", 200, id=box)["killed"])
+        self.call("getSandbox", 404, id=box)
+
     def agents(self):
         self.sleeper()
         self.call("killAgent", 200, id="a")
@@ -208,6 +278,7 @@ class Server(Case):
         with contextlib.closing(sqlite3.connect(file, timeout=60)) as database:
             database.execute("BEGIN IMMEDIATE")
             self.call("createRun", 503, body=TRUE)
+            self.call("createSandbox", 503)
             for name in ("quarantineAgent", "releaseAgent", "approveRun", "rejectRun"):
                 self.call(name, 503, "admin", "a")
 
@@ -258,7 +329,9 @@ class Server(Case):
                   {"language": "bash", "code": 'test "$1$(cat - f)" = abc', "args": ["a"], "stdin": "b",
                    "files": {"f": "c"}, "action": "file.read", "agent_id": "a", "wait": True, "risk_level": "medium",
                    "ring": 2, "network": "none", "workspace_mode": "none"}]
-        self.assertEqual(set().union(*bodies), {*SCHEMAS["Submission"]["properties"], *SCHEMAS["Limits"]["properties"]})
+        for_sandboxes = {"ttl", "ttl_seconds", "idle_timeout", "idle_timeout_seconds"}
+        self.assertEqual(set().union(*bodies, for_sandboxes),
+                         {*SCHEMAS["Submission"]["properties"], *SCHEMAS["Limits"]["properties"]})
         for body in bodies:
             with self.subTest(body):
                 self.assertEqual(self.call("createRun", 200, body=body)["exit_code"], 0)

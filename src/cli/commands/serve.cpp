@@ -21,8 +21,18 @@ struct ServerArguments {
     ListenAddress address;
     bool has_tcp_option = false;
     Milliseconds grace = std::chrono::seconds(25);
+    std::size_t sandboxes_per_agent = 0;
     LogLevel log_level = LogLevel::warning;
 };
+
+std::size_t parse_sandbox_count(std::string_view text) {
+    constexpr std::uint64_t most = 10'000;
+    const std::uint64_t count = parse_count(text);
+    if (count == 0 || count > most) {
+        throw InputError("{} is out of range: give 1 to {}", quote(text), most);
+    }
+    return count;
+}
 
 OptionGroup listening_options(ServerArguments& server) {
     return {"Server",
@@ -39,7 +49,9 @@ OptionGroup listening_options(ServerArguments& server) {
              {"socket", 0, "PATH", "a Unix socket in their place", set(server.address.socket_path),
               value_is::file()},
              {"drain-timeout", 0, "TIME", "how long runs get to end after SIGTERM (default: 25)",
-              [&](Text text) { server.grace = Milliseconds(parse_period(text)); }}}};
+              [&](Text text) { server.grace = Milliseconds(parse_period(text)); }},
+             {"sandboxes", 0, "N", "offers live sandboxes, up to N for each agent",
+              [&](Text text) { server.sandboxes_per_agent = parse_sandbox_count(text); }}}};
 }
 
 /// What `serve` and `mcp` have in common.
@@ -125,7 +137,11 @@ struct ServeCommand : ServerCommand {
         }
         Host host = inspect_host(server.reporting.log_folder);
         load_config(host, server.ceiling.config_file);
-        const ServerSetup setup = prepare_server("serve", arguments, server, host);
+        if (server.sandboxes_per_agent > 0) {
+            server.ceiling.live_name = "sample"; // So the options are checked for a live sandbox.
+        }
+        ServerSetup setup = prepare_server("serve", arguments, server, host);
+        setup.sandboxes_per_agent = server.sandboxes_per_agent;
         State state(host, trace_id_from(host.environment));
         Listener listener = listen_at(server.address);
         const Log log(server.log_level);

@@ -6,6 +6,7 @@
 #include "os/environment.h"
 #include "sandbox/supervisor/signals.h"
 #include "server/api/openapi.h"
+#include "server/api/run_response.h"
 #include "server/server_log.h"
 
 namespace agtsbx {
@@ -29,7 +30,7 @@ bool is_done(const Log& log, const std::function<bool()>& step) {
 
 } // namespace
 
-const Api::Route& Api::route_for(const HttpRequest& request) {
+const Api::Route& Api::route_for(const HttpRequest& request) const {
     using enum Access;
     static constexpr auto routes = std::to_array<Route>({
         {"GET", "/", anyone, &Api::get_file},
@@ -48,6 +49,21 @@ const Api::Route& Api::route_for(const HttpRequest& request) {
         {"GET", "/v1/runs/*", agent, &Api::get_run},
         {"DELETE", "/v1/runs/*", agent, &Api::kill_run},
         {"POST", "/v1/runs/*/kill", agent, &Api::kill_run},
+        {"POST", "/v1/sandboxes", agent, &Api::post_sandbox},
+        {"GET", "/v1/sandboxes", agent, &Api::get_sandboxes, "agent_id"},
+        {"GET", "/v1/sandboxes/*", agent, &Api::get_sandbox},
+        {"DELETE", "/v1/sandboxes/*", agent, &Api::delete_sandbox},
+        {"POST", "/v1/sandboxes/*/commands", agent, &Api::post_command},
+        {"GET", "/v1/sandboxes/*/commands", agent, &Api::get_commands},
+        {"GET", "/v1/sandboxes/*/commands/*", agent, &Api::get_command},
+        {"DELETE", "/v1/sandboxes/*/commands/*", agent, &Api::kill_command},
+        {"POST", "/v1/sandboxes/*/commands/*/kill", agent, &Api::kill_command},
+        {"GET", "/v1/sandboxes/*/commands/*/logs", agent, &Api::get_logs, "follow offset"},
+        {"POST", "/v1/sandboxes/*/commands/*/stdin", agent, &Api::post_input, "close"},
+        {"GET", "/v1/sandboxes/*/files", agent, &Api::download_file, "path offset"},
+        {"PUT", "/v1/sandboxes/*/files", agent, &Api::upload_file, "path"},
+        {"DELETE", "/v1/sandboxes/*/files", agent, &Api::delete_file, "path"},
+        {"GET", "/v1/sandboxes/*/files/list", agent, &Api::list_files, "path"},
         {"GET", "/v1/agents", agent, &Api::get_agents},
         {"GET", "/v1/agents/*", agent, &Api::get_agent},
         {"POST", "/v1/agents/*/kill", agent, &Api::kill_agent},
@@ -59,6 +75,10 @@ const Api::Route& Api::route_for(const HttpRequest& request) {
         {"GET", "/v1/audit", agent, &Api::get_audit, "agent_id run_id trace_id type after limit"},
         {"GET", "/v1/events", agent, &Api::get_events, "agent_id run_id trace_id type after"},
     });
+    if (setup_.sandboxes_per_agent == 0 && request.path.size() > 1 && request.path[1] == "sandboxes") {
+        throw HttpError(404, Reason::not_found,
+                        "this server offers no live sandboxes; its operator can start it with --sandboxes N");
+    }
     Strings methods;
     for (const Route& route : routes) {
         if (!fits(route.path, request.path)) {
@@ -76,7 +96,8 @@ const Api::Route& Api::route_for(const HttpRequest& request) {
 }
 
 Api::Api(Fd listener, State& state, const ServerSetup& setup, const Log& log)
-    : state_(state), log_(log), registry_(setup, log), metrics_(state), server_(std::move(listener), *this) {}
+    : state_(state), setup_(setup), log_(log), registry_(setup, log), metrics_(state),
+      server_(std::move(listener), *this) {}
 
 void Api::serve(Milliseconds grace) {
     const SignalWatcher signals;
@@ -91,8 +112,8 @@ void Api::serve(Milliseconds grace) {
         if (has_killed && registry_.live_count() < live_before) {
             give_up_time = Clock::now() + time_to_obey_cancellation; // Hundreds of runs take a while to end.
         }
-        if (Clock::now() >= give_up_time ||
-            (is_draining_ && registry_.live_count() == 0 && (has_killed || !server_.is_sending()))) {
+        if (Clock::now() >= give_up_time || (is_draining_ && registry_.live_count() == 0 &&
+                                             (has_killed || (exchanges_.empty() && !server_.is_sending())))) {
             return;
         }
         round.on_ready(signals.descriptor(), POLLIN, [&] {
@@ -128,9 +149,24 @@ void Api::advance(PollSet& round) {
     registry_.collect_ended();
     server_.handle_requests();
     sequels_.remove_if([&](const Sequel& sequel) { return is_done(log_, [&] { return sequel(round); }); });
+    exchanges_.remove_if([&](const HeldExchange& held) {
+        if (is_draining_ && held.exchange->is_endless()) {
+            held.exchange->break_off(HttpError(503, Reason::stopping, "the server is stopping"));
+        }
+        return held.exchange->advance(round);
+    });
     advance_streams(round);
 }
 
+void Api::check_bounds(const Call& call, const std::string& agent_id) const {
+    Load load;
+    registry_.add_load(agent_id, load);
+    for (const HeldExchange& held : exchanges_) {
+        load.jobs.add(held.exchange->descriptors(), held.agent_id == agent_id);
+        load.request_bytes.add(held.request_bytes, held.agent_id == agent_id);
+    }
+    refuse_run_if_busy(run_bound_, load.jobs, load.request_bytes, call.request.body.size());
+}
 void Api::advance_streams(PollSet& round) {
     for (auto entry = streams_.begin(); entry != streams_.end();) {
         const bool is_over = is_draining_ || is_done(log_, [&] {
@@ -165,7 +201,7 @@ Bearer Api::authorise(const HttpRequest& request, Access access) const {
     return *bearer;
 }
 
-std::string Api::screen(const HttpRequest& request) {
+Screening Api::screen(const HttpRequest& request) {
     const Route& route = route_for(request);
     const Bearer bearer = authorise(request, route.access);
     const std::string length = value_of(request.headers, "content-length");
@@ -178,7 +214,7 @@ std::string Api::screen(const HttpRequest& request) {
             throw InputError("this route has no parameter {}", quote(name));
         }
     }
-    return bearer.agent_id;
+    return {bearer.agent_id, route.answer == &Api::upload_file};
 }
 
 void Api::handle(const HttpRequest& request, const Reply& reply) {
@@ -249,10 +285,14 @@ std::size_t Api::limit_for(const Call& call) {
     return *limit;
 }
 
+Json Api::optional_body(const Call& call) {
+    return trim(call.request.body).empty()
+               ? Json::object()
+               : at_place("the body", [&] { return parse_json(call.request.body); });
+}
+
 std::optional<std::string> Api::reason_in(const Call& call) {
-    const Json body = trim(call.request.body).empty()
-                          ? Json::object()
-                          : at_place("the body", [&] { return parse_json(call.request.body); });
+    const Json body = optional_body(call);
     expect_keys(body, "reason");
     const std::optional<std::string> reason = text_at(body, "reason");
     return reason ? std::optional(parse_remark(*reason)) : std::nullopt;

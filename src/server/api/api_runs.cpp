@@ -9,13 +9,19 @@
 
 namespace agtsbx {
 
-void Api::post_run(const Call& call) {
-    Json body = at_place("the body", [&] { return parse_json(call.request.body); });
-    const Submission submission = parse_submission(body);
-    const std::string agent_id = submission.agent_id.value_or(call.bearer.agent_id);
+std::string Api::agent_for(const Call& call, const std::optional<std::string>& named) {
+    std::string agent_id = named.value_or(call.bearer.agent_id);
     if (!call.bearer.may_see(agent_id)) {
         throw BeyondCeiling("agent_id {} is refused: the token is for {}", agent_id, call.bearer.agent_id);
     }
+    return agent_id;
+}
+
+void Api::post_run(const Call& call) {
+    Json body = at_place("the body", [&] { return parse_json(call.request.body); });
+    const Submission submission = parse_submission(body);
+    const std::string agent_id = agent_for(call, submission.agent_id);
+    check_bounds(call, agent_id);
     registry_.start({random_id(), agent_id, std::move(body), value_of(call.request.headers, "traceparent")},
                     call.request.body.size(), submission.waits, call.reply);
 }

@@ -24,11 +24,15 @@ Json completed_document() {
     }
     for (const OptionRow& row : option_table()) {
         if (!row.field.name.empty()) {
-            schemas.at("Submission").at("properties")[std::string(row.field.name)] = field_schema(row);
+            for (const char* request : {"Submission", "SandboxRequest"}) {
+                schemas.at(request).at("properties")[std::string(row.field.name)] = field_schema(row);
+            }
         }
     }
     for (const ResultField& field : result_fields()) {
-        schemas.at("Run").at("properties")[field.name] = Json::parse(field.schema);
+        for (const char* answer : {"Run", "Result"}) {
+            schemas.at(answer).at("properties")[field.name] = Json::parse(field.schema);
+        }
     }
     return document;
 }

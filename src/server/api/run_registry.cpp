@@ -1,7 +1,9 @@
 #include "server/api/run_registry.h"
 
+#include "control/control_messages.h"
 #include "govern/runs.h"
 #include "server/api/run_response.h"
+#include "server/live/sandbox_json.h"
 #include "server/server_log.h"
 
 #include <set>
@@ -17,18 +19,24 @@ Json RunRegistry::Live::progress() const {
 
 void RunRegistry::start(const RunnerRequest& request, std::size_t request_bytes, bool waits,
                         const Reply& reply) {
-    check_bounds(request.agent_id.value_or(""), request_bytes);
     live_.emplace_back(setup_, request, request_bytes, waits, reply);
 }
 
-void RunRegistry::check_bounds(const std::string& agent_id, std::size_t request_bytes) const {
-    Holding runs;
-    Holding bytes;
+void RunRegistry::add_load(const std::string& agent_id, Load& load) const {
     for (const Live& run : live_) {
-        runs.add(1, run.agent_id == agent_id);
-        bytes.add(run.request_bytes, run.agent_id == agent_id);
+        load.jobs.add(1, run.agent_id == agent_id);
+        load.request_bytes.add(run.request_bytes, run.agent_id == agent_id);
     }
-    refuse_run_if_busy(run_bound_, runs, bytes, request_bytes);
+}
+
+Strings RunRegistry::sandboxes_starting(const std::string& agent_id) const {
+    Strings names;
+    for (const Live& run : live_) {
+        if (!run.sandbox_name.empty() && run.agent_id == agent_id) {
+            names.push_back(run.sandbox_name);
+        }
+    }
+    return names;
 }
 
 /// Of each agent, one long result is read at a time.
@@ -55,11 +63,17 @@ void RunRegistry::collect_ended() {
             finish(run);
         } else if (run.reply && !run.reply->is_awaited()) {
             run.reply.reset();
+            run.is_abandoned = true;
             run.runner.cancel();
         } else if (run.reply &&
                    (run.waits ? state == word_for(RunState::awaiting_approval) : !state.empty())) {
-            HttpResponse accepted = json_response(run.progress(), 202);
-            accepted.headers.emplace("Location", "/v1/runs/" + run.run_id);
+            const bool is_sandbox = !run.sandbox_name.empty();
+            Json progress =
+                is_sandbox ? sandbox_json({run.sandbox_name, run.run_id, run.agent_id}) : run.progress();
+            progress["state"] = state;
+            HttpResponse accepted = json_response(progress, 202);
+            accepted.headers.emplace("Location", is_sandbox ? "/v1/sandboxes/" + run.sandbox_name
+                                                            : "/v1/runs/" + run.run_id);
             run.reply->send(accepted);
             run.reply.reset();
         }
@@ -69,6 +83,10 @@ void RunRegistry::collect_ended() {
 
 void RunRegistry::finish(Live& run) {
     RunnerAnswer answer = run.runner.take_answer();
+    if (!answer.outline.contains("outcome")) {
+        hand_over_sandbox(run, std::move(answer));
+        return;
+    }
     const Json& outline = answer.outline;
     log_unless_stuck(log_, LogLevel::info,
                      fmt::format("run {} of {}: {}, {}", run.run_id, run.agent_id,
@@ -77,6 +95,10 @@ void RunRegistry::finish(Live& run) {
     const SharedText whole = with_fields(std::move(answer.whole), server_fields);
     kept_.add(run.run_id, {run.agent_id, whole});
     if (!run.reply) {
+        return;
+    }
+    if (!run.sandbox_name.empty()) {
+        run.reply->send(response_for_failed_start(outline, whole));
         return;
     }
     // The run has happened, so a refusal that invites a retry would be wrong.
@@ -89,6 +111,23 @@ void RunRegistry::finish(Live& run) {
         response.headers.emplace("Location", "/v1/runs/" + run.run_id);
     }
     run.reply->send(response);
+}
+
+void RunRegistry::hand_over_sandbox(const Live& run, RunnerAnswer answer) const {
+    if (run.is_abandoned || (run.reply && !run.reply->is_awaited())) { // Nobody would know its name.
+        for (const LiveRun& sandbox : LiveRun::find(setup_.state_folder, {run.run_id})) {
+            sandbox.send({Reason::cancelled, Milliseconds(0)});
+        }
+        return;
+    }
+    log_unless_stuck(
+        log_, LogLevel::info,
+        fmt::format("sandbox {} of {}: started as run {}", run.sandbox_name, run.agent_id, run.run_id));
+    if (run.reply) {
+        HttpResponse created = json_text_response(share(std::move(answer.whole)), 201);
+        created.headers.emplace("Location", "/v1/sandboxes/" + run.sandbox_name);
+        run.reply->send(created);
+    }
 }
 
 void RunRegistry::cancel_all() {

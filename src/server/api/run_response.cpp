@@ -1,7 +1,5 @@
 #include "server/api/run_response.h"
 
-#include "model/result.h"
-
 namespace agtsbx {
 
 void refuse_run_if_busy(const Bound& run_bound, const Holding& runs, const Holding& bytes,
@@ -26,9 +24,22 @@ SharedText with_fields(std::string line, const Json& fields) {
     return share(std::move(line));
 }
 
+bool was_not_run(Outcome outcome, int exit_code) {
+    return (outcome == Outcome::refused || outcome == Outcome::setup_failed) &&
+           exit_code == exit_status::not_run;
+}
+
+HttpResponse response_for_failed_start(const Json& outline, const SharedText& text) {
+    const HttpResponse response = response_for_result(outline, text);
+    const Json& reason = outline["reason"];
+    return response.status != 200
+               ? response
+               : json_text_response(
+                     with_fields(*text, {{"error", reason.is_null() ? Json("not_running") : reason}}), 409);
+}
+
 HttpResponse response_for_result(const Json& outline, const SharedText& text) {
-    const std::string outcome = outline["outcome"];
-    if ((outcome != "refused" && outcome != "setup_failed") || outline["exit_code"] != exit_status::not_run) {
+    if (!was_not_run(parse_enum<Outcome>(outline["outcome"].get<std::string>()), outline["exit_code"])) {
         return json_text_response(text);
     }
     const std::string reason = outline["reason"];
