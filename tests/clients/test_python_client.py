@@ -136,6 +136,14 @@ class Locally(BothWays, Case):
         anonymous, new = (SandboxExecutor().execute("bash", "true", agent_id) for agent_id in (None, "new"))
         self.assertEqual((anonymous.agent_id, anonymous.ring, new.agent_id, new.ring), ("anonymous", 2, "new", 3))
 
+    def test_commands_start_in_the_workspace(self):
+        (self.folder / "project").mkdir()
+        for settings, start in (({"workspace": "../project"}, "project"), ({}, "workspace"),
+                                ({"workspace": "../project", "workspace_mode": "none"}, "workspace")):
+            with self.subTest(settings):
+                result = self.executor(**settings).execute(command=["pwd"], timeout=50)
+                self.assertEqual(result.stdout, f"{self.folder}/{start}\n")
+
     def test_a_file_of_neither_kind_gets_both_complaints(self):
         with self.assertRaisesRegex(BadInput, "not a profile .*'quarantine'.*nor a configuration .*violatoins"):
             SandboxExecutor(self.write("typo.yaml", "quarantine: {violatoins: 1}"))

@@ -1,9 +1,12 @@
 """Runs code in an agtsbx sandbox, through the local binary or a server."""
 
 from .config import SandboxConfig
-from .errors import BadInput, Refused, SandboxError, Throttled, Unauthorized, Unavailable
+from .errors import BadInput, FileError, Refused, SandboxError, Stopped, Throttled, Unauthorized, Unavailable
 from .executor import SandboxExecutor
-from .result import Denial, Result, Usage
+from .files import FileEntry, Files
+from .result import Denial, Result, Usage, Value
+from .sandbox import Command, Sandbox
 
-__all__ = ["BadInput", "Denial", "Refused", "Result", "SandboxConfig", "SandboxError", "SandboxExecutor",
-           "Throttled", "Unauthorized", "Unavailable", "Usage"]
+__all__ = ["BadInput", "Command", "Denial", "FileEntry", "FileError", "Files", "Refused", "Result", "Sandbox",
+           "SandboxConfig", "SandboxError", "SandboxExecutor", "Stopped", "Throttled", "Unauthorized", "Unavailable",
+           "Usage", "Value"]

@@ -37,6 +37,14 @@ class Unavailable(SandboxError):
     """The binary, the server or the host's sandboxing is missing or broken."""
 
 
+class Stopped(SandboxError):
+    """The live sandbox has ended, or there never was one of that name."""
+
+
+class FileError(SandboxError):
+    """A file in a live sandbox is missing or out of reach, or there is no room for it."""
+
+
 def error_for(answer: Mapping[str, Any], retry_after: Optional[float] = None) -> SandboxError:
     """Goes by the reason and not by an HTTP status, so that both ways raise the same."""
     reason = str(answer.get("error") or answer.get("reason"))
@@ -49,6 +57,8 @@ def error_for(answer: Mapping[str, Any], retry_after: Optional[float] = None) ->
         return throttled
     if reason in ("bad_input", "too_large"):
         return BadInput(message, reason, answer)
+    if reason in ("no_sandbox", "init_lost") and answer.get("outcome") != "setup_failed":
+        return Stopped(message, reason, answer)
     if reason == "unauthorized":
         return Unauthorized(message, reason, answer)
     if reason in ("host_error", "missing_layer", "state_unavailable", "stopping", "not_found", "wrong_method"):

@@ -1,13 +1,11 @@
 """Runs a job through the binary."""
 
-import contextlib
-import json
 import os
-import subprocess
 import tempfile
 from dataclasses import replace
 from typing import Any, Mapping, Optional
 
+from .binary import Done, answer_of, call, complaint_of, options, start_in_workspace
 from .config import LIMITS, LOCAL_ONLY, SHARED, Path, SandboxConfig, given
 from .errors import BadInput, Refused, Unavailable
 from .job import CODE_FILES, Job
@@ -35,22 +33,23 @@ class Local:
         wanted = {**ceiling, **settings}
         with tempfile.TemporaryDirectory(prefix="agtsbx-client-") as private:
             arguments = _job_arguments(job, os.path.join(os.path.realpath(private), "job"))
+            arguments = arguments if job.files else start_in_workspace(wanted) + arguments
             if wanted != ceiling:
-                self._check_narrower(_options(wanted) + arguments, _options(ceiling) + arguments)
-            return _answer_of(self._call(["--json", *_options(wanted), *arguments], job.stdin or ""))
+                self._check_narrower(options(wanted) + arguments, options(ceiling) + arguments)
+            return answer_of(self._call(["--json", *options(wanted), *arguments], job.stdin or ""))
 
     def _check_narrower(self, wanted: list[str], ceiling: list[str]) -> None:
         """An option could also raise a limit. The previews spare the client from parsing units and profiles."""
         preview = self._call(["--json", "--dry-run", *wanted])
         if preview.returncode == 124:  # The run might be planned in time, and its limits would go unchecked.
-            raise Unavailable(_complaint_of(preview), "wall_time")
+            raise Unavailable(complaint_of(preview), "wall_time")
         if preview.returncode != 0:
             return  # The run will be refused alike, with a reason and a record.
         widest = self._call(["--json", "--dry-run", *ceiling])
         if widest.returncode != 0:
-            raise BadInput(_complaint_of(widest))
-        most = _answer_of(widest)["limits"]
-        for name, limit in _answer_of(preview)["limits"].items():
+            raise BadInput(complaint_of(widest))
+        most = answer_of(widest)["limits"]
+        for name, limit in answer_of(preview)["limits"].items():
             if most[name] is not None and (limit is None or limit > most[name]):
                 raise Refused(f"{name} of {'unlimited' if limit is None else limit} is refused: "
                               f"the most is {most[name]}", "beyond_ceiling")
@@ -63,35 +62,11 @@ class Local:
         as_configuration = self._call(["approvals", f"--config={file}"])
         if as_configuration.returncode == 0:
             return "config_file"
-        raise BadInput(f"config is not a profile ({_complaint_of(as_profile)}), "
-                       f"nor a configuration ({_complaint_of(as_configuration)})")
+        raise BadInput(f"config is not a profile ({complaint_of(as_profile)}), "
+                       f"nor a configuration ({complaint_of(as_configuration)})")
 
-    def _call(self, arguments: list[str], stdin: str = "") -> "subprocess.CompletedProcess[bytes]":
-        try:
-            return subprocess.run([self._binary, *arguments], input=stdin.encode(), capture_output=True)
-        except ValueError as error:
-            raise BadInput(f"a setting cannot be passed to agtsbx: {error}") from None
-        except OSError as error:
-            raise Unavailable(f"cannot run {self._binary}: {error.strerror}; put agtsbx on PATH, "
-                              "or give binary or url", "no_binary") from None
-
-
-def _complaint_of(done: "subprocess.CompletedProcess[bytes]") -> str:
-    return done.stderr.decode(errors="replace").strip().removeprefix("agtsbx: ")
-
-
-def _answer_of(done: "subprocess.CompletedProcess[bytes]") -> dict[str, Any]:
-    with contextlib.suppress(ValueError):
-        if isinstance(answer := json.loads(done.stdout), dict):
-            return answer
-    raise Unavailable(f"{done.args[0]} ended with {done.returncode} and no result: {_complaint_of(done)}", "no_result")
-
-
-def _options(settings: Mapping[str, Any]) -> list[str]:
-    """With "=", no value can be taken for an option."""
-    return [f"--{'config' if name == 'config_file' else name.replace('_', '-')}="
-            f"{os.fspath(value) if isinstance(value, os.PathLike) else value}"
-            for name, value in settings.items() if value is not None]
+    def _call(self, arguments: list[str], stdin: str = "") -> Done:
+        return call(self._binary, arguments, stdin.encode())
 
 
 def _job_arguments(job: Job, folder: str) -> list[str]:

@@ -1,5 +1,6 @@
 """How a run ended."""
 
+import base64
 from dataclasses import dataclass, field
 from typing import Any, Mapping, Optional
 
@@ -26,6 +27,14 @@ class Usage:
 
 
 @dataclass(frozen=True)
+class Value:
+    """What code in a context gave: the value of its last expression as text, or a figure."""
+
+    text: Optional[str] = None
+    png: Optional[bytes] = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
 class Result:
     stdout: str
     stderr: str
@@ -43,6 +52,11 @@ class Result:
     agent_id: str
     run_id: str
     raw: Mapping[str, Any] = field(repr=False, compare=False)
+    results: tuple[Value, ...] = ()
+
+
+def _value_from(raw: Mapping[str, str]) -> Value:
+    return Value(raw.get("text"), base64.b64decode(raw["png"]) if "png" in raw else None)
 
 
 def result_from(raw: Mapping[str, Any]) -> Result:
@@ -59,7 +73,8 @@ def result_from(raw: Mapping[str, Any]) -> Result:
             denials=tuple(Denial(each["kind"], each["subject"], tuple(each["argv"]), each["count"], each["rule"],
                                  each["hint"]) for each in raw["denials"]),
             usage=Usage(usage["wall_seconds"], usage["cpu_seconds"], usage["peak_memory_bytes"]),
-            ring=raw["ring"], risk_level=raw["risk_level"], agent_id=raw["agent_id"], run_id=raw["run_id"], raw=raw)
+            ring=raw["ring"], risk_level=raw["risk_level"], agent_id=raw["agent_id"], run_id=raw["run_id"], raw=raw,
+            results=tuple(map(_value_from, raw.get("results", ()))))
     except KeyError as missing:
         # As when a server has restarted: it keeps output only in memory.
         raise Unavailable(f"the result of run {raw.get('run_id')} has no {missing}", "result_lost", raw) from None
