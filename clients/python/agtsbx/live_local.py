@@ -44,14 +44,16 @@ class LocalSandbox:
     def run(self, job: LiveJob, output: Output) -> dict[str, Any]:
         with _exec_arguments(job) as (arguments, stdin):
             if not output.is_heard:
-                return answer_of(call(self._binary, ["exec", self.name, "--json", *arguments], stdin))
+                return _exec_answer(call(self._binary, ["exec", self.name, "--json", *arguments], stdin))
             done = self._stream(["exec", self.name, "--quiet"], arguments, stdin, output)
-        return {**answer_of(done), **output.fields()}
+        return {**_exec_answer(done), **output.fields()}
 
     def spawn(self, job: LiveJob) -> str:
         with _exec_arguments(job) as (arguments, stdin):
-            done = call(self._binary, ["exec", self.name, "--detach", *arguments], stdin)
-        return self._checked(done).stdout.decode().strip()
+            answer = _exec_answer(call(self._binary, ["exec", self.name, "--detach", "--json", *arguments], stdin))
+        if "outcome" in answer:
+            raise error_for(answer)
+        return str(answer["command_id"])
 
     def logs(self, command_id: str, follows: bool, output: Output) -> Optional[dict[str, Any]]:
         done = self._stream(["logs", self.name, command_id, *["--follow"] * follows], [], b"", output)
@@ -129,6 +131,13 @@ class LocalSandbox:
             with contextlib.suppress(FileNotFoundError), open(result_file, "rb") as file:
                 result = file.read()
         return Done(process.args, process.returncode, result, output.fields()["stderr"][-1000:].encode())
+
+
+def _exec_answer(done: Done) -> dict[str, Any]:
+    answer = answer_of(done)
+    if (answer.get("outcome"), answer.get("reason")) == ("setup_failed", "init_lost"):  # The supervisor has gone.
+        raise Stopped(answer["message"], "init_lost", answer)
+    return answer
 
 
 def _relay(process: "subprocess.Popen[bytes]", output: Output) -> None:

@@ -4,7 +4,7 @@ import contextlib
 from typing import Any, BinaryIO, Iterator, Mapping, Optional, Union
 from urllib.parse import quote, urlencode
 
-from .errors import BadInput, FileError, Refused, SandboxError, Stopped, Unavailable, error_for
+from .errors import BadInput, FileError, SandboxError, Stopped, Unavailable, error_for
 from .live import LiveJob, Output
 from .remote import await_state
 from .server import Server, json_body
@@ -44,7 +44,7 @@ class RemoteSandbox:
     def spawn(self, job: LiveJob) -> str:
         answer = self._server.call("POST", self._path + "/commands", _body_of(job, wait=False))
         if "id" not in answer:
-            raise Refused(answer.get("message") or "the command did not start", answer.get("reason"), answer)
+            raise error_for(answer)
         return str(answer["id"])
 
     def logs(self, command_id: str, follows: bool, output: Output) -> Optional[dict[str, Any]]:

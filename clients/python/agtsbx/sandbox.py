@@ -25,7 +25,7 @@ class Command:
         self.id = command_id
 
     def wait(self, *, on_stdout: Listener = None, on_stderr: Listener = None) -> Result:
-        """Waits for its end. The listeners get what is kept of the output, and then what follows."""
+        """Waits until it and all that it started have ended. The listeners also get the earlier output."""
         result = self._result(True, Output(on_stdout, on_stderr))
         if result is None:
             raise Unavailable(f"the result of the command {self.id} is no longer kept", "result_lost")

@@ -151,8 +151,7 @@ std::unique_ptr<Exchange> command_exchange(const ExchangeParties& parties, const
 }
 
 std::unique_ptr<Exchange> command_state_exchange(const ExchangeParties& parties, const std::string& id) {
-    constexpr std::uint64_t past_all_output = INT64_MAX;
-    return simple_exchange(parties, logs_request(id, false, past_all_output), [id](const Packet& done) {
+    return simple_exchange(parties, logs_request(id, false), [id](const Packet& done) {
         const std::optional<CommandEnd> end = command_end_in(done);
         return json_text_response(share(
             line_with_result({{"id", id}, {"state", end ? "finished" : "running"}}, end ? end->json : "")));
