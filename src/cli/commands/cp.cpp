@@ -47,19 +47,23 @@ Copying out leaves out links, special files, .git and protected paths. Exits wit
 
 struct CpCommand : CliCommand {
     bool lists = false;
-
+    bool removes = false;
     [[nodiscard]] CommandUsage usage() const override {
         return {
             .forms = {{{Term::operand("SOURCE", value_is::file()), Term::operand("DEST", value_is::file())},
                        "one of the two is NAME:PATH"},
-                      {{Term::options("--list"), Term::operand("NAME:PATH")}, "lists a folder inside"}},
+                      {{Term::options("--list"), Term::operand("NAME:PATH")}, "lists a folder inside"},
+                      {{Term::options("--remove"), Term::operand("NAME:PATH")},
+                       "removes a file or a folder inside"}},
             .notes = cp_notes};
     }
 
     std::vector<OptionGroup> options() override {
-        return {{"Options",
-                 {{"list", 0, "", "prints a line of JSON for each entry of the folder", turn_on(lists)},
-                  help_option()}}};
+        return {
+            {"Options",
+             {{"list", 0, "", "prints a line of JSON for each entry of the folder", turn_on(lists)},
+              {"remove", 0, "", "removes the file, or the folder with all that is in it", turn_on(removes)},
+              help_option()}}};
     }
 
     int run(std::string_view name, const Strings& arguments) override {
@@ -73,16 +77,27 @@ struct CpCommand : CliCommand {
         }
         Strings& operands = parsed.operands;
         append(operands, parsed.after_dashes);
-        const bool is_counted_right = operands.size() == (lists ? 1 : 2) && !contains(operands, "");
+        if (lists && removes) {
+            throw InputError("--list does not go with --remove");
+        }
+        const bool copies = !lists && !removes;
+        const bool is_counted_right = operands.size() == (copies ? 2 : 1) && !contains(operands, "");
         const auto from = is_counted_right ? path_in_sandbox(operands.front()) : std::nullopt;
-        const auto to = is_counted_right && !lists ? path_in_sandbox(operands.back()) : std::nullopt;
+        const auto to = is_counted_right && copies ? path_in_sandbox(operands.back()) : std::nullopt;
         if (from.has_value() == to.has_value()) {
             throw InputError(
                 "cp takes SOURCE and DEST, and exactly one of them is NAME:PATH; see agtsbx cp --help");
         }
         const auto [sandbox_name, path] = from.value_or(to.value_or(std::pair("", "")));
+        if (removes &&
+            operands.front() == sandbox_name + ":") { // As a script's empty variable would leave it.
+            throw InputError("--remove needs a path after the colon");
+        }
         NamedSandbox sandbox(sandbox_name);
         const CopyTarget inside{sandbox.state_folder, sandbox.record, path};
+        if (removes) {
+            return print_file_operation("remove", inside);
+        }
         if (from) {
             return lists || operands.back() == "-" ? print_file_operation(lists ? "list" : "read", inside)
                                                    : copy_to_host(sandbox, inside, operands.back());

@@ -125,6 +125,17 @@ int copy_tree_out(const CopyTarget& inside, const std::string& folder, const std
 
 int copy_input_in(const CopyTarget& inside) {
     // The size goes first, so that a copy that is cut short replaces nothing.
+    const FileStatus status = status_of(STDIN_FILENO);
+    if (const off_t size = status.st_size - lseek(STDIN_FILENO, 0, SEEK_CUR);
+        S_ISREG(status.st_mode) &&
+        std::cmp_greater(size, mib)) { // A file of /proc or /sys misstates its size.
+        return feed_file_operation(
+            inside, {"write", inside.path, std::to_string(size)}, [](const ByteSink& write) {
+                for (std::string piece; !(piece = read_up_to(STDIN_FILENO, mib)).empty();) {
+                    write(piece);
+                }
+            });
+    }
     const std::string content = read_up_to(STDIN_FILENO, gib + 1);
     if (content.size() > gib) {
         throw InputError("standard input has more than 1 GiB; copy it from a file");
