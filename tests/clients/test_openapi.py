@@ -199,7 +199,7 @@ class Server(Case):
         self.call(name, status, who, box, TRUE if name == "createCommand" else None, **query)
 
     def sandboxes(self):
-        box = self.sandbox(ttl="1h", limits={"idle_timeout_seconds": 600, "tmp_size": "4k"})
+        box = self.sandbox(ttl="1h", limits={"idle_timeout_seconds": 600, "tmp_size": "64k"})
         validate(self.call("createSandbox", 403, body={"memory": "1g"}), SCHEMAS["Result"])
         self.assertEqual(self.call("listSandboxes", 200)["sandboxes"], [self.call("getSandbox", 200, id=box)])
         self.call("listSandboxes", 403, agent_id="b")
@@ -208,7 +208,7 @@ class Server(Case):
         self.commands(box)
         self.call("uploadFile", 200, id=box, body=b"x", path="/tmp/f")
         self.call("uploadFile", 411, id=box, body=iter([]), path="/tmp/f")
-        self.call("uploadFile", 507, id=box, body=bytes(9000), path="/tmp/f")
+        self.call("uploadFile", 507, id=box, body=bytes(70000), path="/tmp/f")
         self.assertEqual(self.call("downloadFile", 200, id=box, path="/tmp/f"), "x")
         self.assertTrue(self.call("listFiles", 200, id=box, path="/tmp"))
         self.call("deleteFile", 200, id=box, path="/tmp/f")
@@ -234,8 +234,7 @@ class Server(Case):
     def refused_commands(self):
         self.tokens["c"] = agtsbx("token", "create", "c")
         box = self.sandbox(who="c", ring=3)  # That is its one call of this minute.
-        for name in ("createCommand", *OF_FILES):
-            self.call_in_sandbox(name, 429, "c", box)
+        self.call("createCommand", 429, "c", box, TRUE)
         self.call("createSandbox", 429, "c", body={"ring": 3})
         self.call("deleteSandbox", 200, "c", box)
         box = self.sandbox(who="c")

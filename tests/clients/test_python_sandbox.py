@@ -106,9 +106,10 @@ class BothWays:
         files.remove("/tmp/a b+:é")
         for fail in (lambda: files.read(path), lambda: files.download(path, "copy"), lambda: files.list(path),
                      lambda: files.remove(path), lambda: files.write("/usr/f", content),
-                     lambda: files.write("/tmp/large", content * 9)):
+                     lambda: files.write("/tmp/empty/large", content * 9)):
             self.assertRaises(FileError, fail)
-        self.assertEqual((os.listdir(), os.path.getsize("copy"), files.list("/tmp")), (["copy"], len(content), ()))
+        self.assertEqual((os.listdir(), os.path.getsize("copy")), (["copy"], len(content)))
+        self.assertEqual(files.list("/tmp/empty"), ())
 
     def test_threads_may_share_it(self):
         box = self.sandbox()

@@ -13,6 +13,10 @@ namespace agtsbx {
 namespace {
 
 bool fits(std::string_view pattern, const Strings& path) {
+    // Each request is held against every route, so most are ruled out without splitting them.
+    if (!path.empty() && std::ranges::count(pattern, '/') != std::ssize(path)) {
+        return false;
+    }
     return std::ranges::equal(
         split(pattern, "/"), path,
         [](const std::string& part, const std::string& given) { return part == "*" || part == given; });

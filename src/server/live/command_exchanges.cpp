@@ -93,7 +93,7 @@ private:
 
     void finish(const Packet& done) override {
         CommandEnd end = require_command_end(done);
-        if (const std::optional<HttpResponse> refusal = refusal_in(end)) {
+        if (const std::optional<HttpResponse> refusal = is_streaming() ? std::nullopt : refusal_in(end)) {
             fail(*refusal);
         } else {
             send_last_line(

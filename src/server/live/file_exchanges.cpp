@@ -23,7 +23,9 @@ HttpError file_error(const Ending& ending, std::string_view complaint) {
         return {409, Reason::interrupted,
                 "the file operation was ended" + (ending.message.empty() ? "" : ": " + ending.message)};
     }
-    const std::string message = escape(trim(complaint));
+    constexpr std::string_view prefix = "agtsbx: ";
+    const std::string message =
+        escape(trim(complaint.substr(complaint.starts_with(prefix) ? prefix.size() : 0)));
     switch (ending.exit_code) {
     case file_status::missing: return {404, Reason::not_found, message};
     case file_status::forbidden: return {403, Reason::refused, message};
