@@ -24,6 +24,10 @@ std::string socket_name(const std::string& name) {
     return name + ".socket";
 }
 
+std::string draft_name(const std::string& name) {
+    return name + ".draft";
+}
+
 /// A socket's path can have only 107 bytes, so it starts from the folder's descriptor.
 sockaddr_un address_in(const Fd& folder, const std::string& name) {
     sockaddr_un address{AF_UNIX, {}};
@@ -64,6 +68,7 @@ Fd take_record(const Fd& folder, const std::string& name) {
 }
 
 void remove_record(const Fd& folder, const std::string& name) {
+    unlinkat(folder.get(), draft_name(name).c_str(), 0);
     unlinkat(folder.get(), socket_name(name).c_str(), 0);
     unlinkat(folder.get(), (name + std::string(record_suffix)).c_str(), 0);
 }
@@ -207,7 +212,12 @@ Fd SandboxRegistration::listen(SandboxRecord record) {
               ? ::listen(listener.get(), SOMAXCONN)
               : -1,
           "make the socket of the sandbox {}", record_.name);
+    // A client may be asking whether it is ready, and must never find the record half written.
+    const std::string draft = draft_name(record_.name);
+    first_file_ = std::exchange(file_, take_record(folder_, draft));
     save();
+    check(renameat(folder_.get(), draft.c_str(), folder_.get(), record_name(record_.name).c_str()),
+          "write the record of the sandbox {}", record_.name);
     return listener;
 }
 

@@ -53,6 +53,7 @@ private:
     SandboxRecord record_;
     Fd folder_;
     Fd file_;
+    Fd first_file_; ///< It stays locked once it is replaced, for a client that has just opened it.
 };
 
 } // namespace agtsbx
