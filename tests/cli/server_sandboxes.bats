@@ -95,7 +95,6 @@ END
   box=/v1/sandboxes/$(result '.sandboxes[0].name')
   in_box '{"command": "x=kept", "context": "sh"}' .exit_code
   kill -KILL "$server"
-  rm "$T/server.log"
   serve -r medium --sandboxes 2
   # shellcheck disable=SC2016 # The shell inside expands it.
   in_box '{"command": "printf $x", "context": "sh"}' .stdout

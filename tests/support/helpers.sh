@@ -184,6 +184,7 @@ serve() {
   needs curl
   # shellcheck disable=SC2034 # The cases use them.
   a=$(agtsbx token create a) b=$(agtsbx token create b) admin=$(agtsbx token create operator --admin)
+  : >"$T/server.log" # Or an earlier server's address could be read.
   agtsbx serve --port 0 "$@" 2>"$T/server.log" &
   server=$!
   trap 'kill -KILL $server 2>/dev/null' EXIT
