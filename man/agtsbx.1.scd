@@ -340,17 +340,18 @@ the next. See docs/live.md.
 	context. *--detach* prints the command's id, such as dev/3, and leaves it
 	running. An option that would change the sandbox is refused.
 
-*shell* _name_ [*--timeout* _time_]++
-*shell* [_options_] [*--result* _file_] [*--log-dir* _dir_] [*--trace*] [*-q*|*--quiet*] [*--log-level* _level_]
-	An interactive shell in that sandbox, or in a new one that ends with it. It
-	has no timeout unless one is given.
+*shell* [_name_] [_options_] [*--result* _file_] [*--log-dir* _dir_] [*--trace*] [*-q*|*--quiet*] [*--log-level* _level_]
+	An interactive shell in that sandbox, or without a name in a new one that ends
+	with it. It has no timeout unless *--timeout* gives one. The options of a
+	sandbox are for a new one only.
 
 *cp* _source_ _dest_++
-*cp* *--list* _name_:_path_
+*cp* *--list* _name_:_path_++
+*cp* *--remove* _name_:_path_
 	Copies a file or a folder, with a command's rights. One side is _name_:_path_,
 	and "-" is standard input or output. If _dest_ is a folder, the copy is made
-	in it. *--list* prints a line of JSON for each entry of a folder. Exits with 1
-	if the copy fails.
+	in it. *--list* prints a line of JSON for each entry of a folder, and
+	*--remove* removes a file or a whole folder. Exits with 1 if that fails.
 
 *logs* _name_ [_id_] [*-f*|*--follow*] [*--result* _file_]
 	The output of detached commands, and of what other commands left running: the
@@ -486,14 +487,16 @@ See docs/governance.md.
 	Agents' scores, with the level and ring that they give.
 
 *ps* [_id_]
-	The runs that are running or waiting, of all agents or of one.
+	The runs that are running or waiting, of all agents or of one. A live sandbox
+	is listed by its name, with its commands.
 
 *kill* _id_ [*--reason* _reason_]++
 *kill* *--history* [_agent_]
 	Ends an agent's runs, or one run, and returns once they are over; or lists
 	earlier kills. The reason is manual, quarantine_timeout or session_timeout, or
 	one that makes the run a violation: behavioral_drift, rate_limit or
-	ring_breach.
+	ring_breach. The id can also be the name of a live sandbox, or that of one of
+	its commands, such as dev/3.
 
 *quarantine* _id_ [*--reason* _text_] [*--now*]
 	Refuses an agent's runs, and kills what is running after a grace, or now.

@@ -55,17 +55,17 @@ END
 }
 
 @test "a background command has the shell's state and a handle, and its output is read once" {
-  mkfifo gate
+  mkfifo gate second
   mkdir sub
   start_mcp --keep -r low
   quietly shell 'cd sub; export A=1; f() { echo "in ${PWD##*/} with $A"; }'
-  call run_command '{command: "read <../gate; f; read <../gate; echo end; exit 3", background: true, wait: 0}'
+  call run_command '{command: "read <../gate; f; read <../second; echo end; exit 3", background: true, wait: 0}'
   id=$handle
   shell 'echo >../gate; echo free'
   has_output() { call read_command "{handle: \"$id\"}" >"$T/text" && grep -q with "$T/text"; }
   await has_output
   cat "$T/text"
-  quietly shell 'echo >../gate'
+  quietly shell 'echo >../second'
   call read_command "{handle: \"$id\", wait: 30}"
   quietly call run_command '{command: "sleep 601", background: true, wait: 0}'
   id=$handle

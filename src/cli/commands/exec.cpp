@@ -54,9 +54,14 @@ struct ExecCommand : CliCommand {
         for (const OptionRow& row : option_table()) {
             if (!row.name.empty() && !contains(split("env workdir timeout"), row.name)) {
                 refused.options.push_back(
-                    {std::string(row.name), row.letter, std::string(row.placeholder), "", [](Text /*value*/) {
+                    {std::string(row.name),
+                     row.letter,
+                     std::string(row.placeholder),
+                     "",
+                     [](Text /*value*/) {
                          throw InputError("it would change the sandbox, so give it to `agtsbx start`");
-                     }});
+                     },
+                     {.may_be_empty = true}});
             }
         }
         return groups;

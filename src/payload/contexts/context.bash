@@ -36,12 +36,10 @@ __agtsbx_next() {
   __agtsbx_is_busy=yes
 }
 
-# Each command is sourced, so that an interrupt can `return` from it.
-# That leaves only the innermost function. So each further step returns too, and extdebug keeps it from being run.
+# Bash cannot abandon a command. So after an interrupt each further step is skipped, which extdebug allows, and returns
+# from a function or from the command, which is sourced for that purpose.
 __agtsbx_unwind='if ((${#BASH_SOURCE[@]} > 1)); then return 2; else trap - DEBUG; fi'
-trap 'if [[ $__agtsbx_is_busy ]] && ((${#BASH_SOURCE[@]} > 1)); then
-  __agtsbx_is_busy=interrupted; shopt -s extdebug; trap -- "$__agtsbx_unwind" DEBUG; return 130
-fi' INT
+trap 'if [[ $__agtsbx_is_busy ]]; then __agtsbx_is_busy=interrupted; shopt -s extdebug; trap -- "$__agtsbx_unwind" DEBUG; fi' INT
 
 # The outer loop is where a command's own `break` ends up.
 while :; do
