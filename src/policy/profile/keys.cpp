@@ -306,10 +306,12 @@ Strings texts_for(const SimpleRule& rule, const Setting& setting) {
 void add_rule_key(std::vector<ProfileKey>& keys, const SimpleRule& rule) {
     const auto place =
         std::ranges::find_if(keys, [&](const ProfileKey& key) { return !key.apply && key.name == rule.key; });
-    (place == keys.end() ? keys.emplace_back() : *place) = {
-        std::string(rule.key), [&rule](const SettingChange& change) {
-            rule.apply(change.profile, rule.parse(texts_for(rule, change.setting)), change.setting.origin());
-        }};
+    // By a name, because GCC 12 miscompiles a braced list that is assigned straight to such an expression.
+    ProfileKey& key = place == keys.end() ? keys.emplace_back() : *place;
+    key.name = rule.key;
+    key.apply = [&rule](const SettingChange& change) {
+        rule.apply(change.profile, rule.parse(texts_for(rule, change.setting)), change.setting.origin());
+    };
 }
 
 const std::vector<ProfileKey>& all_keys() {
