@@ -50,7 +50,8 @@ void LiveCommand::start(Packet& request, LiveCommand* previous) {
 }
 
 void LiveCommand::launch(Packet& request, LiveCommand* previous) {
-    CommandPlan plan = make_command_plan(services_.run.policy, services_.run.plan, request_, number_);
+    CommandPlan plan = make_command_plan(services_.run.policy, services_.run.plan, request_,
+                                         services_.monitors.next_number());
     StreamSetup streams = take_streams(request);
     result_.command = plan.command;
     timeout_ms_ = plan.timeout_ms;
@@ -62,7 +63,7 @@ void LiveCommand::launch(Packet& request, LiveCommand* previous) {
                          word_for(previous->result_.job.language.value_or(Language::bash)));
     }
     // Init forks meanwhile. Nothing runs before `run`.
-    link_ = has_interpreter ? nullptr : std::make_unique<MonitorLink>(services_.sandbox, number_, *this);
+    link_ = has_interpreter ? nullptr : services_.monitors.take(*this);
     const std::optional<std::string> warning =
         services_.records.admit(request_, result_, services_.cpu_seconds());
     has_started_ = true;
@@ -435,6 +436,9 @@ void LiveCommand::finish(Ending ending) {
         client_.send(std::move(done));
     }
     is_finished_ = true;
+    if (has_started_ && !request_.context) {
+        services_.monitors.make_spare();
+    }
     result_.standard_output = result_.standard_error = {};
     result_.values = {};
 }

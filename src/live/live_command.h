@@ -3,7 +3,7 @@
 #include "live/command_logs.h"
 #include "live/command_records.h"
 #include "live/context_protocol.h"
-#include "live/monitor_link.h"
+#include "live/monitor_supply.h"
 #include "sandbox/notify/denial_recorder.h"
 
 namespace agtsbx {
@@ -11,7 +11,7 @@ namespace agtsbx {
 /// What the commands of one live sandbox share.
 struct CommandServices {
     LiveRunParts run;
-    const Sandbox& sandbox;
+    MonitorSupply& monitors;
     const CommandRecords& records;
     CommandLogs& logs;
     Recorder& sandbox_recorder; ///< It gets every command's denials and execs too.

@@ -92,6 +92,7 @@ private:
         }
         commands_.watch(round);
         server_.watch(round);
+        monitors_.watch(round);
         watch_limits(round);
         watch_guarded_paths(round);
         round.wait();
@@ -198,6 +199,7 @@ private:
         }
         ending_ = {Outcome::stopped, 0, reason, "", {}};
         server_.refuse_commands();
+        monitors_.close();
         const Ending for_commands{Outcome::killed, exit_status::killed, reason,
                                   "killed: " + cause_of_stop(reason), SIGKILL};
         commands_.for_each([&](LiveCommand& command) { command.impose(for_commands); });
@@ -212,6 +214,7 @@ private:
         }
         ending_ = !ending_ || ending_->outcome == Outcome::stopped ? breach : ending_;
         server_.refuse_commands();
+        monitors_.close();
         Ending for_commands = *breach;
         for_commands.message += "; the whole sandbox has ended";
         commands_.for_each([&](LiveCommand& command) { command.impose(for_commands); });
@@ -258,6 +261,7 @@ private:
     DenialRecorder denials_{no_notices_, silence_, [this](const Denial& denial) { take_denial(denial); }};
     CommandRecords records_;
     CommandLogs logs_;
+    MonitorSupply monitors_{sandbox_};
     RunControls controls_{[this](const Ending& ending) { end_if(ending); },
                           [this] { return watchdog_.cpu_seconds(); },
                           [this](const Denial& denial) { share_denial(denial); },
@@ -265,7 +269,7 @@ private:
                               commands_.for_each([&](LiveCommand& command) { command.announce(text); });
                           }};
     CommandServices services_{run_,
-                              sandbox_,
+                              monitors_,
                               records_,
                               logs_,
                               denials_,

@@ -15,8 +15,7 @@ Fd without_blocking(Fd file) {
 
 } // namespace
 
-MonitorLink::MonitorLink(const Sandbox& sandbox, std::uint64_t number, Owner& owner)
-    : plan_(sandbox.plan()), owner_(&owner) {
+MonitorLink::MonitorLink(const Sandbox& sandbox, std::uint64_t number) : plan_(sandbox.plan()) {
     auto [own_end, monitors_end] = message_socket_pair();
     Handles handles;
     handles.input = std::move(monitors_end);

@@ -26,7 +26,9 @@ public:
     };
 
     /// Has init fork the monitor, which then waits for `run`. Throws Error if init does not listen.
-    MonitorLink(const Sandbox& sandbox, std::uint64_t number, Owner& owner);
+    MonitorLink(const Sandbox& sandbox, std::uint64_t number);
+    /// Before `run`, that means it has failed.
+    [[nodiscard]] bool has_spoken() const { return poll_now(socket_.descriptor(), POLLIN) != 0; }
 
     /// `streams` says what the client has brought. The rest are pipes that are made here.
     void run(const CommandPlan& command, StreamSetup streams, bool has_input, bool joins_errors);
@@ -73,7 +75,7 @@ private:
     void write_input();
 
     const Plan& plan_;
-    Owner* owner_;
+    Owner* owner_ = nullptr;
     PacketSocket socket_;
     ExecRules exec_rules_;
     Fd listener_;

@@ -52,6 +52,7 @@ void LiveProcess::claim_name(const Request& request, const Reporting& reporting)
 SandboxTeardown LiveProcess::launch(LiveRunParts run, OwnedMounts mounts, const LaunchOptions& options) {
     // Before the gateway is forked, so that the caller's Ctrl-C and hang-up reach neither.
     check(setsid(), "leave the caller's terminal");
+    prctl(PR_SET_NAME, "agtsbx"); // A server starts it as /proc/self/exe.
     StreamSetup streams;
     streams.ways.fill(StreamWay::null_device);
     const Supervision supervision = [&](Sandbox& sandbox, const PathGuard& guard) {

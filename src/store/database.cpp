@@ -53,6 +53,14 @@ private:
 Rows::Rows(const Database& database, sqlite3_stmt* statement)
     : database_(database), statement_(statement, sqlite3_finalize) {}
 
+Rows::~Rows() {
+    if (sqlite3_stmt* statement = statement_.get()) {
+        sqlite3_reset(statement);
+        sqlite3_clear_bindings(statement);
+        database_.idle_statements_.try_emplace(sqlite3_sql(statement), std::move(statement_));
+    }
+}
+
 bool Rows::next() {
     const int code = sqlite3_step(statement_.get());
     database_.check_sqlite(code);
@@ -144,7 +152,12 @@ void Database::migrate() {
 
 Rows Database::query(const char* sql, const SqlValues& values) const {
     sqlite3_stmt* statement = nullptr;
-    check_sqlite(sqlite3_prepare_v2(connection_.get(), sql, -1, &statement, nullptr));
+    if (const auto idle = idle_statements_.find(std::string_view(sql)); idle != idle_statements_.end()) {
+        statement = idle->second.release();
+        idle_statements_.erase(idle);
+    } else {
+        check_sqlite(sqlite3_prepare_v2(connection_.get(), sql, -1, &statement, nullptr));
+    }
     Rows rows(*this, statement);
     int index = 0;
     for (const SqlValue& value : values) {

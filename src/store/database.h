@@ -4,6 +4,7 @@
 #include "os/fd.h"
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,9 +21,15 @@ using SqlValues = std::vector<SqlValue>;
 
 class Database;
 
+using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
 /// The rows of one statement. It holds a snapshot of the database for as long as it lives.
 class Rows {
 public:
+    Rows(Rows&&) = default;
+    Rows& operator=(Rows&&) = delete;
+    ~Rows();
+
     [[nodiscard]] bool next();
     [[nodiscard]] bool is_null(int column) const;
     [[nodiscard]] std::int64_t number(int column) const;
@@ -33,7 +40,7 @@ private:
     Rows(const Database& database, sqlite3_stmt* statement);
 
     const Database& database_;
-    std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+    Statement statement_;
 };
 
 /// One process's connection to the state that all agtsbx processes share. Every failure is an Error with
@@ -78,6 +85,8 @@ private:
     Milliseconds patience_;
     Fd mark_file_; ///< Also what writers lock.
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+    /// By their text. A live sandbox runs the same few for each command, and parsing is half their cost.
+    mutable std::map<std::string, Statement, std::less<>> idle_statements_;
     std::optional<std::string> next_mark_;
     bool is_writing_ = false;
     bool wants_durability_ = false;

@@ -29,6 +29,10 @@ bool Monitor::run() {
         // Older versions of gVisor lack this. There the monitor traces the command, and so knows its orphans
         // anyway.
         check(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || plan_.engine.is_gvisor ? 0 : -1, "adopt orphans");
+        // Ahead of the command if it can be, but Landlock's rules take a call that the filter refuses.
+        if (!plan_.backend.is_engine && plan_.exec.mode == ExecRules::Mode::any) {
+            load_own_filter();
+        }
         std::optional<Packet> request = socket_.receive();
         if (!request) {
             return true;
@@ -52,6 +56,12 @@ bool Monitor::run() {
     return !has_children_ && remove_job_folder();
 }
 
+void Monitor::load_own_filter() {
+    if (!std::exchange(has_filter_, true)) {
+        listener_ = install_filter(plan_);
+    }
+}
+
 bool Monitor::remove_job_folder() {
     return !std::exchange(has_job_folder_, false) ||
            remove_job_folder_named(plan_, name_of(command_.job_folder));
@@ -61,12 +71,11 @@ bool Monitor::remove_job_folder() {
 /// hides.
 void Monitor::enter_start_folder() const {
     const std::string& path = command_.start_folder;
-    if (plan_.backend.is_engine) {
-        check(chdir(path.c_str()), "enter {}", quote(path)); // There they show nothing more.
-        return;
+    check(chdir("/"), "enter the root");
+    for (const std::string& name : split(resolve(path).path, "/")) {
+        const Fd folder(open(name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+        check(folder ? fchdir(folder.get()) : -1, "enter {}", quote(path));
     }
-    const Fd folder = open_without_links(resolve(path).path, O_PATH | O_DIRECTORY);
-    check(folder ? fchdir(folder.get()) : -1, "enter {}", quote(path));
 }
 
 void Monitor::take_over_streams(Packet& request) {
@@ -190,8 +199,9 @@ pid_t Monitor::start(const FoundProgram& found, const StartOptions& options) {
     Packet starting(from_monitor::starting);
     starting.set_list("argv", shortened(found.step.argv));
     starting.set_flag("is_shell", found.is_shell);
-    if (!std::exchange(has_filter_, true)) {
-        starting.files.push_back(install_filter(plan_));
+    load_own_filter();
+    if (listener_) {
+        starting.files.push_back(std::move(listener_));
     }
     socket_.send_and_wait(std::move(starting));
     const Spawned spawned = spawn_step(plan_, found.step, options);

@@ -55,6 +55,7 @@ protected:
 
 private:
     void take_over_streams(Packet& request);
+    void load_own_filter();
     void enter_start_folder() const;
     void write_job_files();
     [[nodiscard]] bool remove_job_folder();
@@ -77,6 +78,7 @@ private:
     PacketSocket socket_;
     CommandPlan command_;
     ProcessTree process_tree_; ///< For its events and its clock.
+    Fd listener_;              ///< Until the supervisor has it.
     Fd terminal_;
     Fd module_reports_;
     Fd context_input_;
