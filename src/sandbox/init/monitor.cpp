@@ -71,6 +71,10 @@ bool Monitor::remove_job_folder() {
 /// hides.
 void Monitor::enter_start_folder() const {
     const std::string& path = command_.start_folder;
+    if (const std::optional<FileStatus> wanted = status_of(path), here = status_of(".");
+        wanted && here && id_of(*wanted) == id_of(*here)) {
+        return;
+    }
     check(chdir("/"), "enter the root");
     for (const std::string& name : split(resolve(path).path, "/")) {
         const Fd folder(open(name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));

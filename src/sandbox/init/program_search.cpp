@@ -38,10 +38,13 @@ void follow_interpreters(FoundProgram& found, const Plan& plan, const CommandPla
                          const Strings& folders) {
     std::string path = found.step.program;
     for (int count = 0; count <= most_interpreters; ++count) {
-        found.files.push_back(real_path_of(path, command));
+        const bool lists_files = plan.exec.mode != ExecRules::Mode::any;
+        if (lists_files) {
+            found.files.push_back(real_path_of(path, command));
+        }
         found.is_shell = contains(shell_names(), name_of(path));
         const std::string start = peek_file(path, AT_FDCWD, executable_head_bytes).value_or("");
-        if (const std::optional<std::string> loader = loader_of(start)) {
+        if (const std::optional<std::string> loader = lists_files ? loader_of(start) : std::nullopt) {
             found.files.push_back(real_path_of(*loader, command));
         }
         const Strings line = interpreter_line(start);
@@ -49,7 +52,7 @@ void follow_interpreters(FoundProgram& found, const Plan& plan, const CommandPla
         std::optional<Strings> words;
         if (is_first && line.empty() && !start.empty() && !contains(start, '\0')) {
             words = {"/bin/sh"}; // As execvp does.
-        } else if (is_first && !line.empty() && plan.exec.mode != ExecRules::Mode::any) {
+        } else if (is_first && !line.empty() && lists_files) {
             words = words_after_env(line);
         }
         if (const std::optional<std::string> interpreter =

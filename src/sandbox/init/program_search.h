@@ -10,7 +10,7 @@ namespace agtsbx {
 struct FoundProgram {
     Step step = {};
     Strings files =
-        {}; ///< What the kernel executes for it, free of links: itself, interpreters and the loader.
+        {}; ///< For Landlock, if it restricts execs: the program, its interpreters and the loader.
     bool is_shell = false;
     /// Set if it is missing or denied.
     std::optional<Ending> obstacle = {};
