@@ -45,7 +45,8 @@ END
   inside -- yes | head -n 1
   echo "${PIPESTATUS[0]}"
   head -c 3000000 /dev/urandom >"$T/blob"
-  inside --output-file "$T/copy" -- cat <"$T/blob" | cmp - "$T/blob" && cmp "$T/blob" "$T/copy" && echo same
+  inside --output-file "$T/copy" -- cat <"$T/blob" | cat >"$T/piped"
+  cmp "$T/blob" "$T/piped" && cmp "$T/blob" "$T/copy" && echo same
   inside -- no-such-program 2>&1
   echo $?
   refused "cannot enter '/nowhere'" exec box --workdir /nowhere -- true

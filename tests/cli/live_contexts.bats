@@ -16,7 +16,7 @@ node() { inside --context js "${@:2}" --language node --code - <<<"$1"; }
   echo $?
   shell 'cat; break; echo unreached'
   shell 'set -x; true' 2>/dev/null
-  shell 'set +x' 2>&1 | grep -c __agtsbx_[rs]
+  shell 'set +x' 2>&1 | grep -c '__agtsbx_[rs]'
   shell pwd --workdir /usr
   shell 'printf "a\0"; exit 5' | wc -c
   result .exit_code

@@ -3,6 +3,7 @@
 #include "sandbox/init/monitor.h"
 
 #include <map>
+#include <memory>
 
 namespace agtsbx {
 

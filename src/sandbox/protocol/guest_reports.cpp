@@ -80,7 +80,7 @@ std::optional<Ending> take_guest_reports(int socket, Recorder& recorder) {
     for (int count = 0;
          count < most_at_once && (size = recv(socket, buffer.data(), buffer.size(), MSG_DONTWAIT)) > 0;
          ++count) {
-        const std::optional<Ending> reported =
+        std::optional<Ending> reported =
             take_guest_report({buffer.data(), static_cast<std::size_t>(size)}, recorder);
         if (reported && reported->reason == Reason::init_lost) {
             return reported;
