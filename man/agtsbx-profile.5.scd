@@ -88,6 +88,7 @@ two keys, the stricter wins.
 *resources.ttl*, *resources.idle_timeout*, *resources.on_limit*
 	As *--ttl*, *--idle-timeout* and *--on-limit*. The first two are for live
 	sandboxes, and a single run has no use for them.
+
 ## filesystem
 
 *workspace*

@@ -141,6 +141,7 @@ Each also takes "unlimited".
 	process and its children. The default is sandbox for a run, and process for a
 	live sandbox. A run can have process only if agtsbx itself starts the command,
 	and so not under gVisor, an OCI runtime or Docker.
+
 ## Files
 
 An earlier run could have made any link in the workspace or in a *--rw* path. A
@@ -361,6 +362,7 @@ the next. See docs/live.md.
 *stop* _name_
 	Sends TERM, then KILL. It returns when nothing is left and the summary is
 	written. With *--json* it prints the sandbox's result.
+
 ## Hosts and profiles
 
 *doctor*
@@ -476,6 +478,7 @@ See docs/server.md.
 
 	With *--sandbox*, the same tools use a live sandbox that runs already, and
 	leave it running. It goes with no option but *--quiet* and *--log-level*.
+
 ## Governing agents
 
 See docs/governance.md.

@@ -18,6 +18,7 @@ struct NamedSandbox {
     [[nodiscard]] SandboxCall call(Packet request) const {
         return {state_folder, record, std::move(request)};
     }
+
     /// For resolving the caller's own paths: it names where the sandbox's commands may have planted links.
     [[nodiscard]] Request writable_places() const;
 };

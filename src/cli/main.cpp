@@ -49,6 +49,7 @@ int dispatch(const Strings& arguments) {
 }
 
 } // namespace
+
 } // namespace agtsbx
 
 int main(int argc, char** argv) {

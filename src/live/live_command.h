@@ -79,6 +79,7 @@ private:
     [[nodiscard]] bool is_standard_error(FileId file) const override {
         return link_ && link_->is_standard_error(file);
     }
+
     void record(const Denial& denial) override;
     void record_exec(Strings argv) override;
     [[nodiscard]] std::string record_for_shim(const Denial& denial,

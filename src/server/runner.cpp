@@ -70,6 +70,7 @@ int start_served_sandbox(const Request& request, const Reporting& reporting, con
         to_line(start.sandbox ? sandbox_json(*start.sandbox) : Json::parse(start.result_json));
     return write_all(STDOUT_FILENO, line + line) ? 0 : exit_status::not_run;
 }
+
 } // namespace
 
 Runner::Runner(const ServerSetup& setup, const RunnerRequest& request)

@@ -229,6 +229,7 @@ CommandRequest parse_command_submission(const Json& body) {
     request.wants_json = true;
     return request;
 }
+
 Request request_for(Request ceiling, const Submission& submission) {
     if (ceiling.action && submission.action && ceiling.action != submission.action) {
         throw BeyondCeiling("action {} is refused: the operator has set it to {}", *submission.action,

@@ -7,6 +7,7 @@ struct nlohmann::adl_serializer<std::optional<Value>> {
     static void to_json(json& packed, const std::optional<Value>& value) {
         packed = value ? json(*value) : json();
     }
+
     static void from_json(const json& packed, std::optional<Value>& value) {
         value = packed.is_null() ? std::nullopt : std::optional(packed.get<Value>());
     }

@@ -113,6 +113,7 @@ public:
     [[nodiscard]] std::array<Fd, 4> entrances() const override {
         return {open_entrance(folder_, "cgroup.procs")};
     }
+
     [[nodiscard]] std::uint64_t memory_kills() const override {
         return cgroup_number(folder_, "memory.events", "oom_kill ");
     }
@@ -122,6 +123,7 @@ public:
             set_cgroup_value(folder_, "memory.oom.group", "0");
         }
     }
+
     void sweep() const override { sweep_cgroups(site_.parent); }
 
     [[nodiscard]] std::optional<std::uint64_t> peak_memory() const override {

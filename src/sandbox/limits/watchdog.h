@@ -31,6 +31,7 @@ public:
     [[nodiscard]] int memory_alarm() const {
         return spares_sandbox(plan_, Reason::memory_limit) ? -1 : cgroup_.memory_alarm();
     }
+
     /// Processes that are killed together with init leave no account, so take one first.
     void sample_cpu();
 

@@ -22,6 +22,7 @@ public:
     void on_missing_program(std::function<void(const std::string&)> tell) {
         tell_of_missing_ = std::move(tell);
     }
+
     /// What to wait on; -1 once no process is left to make a call.
     [[nodiscard]] int listener() const { return listener_; }
     /// A step is about to start, and no other process is under this handler's filter.

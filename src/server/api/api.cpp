@@ -171,6 +171,7 @@ void Api::check_bounds(const Call& call, const std::string& agent_id) const {
     }
     refuse_run_if_busy(run_bound_, load.jobs, load.request_bytes, call.request.body.size());
 }
+
 void Api::advance_streams(PollSet& round) {
     for (auto entry = streams_.begin(); entry != streams_.end();) {
         const bool is_over = is_draining_ || is_done(log_, [&] {
