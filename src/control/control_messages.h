@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "os/fd.h"
 #include "os/poll_set.h"
+
 #include <array>
 
 namespace agtsbx {

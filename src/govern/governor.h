@@ -7,6 +7,7 @@
 #include "policy/rules/policy.h"
 #include "sandbox/supervisor/run_observer.h"
 #include "sandbox/supervisor/signals.h"
+
 #include <deque>
 
 namespace agtsbx {
@@ -37,6 +38,7 @@ public:
 
     // For the commands of a live sandbox. The first two throw if the state cannot be had, even for an
     // anonymous run.
+
     /// Throws Refusal for a quarantine or a quota. Else it charges the command, and records the event if
     /// there is one.
     void admit_command(const AgentTrust& agent_trust, Charge charge, double cpu_seconds, const Json& started);

@@ -22,7 +22,6 @@ enum class Layer {
     apparmor,
     non_root
 };
-
 template <>
 inline constexpr std::string_view enum_words<Layer> =
     "namespaces seccomp capabilities no_new_privileges landlock cgroup apparmor non_root";

@@ -23,11 +23,11 @@ struct Places {
     std::string run_folder;
 
     [[nodiscard]] std::string shims() const { return own + "/bin"; }
-    /// Under another engine: agtsbx itself, and the pipe that it makes for the module guard.
+    /// agtsbx itself, as an engine's guest or for file operations, and a guest's pipe for the module guard.
     [[nodiscard]] std::string guest() const { return own + "/guest"; }
+    [[nodiscard]] std::string guard_pipe() const { return own + "/guard/pipe/report"; }
     /// In a live sandbox, it has a folder for each command that brings files.
     [[nodiscard]] std::string jobs() const { return own + "/jobs"; }
-    [[nodiscard]] std::string guard_pipe() const { return own + "/guard/pipe/report"; }
 };
 
 /// Who the command is inside, and who that is on the host.

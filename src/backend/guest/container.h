@@ -4,6 +4,7 @@
 
 #include "plan/plan.h"
 #include "sandbox/limits/cgroup.h"
+
 #include <sys/resource.h>
 
 namespace agtsbx {
