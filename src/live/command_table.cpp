@@ -9,6 +9,7 @@ bool CommandTable::try_start(Packet& request, PacketSocket& client) {
         return false;
     }
     CommandRequest wanted = command_request_in(request);
+    check_room_for_input(wanted.job.input.size());
     const std::optional<std::string> name = wanted.context;
     const std::uint64_t number = ++last_number_;
     LiveCommand& command = *(commands_[number] = std::make_unique<LiveCommand>(
@@ -51,6 +52,17 @@ std::uint64_t CommandTable::number_of_id(const std::string& id) const {
         throw Refusal(Reason::not_running, "the sandbox {} has no command {}", name, quote(id));
     }
     return number;
+}
+
+void CommandTable::check_room_for_input(std::size_t bytes) const {
+    constexpr std::size_t most_waiting = 32 * mib;
+    std::size_t waiting = bytes;
+    for_each([&](const LiveCommand& command) { waiting += command.waiting_input(); });
+    if (bytes > 0 && waiting > most_waiting) {
+        throw Refusal(Reason::busy,
+                      "the sandbox's commands have not read their input, and no more than {} can wait",
+                      format_size(most_waiting));
+    }
 }
 
 LiveCommand* CommandTable::find(std::uint64_t number) const {

@@ -18,6 +18,8 @@ public:
 
     /// Throws Refusal unless this sandbox has given out that id.
     [[nodiscard]] std::uint64_t number_of_id(const std::string& id) const;
+    /// Throws Refusal unless that much more can wait for the commands to read it.
+    void check_room_for_input(std::size_t bytes) const;
     /// Null if it has no processes.
     [[nodiscard]] LiveCommand* find(std::uint64_t number) const;
     void for_each(const std::function<void(LiveCommand&)>& visit) const;

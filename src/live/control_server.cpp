@@ -123,6 +123,7 @@ ControlServer::Task ControlServer::task_for(PacketSocket& client, Packet& reques
     if (request.is("stop")) {
         stop_(std::move(client));
     } else if (request.is("input")) {
+        commands_.check_room_for_input(request.text("bytes").size());
         command_named_in(request).add_input(request.text("bytes"), request.has("closes"));
         client.send(Packet("done"));
     } else if (request.is("list")) {

@@ -46,7 +46,7 @@ void LiveCommand::start(Packet& request, LiveCommand* previous) {
         link_.reset();
         finish(ending_for(failure));
     }
-    request_.job = {}; // The code may be large, and the command may last.
+    std::ignore = std::exchange(request_.job, {}); // The code may be large, and the command may last.
 }
 
 void LiveCommand::launch(Packet& request, LiveCommand* previous) {

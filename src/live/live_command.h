@@ -55,6 +55,7 @@ public:
     [[nodiscard]] bool has_processes() const { return link_ != nullptr; }
     [[nodiscard]] bool is_over() const { return is_finished_ && !link_ && !client_.is_open(); }
     [[nodiscard]] bool is_in_context() const { return request_.context.has_value(); }
+    [[nodiscard]] std::size_t waiting_input() const { return link_ ? link_->waiting_input() : 0; }
     [[nodiscard]] bool has_unsent() const { return client_.has_unsent(); }
     [[nodiscard]] bool has_started() const { return has_started_; }
     [[nodiscard]] Json description() const;

@@ -138,13 +138,8 @@ void MonitorLink::drain() {
 }
 
 void MonitorLink::add_input(std::string_view bytes, bool closes) {
-    constexpr std::size_t most_waiting = 32 * mib;
     if (!takes_input()) {
         throw Refusal(Reason::not_running, "the command's standard input is closed");
-    }
-    if (unwritten_input_.size() + bytes.size() > most_waiting) {
-        throw Refusal(Reason::busy, "the command has not read its input, and no more than {} can wait",
-                      format_size(most_waiting));
     }
     unwritten_input_ += bytes;
     closes_input_ = closes;

@@ -45,8 +45,9 @@ public:
     /// Passes on the output that is there now.
     void drain();
 
+    [[nodiscard]] std::size_t waiting_input() const { return unwritten_input_.size(); }
     [[nodiscard]] bool takes_input() const { return input_ && !closes_input_; }
-    /// Throws Refusal if the input is closed, or too much of it waits.
+    /// Throws Refusal if the input is closed.
     void add_input(std::string_view bytes, bool closes);
     /// So that its writer gets SIGPIPE.
     void close_output(int stream) { outputs_.at(stream).reset(); }

@@ -93,6 +93,7 @@ END
   agtsbx stop box
   start_live --profile "$(profile 'execution: {shell_access: false}')"
   refused shell_access exec box -c true
+
   expect_output <<'END'
 refused
 refused
@@ -240,12 +241,15 @@ END
   printf 'one\ntwo\nthree\n' | { inside -- true; inside -c 'read -r line; echo "got $line"'; cat; }
   { await test -e "$T/returned" >&2; echo later; } | { inside -c 'cat <&0 >/tmp/stolen &'; touch "$T/returned"; sleep 0.2; cat; }
   inside -- cat /tmp/stolen
+  printf 'secret\nrest\n' >"$T/file"
+  { read -r _; inside -c 'printf 1234567 >/dev/stdin' 2>/dev/null; cat; } <"$T/file"
 
   expect_output <<'END'
 got one
 two
 three
 later
+rest
 END
 }
 

@@ -36,6 +36,7 @@ END
   exit_status agtsbx cp box:/etc/passwd -
   events command_refused .reason
   ls "$AGTSBX_LOG_DIR/artifacts"
+
   expect_output <<'END'
 1 false
 2 false
@@ -132,6 +133,7 @@ END
   agtsbx exec box --detach -c 'echo /tmp/evil >.git/commondir; touch written; sleep 30' >/dev/null
   await test -e written
   await test ! -e .git/commondir
+
   expect_output <<'END'
 path
 no

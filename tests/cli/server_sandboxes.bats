@@ -252,3 +252,19 @@ stopping
 yes
 END
 }
+
+@test "input that commands do not read is bounded for the whole sandbox" {
+  serve --sandboxes 1
+  create
+  jq -n '{command: ["sleep", "60"], wait: false, stdin: ("x" * 7000000)}' >"$T/body"
+  for _ in 1 2 3 4 5; do ask "$a" "$box/commands" --data-binary "@$T/body"; done | xargs
+  result .error
+  in_box '{"command": "echo served"}' .stdout
+  quietly ask "$a" "$box" -X DELETE
+
+  expect_output <<'END'
+202 202 202 202 503
+busy
+200 served 
+END
+}

@@ -83,7 +83,12 @@ void InputRelay::finish() {
     const auto count =
         static_cast<std::size_t>(std::max<ssize_t>(read(read_end_.get(), unread.data(), unread.size()), 0));
     consume(offered_ - std::min(offered_, count));
-    lseek(STDIN_FILENO, -static_cast<off_t>(count + pending), SEEK_CUR);
+    // The command can write to its own pipe, and must not get at what the caller had read before.
+    if (start_ >= 0) {
+        lseek(STDIN_FILENO,
+              std::max(start_, lseek(STDIN_FILENO, 0, SEEK_CUR) - static_cast<off_t>(count + pending)),
+              SEEK_SET);
+    }
 }
 
 } // namespace agtsbx

@@ -24,6 +24,7 @@ private:
     void consume(std::size_t count);
     void stop_peeking();
 
+    off_t start_ = lseek(STDIN_FILENO, 0, SEEK_CUR); ///< Negative unless it is a file.
     bool is_pipe_ = false;
     Fd read_end_;
     Fd write_end_; ///< Empty once it has stopped peeking.
