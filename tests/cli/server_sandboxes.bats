@@ -263,7 +263,7 @@ END
   quietly ask "$a" "$box" -X DELETE
 
   expect_output <<'END'
-202 202 202 202 503
+202 202 202 202 429
 busy
 200 served 
 END
