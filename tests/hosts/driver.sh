@@ -18,7 +18,7 @@ require() {
 stage() {
   [[ -f $1 && -x $1 ]] || die "$1 is not a program; build it with scripts/setup"
   install -D -m 755 "$1" "$2/bin/agtsbx"
-  cp -r --parents tests/hosts tests/support/{helpers.sh,with-remote.sh,remote.py} apparmor deploy/isolate-jobs.yaml \
+  cp -r --parents tests/hosts tests/support/{helpers.sh,live-task.sh,with-remote.sh,remote.py} apparmor deploy/isolate-jobs.yaml \
     scripts/install-apparmor-profile "$2"
   chmod -R a+rX "$2"
 }
