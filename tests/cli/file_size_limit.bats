@@ -21,6 +21,23 @@ load ../support/harness
 END
 }
 
+@test "every command of a live sandbox reserves space only up to the largest file" {
+  needs fallocate runc
+  for backend in native oci; do
+    rm -f small big
+    touch small big
+    start_live --backend $backend -r low --network none --max-file-size 1m
+    agtsbx exec box -c 'fallocate -n -l 1m small; echo $?'
+    agtsbx exec box -c 'fallocate -n -l 32m big 2>&1 | grep -c unsupported'
+    agtsbx stop box
+    du -k small big | awk '{ print ($1 >= 1024) }'
+  done | xargs
+
+  expect_output <<'END'
+0 1 1 0 0 1 1 0
+END
+}
+
 @test "each way to grow a file past the limit is unsupported, and the rest reach the kernel" {
   cat >ways.py <<'PY'
 import ctypes, errno, sys

@@ -130,6 +130,8 @@ MonitorInputs build_live_sandbox(const InitInputs& inputs) {
     give_up_privileges(inputs, root);
     check(ruleset ? syscall(SYS_landlock_restrict_self, ruleset.get(), 0) : 0, "enter the Landlock ruleset");
     protect_init_from_commands();
+    install_growth_filter(plan);
+    monitors.has_growth_filter = true;
 
     handles.processes = std::move(root.processes);
     handles.temporary = std::move(root.temporary);

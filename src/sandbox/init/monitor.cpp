@@ -140,6 +140,7 @@ void Monitor::write_job_files() {
 
 void Monitor::run_steps() {
     StartOptions options{Fd(), static_cast<bool>(terminal_), !inputs_.has_cpu_cgroup};
+    options.inherits_growth_filter = inputs_.has_growth_filter;
     Environment& environment = options.environment.emplace(command_.variables);
     environment.emplace("PWD", command_.start_folder);
     environment.insert(plan_.environment.begin(), plan_.environment.end());

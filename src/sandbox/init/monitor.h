@@ -18,6 +18,7 @@ struct MonitorInputs {
     Fd terminals; ///< Its /dev/pts.
     Fd init_oom_score;
     bool has_cpu_cgroup = false;
+    bool has_growth_filter = false;
 };
 
 /// Returns false if something is left.

@@ -28,7 +28,8 @@ Limit most_tasks(const Plan& plan) {
     return *tasks + (plan.network.published_ports.empty() ? 0 : most_connections);
 }
 
-BpfProgram growth_filter_for(Limit file_bytes) {
+BpfProgram growth_filter_for(const Plan& plan) {
+    const Limit file_bytes = plan.limits.file_bytes.value;
     return file_bytes ? compile_growth_filter(*file_bytes) : BpfProgram();
 }
 
@@ -40,7 +41,7 @@ struct Launch {
     Strings assignments = assignments_in(options.environment ? *options.environment : plan.environment);
     std::vector<char*> argv = pointers_to(step.argv);
     std::vector<char*> environment = pointers_to(assignments);
-    BpfProgram file_growth = growth_filter_for(plan.limits.file_bytes.value);
+    BpfProgram file_growth = options.inherits_growth_filter ? BpfProgram() : growth_filter_for(plan);
     BpfProgram file_trace = plan.monitoring.files ? compile_file_trace() : BpfProgram();
     BpfProgram allowlist = program_from(plan.custom_filter.allowlist);
     Limit tasks = most_tasks(plan);
@@ -156,6 +157,11 @@ void try_to_become_command(Launch& launch) {
 }
 
 } // namespace
+
+void install_growth_filter(const Plan& plan) {
+    BpfProgram filter = growth_filter_for(plan);
+    check(stack_filter(filter) ? 0 : -1, "load the filter for --max-file-size");
+}
 
 Spawned spawn_step(const Plan& plan, const Step& step, const StartOptions& options) {
     Launch launch{plan, options, step};
