@@ -379,6 +379,10 @@ void Governor::report_violations() {
 void Governor::admit_command(const AgentTrust& agent_trust, Charge charge, double cpu_seconds,
                              const Json& started) {
     report_violations();
+    // Less than this waits for a later command. Most would be rounded away, and each charge is a write.
+    constexpr double least_charge_seconds = 0.05;
+    cpu_seconds =
+        cpu_seconds - reported_cpu_seconds_ < least_charge_seconds ? reported_cpu_seconds_ : cpu_seconds;
     std::exception_ptr refusal;
     change([&] {
         if (!is_anonymous()) {
@@ -398,7 +402,7 @@ void Governor::admit_command(const AgentTrust& agent_trust, Charge charge, doubl
             state().record("command_started", subject_of(result_), started);
         }
     });
-    reported_cpu_seconds_ = std::max(reported_cpu_seconds_, cpu_seconds);
+    reported_cpu_seconds_ = cpu_seconds;
     if (refusal) {
         std::rethrow_exception(refusal);
     }
