@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstring>
+#include <memory>
 #include <sys/socket.h>
 
 namespace agtsbx {
@@ -98,7 +99,10 @@ void PacketSocket::flush() {
 }
 
 std::optional<Packet> PacketSocket::take() {
-    std::array<char, longest_datagram> buffer;
+    // On the stack each of its pages would be probed, which costs a new process a fault for each.
+    using Buffer = std::array<char, longest_datagram>;
+    thread_local const auto storage = std::make_unique_for_overwrite<Buffer>();
+    Buffer& buffer = *storage;
     iovec vector{buffer.data(), buffer.size()};
     alignas(cmsghdr) Control control = {};
     msghdr header{nullptr, 0, &vector, 1, control.data(), control.size(), 0};
