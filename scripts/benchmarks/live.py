@@ -4,18 +4,22 @@ import encodings.idna  # noqa: F401  # A connection would load it later, when --
 import http.client
 import json
 import os
+import re
+import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from .launch import BUBBLEWRAP, TRUE, print_beside_first
-from .timing import Command, interleave, launch_milliseconds, medians, status_number
+from .timing import Command, interleave, launch_milliseconds, medians, status_number, take_turns
 
 COMMANDS_A_ROUND = 200
 IDLE_SECONDS = 5
+RUN_TRUE = b'{"command": ["/usr/bin/true"]}'
 NO_CAPS = "limits: {ring_calls_per_minute: {2: unlimited}}"
 NO_QUOTA = "rate_limits: {max_cpu_time_per_hour: unlimited}"
 
@@ -31,9 +35,27 @@ def sandbox(agtsbx: str, name: str, *options: str) -> Iterator[Command]:
         subprocess.run([agtsbx, "stop", name], check=True)
 
 
+def exchange(connection: socket.socket, request: bytes) -> bytes:
+    """Gives the answer's body, with as little work of the client's own as there can be."""
+    connection.sendall(request)
+    head, _, body = connection.recv(65536).partition(b"\r\n\r\n")
+    if not head.startswith(b"HTTP/1.1 200") or not (length := re.search(rb"Content-Length: (\d+)", head)):
+        sys.exit(f"bench: a command through the server failed: {head!r} {body!r}")
+    return body + connection.recv(int(length[1]) - len(body), socket.MSG_WAITALL)
+
+
+def request_milliseconds(send: Callable[[], bytes]) -> float:
+    start = time.perf_counter()
+    answer = send()
+    elapsed = time.perf_counter() - start
+    if json.loads(answer)["exit_code"] != 0:
+        sys.exit(f"bench: a command through the server failed: {answer!r}")
+    return elapsed * 1000
+
+
 @contextmanager
-def served_sandbox(agtsbx: str) -> Iterator[Callable[[], float]]:
-    """Gives a function that times one `true` over a kept connection. The agent's quotas are too wide to refuse."""
+def served_sandbox(agtsbx: str) -> Iterator[dict[str, Callable[[], bytes]]]:
+    """Gives two ways to run `true` over a kept connection. The agent's quotas are too wide to refuse."""
     Path("../live-caps.yaml").write_text(NO_CAPS)
     Path("../live-quota.yaml").write_text(NO_QUOTA)
     token = subprocess.check_output([agtsbx, "token", "create", "live"], text=True).strip()
@@ -48,14 +70,6 @@ def served_sandbox(agtsbx: str) -> Iterator[Callable[[], float]]:
                 sys.exit(f"bench: {method} {path} failed or ended the connection: {response.status} {answer!r}")
         return answer
 
-    def command_milliseconds() -> float:
-        start = time.perf_counter()
-        answer = ask("POST", f"{route}/commands", b'{"command": ["/usr/bin/true"]}')
-        elapsed = time.perf_counter() - start
-        if json.loads(answer)["exit_code"] != 0:
-            sys.exit(f"bench: a command through the server failed: {answer!r}")
-        return elapsed * 1000
-
     with subprocess.Popen(serve, stderr=subprocess.PIPE, text=True) as server, ExitStack() as afterwards:
         afterwards.callback(server.terminate)
         assert server.stderr is not None
@@ -66,17 +80,20 @@ def served_sandbox(agtsbx: str) -> Iterator[Callable[[], float]]:
         name = json.loads(ask("POST", "/v1/sandboxes", b"{}"))["name"]
         # It would outlive the server.
         afterwards.callback(lambda: subprocess.check_call([agtsbx, "stop", name]))
-        route = f"/v1/sandboxes/{name}"
-        yield command_milliseconds
+        route = f"/v1/sandboxes/{name}/commands"
+        request = (f"POST {route} HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\nAuthorization: Bearer {token}\r\n"
+                   f"Content-Length: {len(RUN_TRUE)}\r\n\r\n").encode() + RUN_TRUE
+        yield {"REST, by a bare socket": lambda: exchange(connection.sock, request),
+               "REST, by http.client": lambda: ask("POST", route, RUN_TRUE)}
 
 
 def report_commands(agtsbx: str, rounds: int) -> None:
-    with sandbox(agtsbx, "quick") as command, served_sandbox(agtsbx) as request_milliseconds:
-        def measure(each: Command) -> float:
-            return launch_milliseconds(each) if each else request_milliseconds()
-
-        ways: dict[str, Command] = {"bubblewrap": BUBBLEWRAP, "agtsbx exec": command, "a command by REST": []}
-        print_beside_first(interleave(ways, rounds, measure))
+    with sandbox(agtsbx, "quick") as command, served_sandbox(agtsbx) as requests:
+        ways = {"bubblewrap": partial(launch_milliseconds, BUBBLEWRAP),
+                "true, with no sandbox": partial(launch_milliseconds, ["/usr/bin/true"]),
+                "agtsbx exec": partial(launch_milliseconds, command),
+                **{name: partial(request_milliseconds, send) for name, send in requests.items()}}
+        print_beside_first(take_turns(ways, rounds))
 
 
 def supervisor_and_init(agtsbx: str, name: str) -> list[int]:

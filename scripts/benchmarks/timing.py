@@ -5,7 +5,7 @@ import random
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -22,18 +22,22 @@ def launch_milliseconds(command: Command) -> float:
     return elapsed * 1000
 
 
-def interleave(commands: dict[str, Command], rounds: int,
-               measure: Callable[[Command], float] = launch_milliseconds) -> Times:
-    """Shuffles each round, so that no command always inherits the same one's clean-up."""
+def take_turns(ways: Mapping[str, Callable[[], float]], rounds: int) -> Times:
+    """Shuffles each round, so that no way always inherits the same one's clean-up."""
     warm_up = 1 + rounds // 15
-    times: Times = {name: [] for name in commands}
-    trials = [(name, partial(measure, command)) for name, command in commands.items()]
+    times: Times = {name: [] for name in ways}
+    trials = list(ways.items())
     shuffler = random.Random(0)
     for _ in range(warm_up + rounds):
         shuffler.shuffle(trials)
         for name, trial in trials:
             times[name].append(trial())
     return {name: values[warm_up:] for name, values in times.items()}
+
+
+def interleave(commands: dict[str, Command], rounds: int,
+               measure: Callable[[Command], float] = launch_milliseconds) -> Times:
+    return take_turns({name: partial(measure, command) for name, command in commands.items()}, rounds)
 
 
 def medians(times: Times) -> list[float]:
