@@ -13,7 +13,7 @@ A profile is a YAML file. Four are built in: *low*, *medium*, *high* and *build*
 extends: medium
 resources: {memory: 2g, cpu: 2, timeout: 30m}
 execution: {max_processes: 200}
-network: {allow: [registry.npmjs.org, "db.internal:5432"]}
+network: {allow: [npm.example.com, "db.internal:5432"]}
 filesystem: {workspace: rw, read_only: [~/data], hide: ["**/*.pem"]}
 commands: {deny: [git push], allow: [curl]}
 environment: {pass: [NPM_*], default_env: {NODE_ENV: test}}
