@@ -8,7 +8,8 @@ load ../support/harness
   serve
   quietly agtsbx quarantine b
   huge() {
-    jq -nc "def x: \"x\" * 120000; def args: [range(8) | x]; def code: {language: \"bash\", code: (\"#\" + x * 8)}; $2" >"$T/huge"
+    # jq 1.6 garbles a computed string that it repeats, so only literals are multiplied.
+    jq -nc "def args: [range(8) | \"x\" * 120000]; def code: {language: \"bash\", code: (\"#\" * 960000)}; $2" >"$T/huge"
     submit "$1" "@$T/huge" '.error // .reason // .state'
   }
   huge "$b" '{command: args}'
